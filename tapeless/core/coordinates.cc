@@ -10,6 +10,8 @@ Coordinates::Coordinates(std::initializer_list<Shape::Size> list) : values(list.
   std::ranges::transform(list, values.begin(), &Shape::Size::value);
 }
 
+Coordinates::Coordinates(std::span<const int64_t> list) : values(list.begin(), list.end()) {}
+
 Coordinates Coordinates::ofPosition(int64_t position, const Shape& shape) {
   if (position < 0 || position >= shape.size()) {
     throw IndexError("index ", position, " is out of range for the ", shape.size(),

@@ -13,7 +13,7 @@ namespace tapeless {
 struct Coordinates {
   Coordinates() = default;
   Coordinates(std::initializer_list<Shape::Size> list);
-  Coordinates(std::span<const int64_t> list) : values(list.begin(), list.end()) {}
+  Coordinates(std::span<const int64_t> list);
   template <Integer T>
   Coordinates(const std::vector<T>& list) : values(list.begin(), list.end()) {}
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -78,7 +77,8 @@ class DataBuffer {
   static DataBuffer copyOf(const R& values, bool readOnly = false) {
     using T = Stored<std::iter_value_t<decltype(std::begin(values))>>;
     DataBuffer copy = uninitialized(dataTypeOf<T>, std::ssize(values));
-    std::copy(std::begin(values), std::end(values), static_cast<T*>(copy.mutableRawData()));
+    for (T* next = static_cast<T*>(copy.mutableRawData()); const auto& value : values)
+      *next++ = value;
     return readOnly ? copy.asReadOnly() : copy;
   }
 

@@ -144,6 +144,9 @@ ArrayLayout ArrayLayout::slice(std::span<const Index> indices) const {
   return std::move(slicer).finish();
 }
 
+Selectors::Selectors(std::initializer_list<Index> list) : values(list) {}
+Selectors::Selectors(std::vector<Index> list) : values(std::move(list)) {}
+
 namespace indices {
 
 Index at(int64_t position, bool keepDim) { return {Index::Point{position, keepDim}}; }
@@ -157,6 +160,15 @@ Index slice(std::optional<int64_t> start, std::optional<int64_t> end, int64_t st
   requireValid(selector);
   return {selector};
 }
+
+Index range(std::optional<int64_t> start, std::optional<int64_t> end) { return slice(start, end); }
+Index sliceFrom(int64_t start, int64_t stride) { return slice(start, {}, stride); }
+Index sliceTo(int64_t end, int64_t stride) { return slice({}, end, stride); }
+Index step(int64_t stride) { return slice({}, {}, stride); }
+Index all() { return step(1); }
+Index even() { return step(2); }
+Index odd() { return sliceFrom(1, 2); }
+Index flip() { return step(-1); }
 
 Index seq(const Coordinates& positions) { return {Index::List{positions.values}}; }
 Index seq(std::initializer_list<Shape::Size> positions) { return seq(Coordinates(positions)); }

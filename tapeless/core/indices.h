@@ -41,8 +41,8 @@ struct Index {
 
 /// A list of selectors as an argument. A plain vector would take `{2, all()}` as two of `all()`.
 struct Selectors {
-  Selectors(std::initializer_list<Index> list) : values(list) {}
-  Selectors(std::vector<Index> list) : values(std::move(list)) {}
+  Selectors(std::initializer_list<Index> list);
+  Selectors(std::vector<Index> list);
 
   std::vector<Index> values;
 };
@@ -59,16 +59,14 @@ Index at(const NDArray& position, bool keepDim = false);
 /// Python's `start:end:stride`: `end` is left out, bounds clamp, `std::nullopt` is an open bound,
 /// and a negative stride walks backwards. Throws ValueError for a stride of 0.
 Index slice(std::optional<int64_t> start, std::optional<int64_t> end, int64_t stride = 1);
-inline Index range(std::optional<int64_t> start, std::optional<int64_t> end) {
-  return slice(start, end);
-}
-inline Index sliceFrom(int64_t start, int64_t stride = 1) { return slice(start, {}, stride); }
-inline Index sliceTo(int64_t end, int64_t stride = 1) { return slice({}, end, stride); }
-inline Index step(int64_t stride) { return slice({}, {}, stride); }
-inline Index all() { return step(1); }
-inline Index even() { return step(2); }
-inline Index odd() { return sliceFrom(1, 2); }
-inline Index flip() { return step(-1); }
+Index range(std::optional<int64_t> start, std::optional<int64_t> end);  ///< `start:end`
+Index sliceFrom(int64_t start, int64_t stride = 1);                     ///< `start::stride`
+Index sliceTo(int64_t end, int64_t stride = 1);                         ///< `:end:stride`
+Index step(int64_t stride);                                             ///< `::stride`
+Index all();                                                            ///< `:`
+Index even();                                                           ///< `::2`
+Index odd();                                                            ///< `1::2`
+Index flip();                                                           ///< `::-1`
 
 /// These positions, in this order. Of the writes to a repeated one, the last wins. Several `seq`
 /// act on their axes independently, unlike index arrays in NumPy.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -139,12 +138,14 @@ Shape nestedShape(const NestedList<T>& list) {
 /// Writes the values in row-major order, and returns where they end.
 template <NestedContainer C, class T>
 T* flattenInto(const C& nested, T* out) {
-  if constexpr (Nesting<C>::kRank == 1) {
-    return std::copy(std::begin(nested), std::end(nested), out);
-  } else {
-    for (const auto& item : nested) out = flattenInto(item, out);
-    return out;
+  for (const auto& item : nested) {
+    if constexpr (Nesting<C>::kRank == 1) {
+      *out++ = item;
+    } else {
+      out = flattenInto(item, out);
+    }
   }
+  return out;
 }
 
 template <class T>
@@ -157,13 +158,14 @@ T* flattenInto(const NestedList<T>& list, T* out) {
 /// Undoes `flattenInto`.
 template <NestedContainer C, class T>
 const T* fillNested(C& nested, const T* values) {
-  if constexpr (Nesting<C>::kRank == 1) {
-    std::copy_n(values, std::size(nested), std::begin(nested));
-    return values + std::size(nested);
-  } else {
-    for (auto& item : nested) values = fillNested(item, values);
-    return values;
+  for (auto&& item : nested) {
+    if constexpr (Nesting<C>::kRank == 1) {
+      item = *values++;
+    } else {
+      values = fillNested(item, values);
+    }
   }
+  return values;
 }
 
 template <class Item>

@@ -24,8 +24,7 @@ void Num::requireFits(DataType dtype) const {
 
 std::partial_ordering operator<=>(const Num& a, const Num& b) {
   static_assert(std::numeric_limits<long double>::digits >= 64, "must hold every int64 exactly");
-  const auto widen = [](auto number) { return static_cast<long double>(number); };
-  return std::visit(widen, a.value_) <=> std::visit(widen, b.value_);
+  return a.as<long double>() <=> b.as<long double>();
 }
 
 }  // namespace tapeless

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <bit>
+#include <compare>
 #include <concepts>
 #include <cstdint>
 #include <string>
-#include <variant>
 
 #include "tapeless/core/data_type.h"
 #include "tapeless/core/scalar_math.h"
@@ -14,25 +15,21 @@ namespace tapeless {
 class Num {
  public:
   template <std::integral T>
-  Num(T number) {
-    if constexpr (std::is_signed_v<T>) {
-      value_ = static_cast<int64_t>(number);
-    } else {
-      value_ = static_cast<uint64_t>(number);
-    }
-  }
+  Num(T number)
+      : bits_(static_cast<uint64_t>(number)),
+        kind_(std::is_signed_v<T> ? Kind::Signed : Kind::Unsigned) {}
   template <std::floating_point T>
-  Num(T number) : value_(static_cast<double>(number)) {}
+  Num(T number) : bits_(std::bit_cast<uint64_t>(static_cast<double>(number))), kind_(Kind::Real) {}
 
   /// Whether it was given as an integer.
-  bool isInteger() const { return !std::holds_alternative<double>(value_); }
+  bool isInteger() const { return kind_ != Kind::Real; }
 
   /// The number converted as by `castTo`.
   template <class T>
   T as() const {
-    if (const auto* real = std::get_if<double>(&value_)) return scalar::convert<T>(*real);
-    if (const auto* whole = std::get_if<int64_t>(&value_)) return scalar::convert<T>(*whole);
-    return scalar::convert<T>(*std::get_if<uint64_t>(&value_));
+    if (kind_ == Kind::Real) return scalar::convert<T>(std::bit_cast<double>(bits_));
+    if (kind_ == Kind::Signed) return scalar::convert<T>(static_cast<int64_t>(bits_));
+    return scalar::convert<T>(bits_);
   }
 
   /// Whether data of `dtype` can stand for this number: exactly for integers and BOOL, by
@@ -46,7 +43,10 @@ class Num {
   friend bool operator==(const Num& a, const Num& b) { return std::is_eq(a <=> b); }
 
  private:
-  std::variant<int64_t, uint64_t, double> value_;
+  enum class Kind : uint8_t { Signed, Unsigned, Real };
+
+  uint64_t bits_;  // With `kind_`, a variant that costs nothing to compile.
+  Kind kind_;
 };
 
 template <std::same_as<Num> T>  // A template, so that plain numbers do not convert to match it.

@@ -83,7 +83,7 @@ class BuilderCall {
 #define TAPELESS_EXPAND(...) __VA_ARGS__
 #define TAPELESS_BUILDER_BODY(fn, names, args)                             \
   {                                                                        \
-    BuilderCall builderCall(graph(), #fn, names, {TAPELESS_EXPAND args});  \
+    Scope builderCall(graph(), #fn, names, {TAPELESS_EXPAND args});        \
     try {                                                                  \
       return builderCall.finish(fn##Impl args);                            \
     } catch (Error& error) {                                               \
@@ -93,12 +93,15 @@ class BuilderCall {
   }
 
 /// Declares the builder `fn` with and without a leading name for its result. Both run `fnImpl`,
-/// which a source file defines. `args` repeats the names of `params`, in order.
+/// which a source file defines. `args` repeats the names of `params`, in order. They are templates
+/// only so that a program compiles just those that it calls.
 #define TAPELESS_BUILDER(fn, params, args)                                 \
  private:                                                                  \
   SDVariable fn##Impl params const;                                        \
  public:                                                                   \
+  template <class Scope = BuilderCall>                                     \
   SDVariable fn params const TAPELESS_BUILDER_BODY(fn, {}, args)           \
+  template <class Scope = BuilderCall>                                     \
   SDVariable fn(Name name TAPELESS_TAIL params) const                      \
       TAPELESS_BUILDER_BODY(fn, std::span(&name, 1), args)
 
@@ -107,7 +110,9 @@ class BuilderCall {
  private:                                                                  \
   Vars fn##Impl params const;                                              \
  public:                                                                   \
+  template <class Scope = BuilderCall>                                     \
   Vars fn params const TAPELESS_BUILDER_BODY(fn, {}, args)                 \
+  template <class Scope = BuilderCall>                                     \
   Vars fn(const NameList& names TAPELESS_TAIL params) const                \
       TAPELESS_BUILDER_BODY(fn, names.values, args)
 // NOLINTEND(bugprone-macro-parentheses)

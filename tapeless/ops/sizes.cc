@@ -10,6 +10,10 @@ SDVariable SDInteger::toVariable(Graph& graph) const {
   return number_ ? SDBase(graph).constant(*number_) : asIndices(requireScalar(variable_));
 }
 
+Sizes::Sizes(std::initializer_list<SDInteger> list) : Sizes(std::vector(list)) {}
+Sizes::Sizes(const Shape& shape) : Sizes(shape.dims()) {}
+Sizes::Sizes(const SDVariable& list) : variables_{list} {}
+
 void Sizes::append(const SDInteger& entry) {
   numbers_.push_back(entry.number());
   if (!entry.number()) variables_.push_back(entry.variables().front());

@@ -41,13 +41,13 @@ class SDInteger {
 class Sizes {
  public:
   Sizes() = default;
-  Sizes(std::initializer_list<SDInteger> list) : Sizes(std::vector(list)) {}
+  Sizes(std::initializer_list<SDInteger> list);
   template <std::convertible_to<SDInteger> T>
   Sizes(const std::vector<T>& list) {
     for (const T& entry : list) append(entry);
   }
-  Sizes(const Shape& shape) : Sizes(shape.dims()) {}
-  Sizes(const SDVariable& list) : variables_{list} {}
+  Sizes(const Shape& shape);
+  Sizes(const SDVariable& list);
 
   std::span<const SDVariable> variables() const { return variables_; }
   /// As an INT64 list of `graph`. Throws RankError if it is a variable of another rank.
