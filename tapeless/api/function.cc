@@ -11,12 +11,12 @@ namespace tapeless {
 /// Its program's inputs are the caller's, in order, and then the weights.
 class Function::Impl {
  public:
-  Impl(Graph& graph, ValueIds inputs, ValueIds outputs, CompileOptions options)
+  Impl(Graph& graph, ValueIds inputs, ValueIds outputs, CompileOptions options, bool bfloat16)
       : graph_(graph.shared_from_this()),
         inputIds_(std::move(inputs)),
         outputIds_(std::move(outputs)),
         options_(std::move(options)),
-        bfloat16_(Session::of(graph).execution->bfloat16) {
+        bfloat16_(bfloat16) {
     build();
   }
 
@@ -34,13 +34,15 @@ class Function::Impl {
     startRunner();
   }
 
-  void refresh() {
-    if (revision_ != graph_->revision()) {
-      build();
-    } else {
-      copyWeights();
-      runner_->forgetSteadyInputs();
-    }
+  /// Null unless an edit has made its plans wrong.
+  std::unique_ptr<Impl> rebuiltIfStale() const {
+    if (revision_ == graph_->revision()) return nullptr;
+    return std::make_unique<Impl>(*graph_, inputIds_, outputIds_, options_, bfloat16_);
+  }
+
+  void refreshWeights() {
+    copyWeights();
+    runner_->forgetSteadyInputs();
   }
 
   std::vector<NDArray> runToNewArrays(ArrayList inputs, const StopToken* stop) {
@@ -137,10 +139,13 @@ class Function::Impl {
     startRunner();
   }
 
+  /// All of them, or none if memory runs out.
   void copyWeights() {
-    for (size_t i = inputIds_.size(); i < arguments_.size(); ++i) {
-      if (i != query_.keyInput) arguments_[i] = graph_->value(query_.sources[i]).array.dup();
+    std::vector<NDArray> copies = arguments_;
+    for (size_t i = inputIds_.size(); i < copies.size(); ++i) {
+      if (i != query_.keyInput) copies[i] = graph_->value(query_.sources[i]).array.dup();
     }
+    arguments_ = std::move(copies);
   }
 
   void startRunner() {
@@ -238,7 +243,8 @@ class Function::Impl {
 };
 
 Function::Function(Graph& graph, ValueIds inputs, ValueIds outputs, const CompileOptions& options)
-    : impl_(std::make_unique<Impl>(graph, std::move(inputs), std::move(outputs), options)) {}
+    : impl_(std::make_unique<Impl>(graph, std::move(inputs), std::move(outputs), options,
+                                   Session::of(graph).execution->bfloat16)) {}
 Function::Function(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Function::Function(Function&& other) noexcept = default;
 Function& Function::operator=(Function&& other) noexcept = default;
@@ -258,7 +264,14 @@ void Function::run(ArrayList inputs, ArrayList outputs, const StopToken& stop) {
 std::vector<NDArray> Function::run(ArrayList inputs) {
   return impl().runToNewArrays(inputs, nullptr);
 }
-void Function::refresh() { impl().refresh(); }
+void Function::refresh() {
+  if (std::unique_ptr<Impl> rebuilt = impl().rebuiltIfStale()) {
+    impl_ = std::move(rebuilt);
+  } else {
+    impl_->refreshWeights();
+  }
+}
+
 Function Function::clone() const { return Function(std::make_unique<Impl>(impl())); }
 
 }  // namespace tapeless

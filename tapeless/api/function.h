@@ -47,7 +47,7 @@ class Function {
   /// Returns new arrays.
   std::vector<NDArray> run(ArrayList inputs);
 
-  /// Takes the graph's present weights. Clones keep theirs.
+  /// Takes the graph's present weights, or throws and keeps the old ones. Clones keep theirs.
   void refresh();
   /// The same function with the same weights, for another thread.
   Function clone() const;

@@ -5,6 +5,7 @@
 
 #include "tapeless/api/same_diff.h"
 #include "tapeless/api/session.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/query.h"
 #include "tapeless/ops/retype.h"

@@ -8,7 +8,8 @@
 #include "tapeless/autodiff/reverse.h"
 #include "tapeless/autodiff/subgraph_gradients.h"
 #include "tapeless/graph/control/value_liveness.h"
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/dependencies.h"
+#include "tapeless/graph/graph_copier.h"
 #include "tapeless/ops/toolkit.h"
 
 namespace tapeless {

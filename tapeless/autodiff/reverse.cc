@@ -4,7 +4,7 @@
 
 #include "tapeless/autodiff/branch_gradients.h"
 #include "tapeless/autodiff/subgraph_gradients.h"
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/ops/toolkit.h"
 
 namespace tapeless {

@@ -14,10 +14,6 @@ namespace tapeless {
 std::vector<GradientSum> backpropagate(const Vars& ys, const Vars& dys, const Vars& xs,
                                        const Vars& totals = {});
 
-/// Marks the values that a gradient can flow from to one of `xs`, among those of `nodes`.
-std::vector<bool> activeValues(const Graph& graph, std::span<const NodeId> nodes,
-                               const ValueIds& xs);
-
 /// The same as variables, with zeros for an x that no y depends on.
 /// Throws TypeError unless every x and y is floating.
 Vars vectorJacobianProduct(const Vars& ys, const Vars& dys, const Vars& xs);
@@ -26,5 +22,9 @@ Vars vectorJacobianProduct(const Vars& ys, const Vars& dys, const Vars& xs);
 Vars gradientsOfSum(const Vars& ys, const Vars& xs);
 
 Vars onesLikeEach(const Vars& ys);
+
+/// Marks the values that a gradient can flow from to one of `xs`, among those of `nodes`.
+std::vector<bool> activeValues(const Graph& graph, std::span<const NodeId> nodes,
+                               const ValueIds& xs);
 
 }  // namespace tapeless

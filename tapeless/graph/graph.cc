@@ -104,13 +104,15 @@ void Graph::setName(ValueId id, const std::string& name) {
   if (names_.find(name) == id) return;
   names_.requireFree(name);
   SharedName& current = values_[id].name;
-  if (isNamed(id)) {
+  SharedName next = std::make_shared<std::string>(name);
+  const bool wasNamed = isNamed(id);
+  names_.insert(name, id);  // The last step that can fail.
+  if (wasNamed) {
     names_.erase(*current);
-    *current = name;
+    current->swap(*next);
   } else {
-    current = std::make_shared<std::string>(name);
+    current = std::move(next);
   }
-  names_.insert(name, id);
 }
 
 void Graph::setLabel(ValueId id, const SharedName& name) {

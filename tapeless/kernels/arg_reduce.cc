@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "tapeless/core/errors.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/parallel.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 namespace {

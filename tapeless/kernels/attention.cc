@@ -4,11 +4,12 @@
 #include <array>
 #include <limits>
 
+#include "tapeless/kernels/element_types.h"
 #include "tapeless/kernels/matmul/matmul.h"
 #include "tapeless/kernels/matmul/product.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/parallel.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <type_traits>
 
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/parallel.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 namespace {

@@ -8,6 +8,7 @@
 #include <lapacke.h>
 
 #include "tapeless/core/errors.h"
+#include "tapeless/kernels/element_types.h"
 #include "tapeless/kernels/parallel.h"
 
 namespace tapeless::kernels {
@@ -145,16 +146,16 @@ Kernel fromLuFactors(const Operand& matrices, int64_t resultSize, const KernelOp
 }  // namespace
 
 Kernel determinants(const Operand& matrices, const KernelOptions& options) {
-  return matrices.dtype == DataType::FLOAT
-             ? fromLuFactors(matrices, 1, options, writeDeterminant<float>)
-             : fromLuFactors(matrices, 1, options, writeDeterminant<double>);
+  return visitReal(matrices.dtype, [&]<class T>() {
+    return fromLuFactors(matrices, 1, options, writeDeterminant<T>);
+  });
 }
 
 Kernel inverses(const Operand& matrices, const KernelOptions& options) {
   const int64_t size = matrices.shape.takeLast(2).size();
-  return matrices.dtype == DataType::FLOAT
-             ? fromLuFactors(matrices, size, options, writeInverse<float>)
-             : fromLuFactors(matrices, size, options, writeInverse<double>);
+  return visitReal(matrices.dtype, [&]<class T>() {
+    return fromLuFactors(matrices, size, options, writeInverse<T>);
+  });
 }
 
 Kernel cofactors(const Operand& matrices, const KernelOptions& options) {

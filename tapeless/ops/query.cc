@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/sd_base.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/graph_copier.h"
 #include "tapeless/graph/program.h"
 #include "tapeless/ops/feeds.h"
 #include "tapeless/ops/mode.h"

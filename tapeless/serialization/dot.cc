@@ -6,8 +6,8 @@
 #include <span>
 
 #include "tapeless/graph/control/loop.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/op_adapter.h"
-#include "tapeless/graph/passes/prune.h"
 
 namespace tapeless {
 namespace {

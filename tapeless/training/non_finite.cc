@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "tapeless/graph/control/loop.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/scheduler/interpreter.h"
 
 namespace tapeless {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/passes/fuse.h"
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/passes/write_group.h"
 #include "tapeless/graph/scheduler/kernel_data.h"
 
 namespace tapeless {

@@ -32,6 +32,10 @@ bool repeatsAlongRows(const Shape& from, const Shape& to) {
 
 bool isView(Kind kind) { return kind == Kind::Reshape || kind == Kind::Broadcast; }
 
+bool goesByElement(Kind kind) {
+  return kind == Kind::Elementwise || kind == Kind::Cast || isView(kind);
+}
+
 class Fuser {
  public:
   Fuser(const Graph& graph, std::span<const int32_t> readers) : graph_(graph), readers_(readers) {}
@@ -136,9 +140,7 @@ class Fuser {
   }
 
   bool isFusable(const Node& node, const OpTraits& traits) const {
-    const bool computes = traits.kind == Kind::Elementwise || traits.kind == Kind::Cast ||
-                          (traits.kind == Kind::Reduce && GridReduction::of(graph_, node));
-    return (computes || isView(traits.kind)) &&
+    return (goesByElement(traits.kind) || GridReduction::of(graph_, node)) &&
            !traits.canFailOn(graph_.type(node.firstOutput).dtype) &&
            graph_.type(node.inputs[0]).shape.size() > 0 &&
            graph_.type(node.firstOutput).shape.size() > 0;
@@ -294,9 +296,8 @@ std::optional<NodeGroup> asElementwiseGroup(const Graph& graph, std::span<const 
     const Node& node = graph.node(id);
     const OpTraits traits = node.op->traits();
     const TensorType& result = graph.type(node.firstOutput);
-    const bool computes = traits.kind == Kind::Elementwise || traits.kind == Kind::Cast;
-    if (!(computes || isView(traits.kind)) || traits.canFailOn(result.dtype) ||
-        node.guard != kNoValue || result.shape.size() != size) {
+    if (!goesByElement(traits.kind) || traits.canFailOn(result.dtype) || node.guard != kNoValue ||
+        result.shape.size() != size) {
       return std::nullopt;
     }
     group.members.push_back({id, Extent::Full});

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tapeless/graph/graph.h"
-#include "tapeless/kernels/tile_program.h"
+#include "tapeless/kernels/tiles/tile_program.h"
 
 namespace tapeless {
 
@@ -26,10 +26,6 @@ struct NodeGroup {
 /// `readers` counts, for each value, the node inputs, guards and roots that refer to it.
 std::vector<NodeGroup> fuse(const Graph& graph, std::span<const NodeId> nodes,
                             std::span<const int32_t> readers);
-
-/// The program of a group, whose inputs lie as `inputs` say.
-kernels::TileProgram writeGroup(const Graph& graph, const NodeGroup& group,
-                                std::span<const Operand> inputs);
 
 /// All of `nodes` as one group, if each is element-wise work on `size` elements.
 std::optional<NodeGroup> asElementwiseGroup(const Graph& graph, std::span<const NodeId> nodes,

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/op_adapter.h"
-#include "tapeless/graph/passes/prune.h"
 #include "tapeless/graph/passes/specialize.h"
 
 namespace tapeless {

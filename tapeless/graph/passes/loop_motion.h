@@ -10,8 +10,7 @@ namespace tapeless {
 /// replaces its outputs; none if there is no such work.
 ///
 /// - Before the loop go the costly nodes that depend on no carry, and, if it has no carries, all
-/// else
-///   that can.
+///   else that can.
 /// - After it go the costly nodes that are only stacked, or only summed in a carry. A weight's
 ///   gradient thus becomes one long product.
 std::optional<ValueIds> moveWorkOutOfLoop(const Loop& loop, const Loop::Site& site);

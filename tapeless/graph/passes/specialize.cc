@@ -5,9 +5,9 @@
 
 #include "tapeless/graph/control/branch_ops.h"
 #include "tapeless/graph/control/liveness.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/op_adapter.h"
 #include "tapeless/graph/passes/join_loops.h"
-#include "tapeless/graph/passes/prune.h"
 #include "tapeless/graph/passes/rewriter.h"
 
 namespace tapeless {

@@ -5,10 +5,10 @@
 
 #include "tapeless/core/stop_token.h"
 #include "tapeless/graph/control/branch_ops.h"
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/scheduler/kernel_data.h"
 #include "tapeless/graph/scheduler/step_timer.h"
-#include "tapeless/kernels/strided.h"
+#include "tapeless/kernels/movement/strided_copy.h"
 
 namespace tapeless {
 namespace {

@@ -15,8 +15,9 @@ std::shared_ptr<const void> PlanCache::find(const Key& key) {
 void PlanCache::insert(const Key& key, std::shared_ptr<const void> value, size_t bytes) {
   const std::scoped_lock lock(mutex_);
   if (positions_.contains(key)) return;  // Another thread made the same meanwhile.
-  entries_.push_front({key, std::move(value), bytes});
-  positions_.emplace(key, entries_.begin());
+  std::list<Entry> added = {{key, std::move(value), bytes}};
+  positions_.emplace(key, added.begin());
+  entries_.splice(entries_.begin(), added);  // Only once nothing more can fail.
   bytes_ += bytes;
   while (bytes_ > capacity_ && entries_.size() > 2) {
     bytes_ -= entries_.back().bytes;

@@ -4,12 +4,13 @@
 #include <algorithm>
 #include <map>
 
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/passes/fuse.h"
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/passes/write_group.h"
 #include "tapeless/graph/scheduler/kernel_data.h"
 #include "tapeless/graph/scheduler/memory_planner.h"
 #include "tapeless/graph/scheduler/plan.h"
-#include "tapeless/kernels/strided.h"
+#include "tapeless/kernels/movement/strided_copy.h"
 
 namespace tapeless {
 namespace {

@@ -2,26 +2,14 @@
 
 #include <algorithm>
 
-#include "tapeless/graph/passes/prune.h"
-#include "tapeless/graph/passes/specialize.h"
-#include "tapeless/graph/passes/trim_loops.h"
+#include "tapeless/graph/dependencies.h"
+#include "tapeless/graph/passes/optimize.h"
 
 namespace tapeless {
 
-namespace {
-
-Program optimized(const Program& program, std::span<const std::optional<Shape>> inputShapes) {
-  Program trimmed = trimLoops(specialize(program, inputShapes));
-  if (!hasSpecializedLoop(*trimmed.graph)) return trimmed;
-  // Only now is it clear what each loop needs, and so what can leave it.
-  return trimLoops(specialize(trimmed, inputShapes));
-}
-
-}  // namespace
-
 Stage makeStage(const Program& program, std::span<const std::optional<Shape>> inputShapes,
                 const KernelOptions& options) {
-  Program whole = optimized(program, inputShapes);
+  Program whole = optimize(program, inputShapes);
   const Graph& graph = *whole.graph;
   Program early{.graph = whole.graph, .inputs = whole.inputs};
   std::vector<bool> isLate(graph.valueCount());

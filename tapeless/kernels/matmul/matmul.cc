@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "tapeless/kernels/matmul/product.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/parallel.h"
-#include "tapeless/kernels/strided.h"
 #include "tapeless/kernels/task_sums.h"
 
 namespace tapeless::kernels {

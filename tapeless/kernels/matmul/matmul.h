@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tapeless/kernels/kernel.h"
-#include "tapeless/kernels/strided.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 
 namespace tapeless::kernels {
 

@@ -4,7 +4,7 @@
 
 #include "tapeless/kernels/kernel.h"
 #include "tapeless/kernels/matmul/register_block-inl.h"
-#include "tapeless/kernels/transpose_internal.h"
+#include "tapeless/kernels/movement/transpose_internal.h"
 
 #if defined(TAPELESS_KERNELS_MATMUL_PACKING_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TAPELESS_KERNELS_MATMUL_PACKING_INL_H

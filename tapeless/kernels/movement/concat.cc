@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "tapeless/kernels/movement/strided_copy.h"
 #include "tapeless/kernels/parallel.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 

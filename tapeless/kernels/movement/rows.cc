@@ -7,10 +7,11 @@
 #include <span>
 
 #include "tapeless/core/scalar_math.h"
-#include "tapeless/kernels/along_axis.h"
+#include "tapeless/kernels/element_types.h"
+#include "tapeless/kernels/movement/checked_index.h"
+#include "tapeless/kernels/movement/strided_copy.h"
 #include "tapeless/kernels/parallel.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 namespace {
@@ -217,8 +218,7 @@ Kernel scatterRows(std::string_view routine, const Operand& table, DataType upda
   }
   return kernelOf(
       [width, map = findMap(routine, updates)](const std::byte* update, std::byte* row) {
-        const std::array<RoutineInput, 2> inputs = {{{row, 1}, {update, 1}}};
-        map(inputs.data(), row, width);
+        applyMap(map, row, update, row, width);
       });
 }
 

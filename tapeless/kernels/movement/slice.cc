@@ -5,9 +5,11 @@
 #include <optional>
 
 #include "tapeless/core/errors.h"
+#include "tapeless/kernels/element_types.h"
+#include "tapeless/kernels/movement/strided_copy.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/parallel.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 namespace {
@@ -35,8 +37,7 @@ class StridedAdd {
         const int64_t count = std::min(inner.size - first % inner.size, range.end - first);
         T* target = place + walk_.offsetOf(first);
         if (inner.stride == 1 && count >= kShortestVectorRun) {
-          const std::array<RoutineInput, 2> terms = {{{target, 1}, {part + first, 1}}};
-          add_(terms.data(), target, count);
+          applyMap(add_, target, part + first, target, count);
         } else {
           for (int64_t i = 0; i < count; ++i) target[i * inner.stride] += part[first + i];
         }
@@ -139,11 +140,8 @@ Kernel addSlice(const Operand& whole, const Region& region, const int64_t* strid
     const int64_t offset = region.offsetIn(result, lists);
     if (args.in(0) != args.out()) copy(args.in(0), args.out());
     const auto addWith = [&](const StridedAdd& add) {
-      if (result.dtype == DataType::FLOAT) {
-        add.run(args.in<float>(partInput), args.out<float>() + offset);
-      } else {
-        add.run(args.in<double>(partInput), args.out<double>() + offset);
-      }
+      visitReal(result.dtype,
+                [&]<class T>() { add.run(args.in<T>(partInput), args.out<T>() + offset); });
     };
     bound ? addWith(*bound) : addWith(addFor(lists.strides));
   };

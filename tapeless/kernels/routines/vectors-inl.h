@@ -1,5 +1,4 @@
-// What vector routines share beyond Highway: partial vectors, and arithmetic with our rules for
-// NaN.
+// What vector routines share beyond Highway: partial vectors, and our rules for NaN.
 
 #include <cstddef>
 #include <limits>

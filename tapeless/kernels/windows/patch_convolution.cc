@@ -1,3 +1,4 @@
+#include "tapeless/kernels/element_types.h"
 #include "tapeless/kernels/matmul/product.h"
 #include "tapeless/kernels/task_sums.h"
 #include "tapeless/kernels/windows/convolution.h"

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "tapeless/kernels/element_types.h"
 #include "tapeless/kernels/windows/window_tasks_internal.h"
 
 namespace tapeless::kernels {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "tapeless/kernels/element_types.h"
 #include "tapeless/kernels/windows/window_tasks_internal.h"
 
 namespace tapeless::kernels {

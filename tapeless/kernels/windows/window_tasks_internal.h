@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "tapeless/kernels/parallel.h"
-#include "tapeless/kernels/strided.h"
 #include "tapeless/kernels/windows/windows.h"
 
 namespace tapeless::kernels {

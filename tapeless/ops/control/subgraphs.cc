@@ -4,7 +4,8 @@
 #include <map>
 
 #include "tapeless/graph/control/value_liveness.h"
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/dependencies.h"
+#include "tapeless/graph/graph_copier.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/random/keys.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tapeless/kernels/tile_program.h"
+#include "tapeless/kernels/tiles/tile_program.h"
 #include "tapeless/ops/elementwise/simplify.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/shape/size_lists.h"

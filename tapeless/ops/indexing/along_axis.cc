@@ -1,4 +1,4 @@
-#include "tapeless/kernels/along_axis.h"
+#include "tapeless/kernels/movement/along_axis.h"
 
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/toolkit.h"

@@ -1,4 +1,5 @@
-#include "tapeless/kernels/along_axis.h"
+#include "tapeless/kernels/movement/along_axis.h"
+#include "tapeless/kernels/movement/checked_index.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/indexing/rows.h"
 #include "tapeless/ops/shape/size_lists.h"

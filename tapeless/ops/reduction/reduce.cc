@@ -1,6 +1,6 @@
 #include <array>
 
-#include "tapeless/kernels/tile_program.h"
+#include "tapeless/kernels/tiles/reduce_axes.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/shape/permute.h"
 #include "tapeless/ops/toolkit.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tapeless/kernels/strided.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/toolkit.h"
 

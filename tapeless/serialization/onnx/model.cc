@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/ops/feeds.h"
 #include "tapeless/serialization/onnx/onnx.h"
 #include "tapeless/serialization/onnx/scope_internal.h"

@@ -1,6 +1,5 @@
 #include "tapeless/serialization/onnx/export/export.h"
 
-#include "tapeless/graph/passes/prune.h"
 #include "tapeless/ops/query.h"
 #include "tapeless/serialization/onnx/export/site_internal.h"
 

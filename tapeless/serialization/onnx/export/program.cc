@@ -4,7 +4,7 @@
 #include <map>
 
 #include "tapeless/graph/control/liveness.h"
-#include "tapeless/graph/passes/prune.h"
+#include "tapeless/graph/dependencies.h"
 #include "tapeless/serialization/onnx/export/site_internal.h"
 
 namespace tapeless::onnx::writing {

@@ -1,11 +1,13 @@
-#include "tapeless/kernels/along_axis.h"
+#include "tapeless/kernels/movement/along_axis.h"
 
 #include <cstring>
 #include <numeric>
 
 #include "tapeless/core/errors.h"
+#include "tapeless/kernels/element_types.h"
+#include "tapeless/kernels/movement/checked_index.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 namespace {
@@ -57,10 +59,6 @@ Kernel addAt(const IndexedWalk& walk, size_t bytes) {
 
 }  // namespace
 
-void throwBadIndex(int64_t index, int64_t size) {
-  throw IndexError("the index ", index, " is outside [0, ", size, ")");
-}
-
 Kernel takeAlongAxis(const Operand& x, const Operand& indices, int64_t axis, const Shape& result) {
   const IndexedWalk walk(x, indices, axis, result);
   return visitElementSize(elementBytes(x.dtype), [&]<class T>() {
@@ -74,8 +72,7 @@ Kernel takeAlongAxis(const Operand& x, const Operand& indices, int64_t axis, con
 
 Kernel addAlongAxis(const Operand& x, const Operand& indices, const Shape& updates, int64_t axis) {
   const IndexedWalk walk(x, indices, axis, updates);
-  return x.dtype == DataType::FLOAT ? addAt<float>(walk, x.denseBytes())
-                                    : addAt<double>(walk, x.denseBytes());
+  return visitReal(x.dtype, [&]<class T>() { return addAt<T>(walk, x.denseBytes()); });
 }
 
 }  // namespace tapeless::kernels

@@ -1,9 +1,10 @@
-#include "tapeless/kernels/tile_executor.h"
+#include "tapeless/kernels/tiles/tile_executor.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "tapeless/core/stop_token.h"
+#include "tapeless/kernels/element_types.h"
 #include "tapeless/kernels/parallel.h"
 
 namespace tapeless::kernels {
@@ -42,7 +43,7 @@ void repeatEach(const void* from, int64_t rows, int64_t times, size_t bytes, std
   const int64_t bytes = action.elementBytes;
   std::byte* totals = scratch + action.totals;
   switch (action.code) {
-    case Code::Map:
+    case Code::Map:  // `perform` runs these itself.
     case Code::MapUniform:
       action.routine(in.data(), out, static_cast<int64_t>(kVectorBytes) / bytes);
       break;

@@ -1,9 +1,7 @@
-// Writes a group of fused nodes as a tile program.
+#include "tapeless/graph/passes/write_group.h"
 
 #include <algorithm>
 #include <unordered_map>
-
-#include "tapeless/graph/passes/fuse.h"
 
 namespace tapeless {
 namespace {

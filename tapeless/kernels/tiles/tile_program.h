@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "tapeless/kernels/kernel.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/strided.h"
 
 namespace tapeless::kernels {
 
@@ -97,9 +97,5 @@ class TileProgram {
   bool hasGrid_;
   std::vector<Instruction> instructions_;
 };
-
-/// Reduces input 0 over the marked axes, which may lie anywhere.
-Kernel reduceAxes(Reduction reduction, const Operand& input, const std::vector<bool>& reduced,
-                  const KernelOptions& options);
 
 }  // namespace tapeless::kernels

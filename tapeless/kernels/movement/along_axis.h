@@ -12,11 +12,4 @@ Kernel takeAlongAxis(const Operand& x, const Operand& indices, int64_t axis, con
 /// (x, indices, updates) gives x with each update added at its index. For FLOAT and DOUBLE.
 Kernel addAlongAxis(const Operand& x, const Operand& indices, const Shape& updates, int64_t axis);
 
-[[noreturn]] void throwBadIndex(int64_t index, int64_t size);
-
-inline int64_t checkedIndex(int64_t index, int64_t size) {
-  if (index < 0 || index >= size) throwBadIndex(index, size);
-  return index;
-}
-
 }  // namespace tapeless::kernels

@@ -5,9 +5,10 @@
 #include <map>
 #include <utility>
 
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/parallel.h"
-#include "tapeless/kernels/tile_executor.h"
-#include "tapeless/kernels/tile_program.h"
+#include "tapeless/kernels/tiles/tile_executor.h"
+#include "tapeless/kernels/tiles/tile_program.h"
 
 namespace tapeless::kernels {
 

@@ -3,20 +3,11 @@
 #include <functional>
 #include <span>
 #include <unordered_map>
-#include <vector>
+#include <utility>
 
 #include "tapeless/graph/graph.h"
 
 namespace tapeless {
-
-/// The nodes that `roots` depend on, in an order that they can run in. It does not look behind
-/// the values for which `isGiven` holds.
-std::vector<NodeId> neededNodes(const Graph& graph, std::span<const ValueId> roots,
-                                const std::function<bool(ValueId)>& isGiven = {});
-
-/// For each value, how many inputs and guards of `nodes`, and how many of `roots`, it is.
-std::vector<int32_t> countReaders(const Graph& graph, std::span<const NodeId> nodes,
-                                  std::span<const ValueId> roots);
 
 /// Copies what some values depend on from one graph into another, or again into the same one.
 class GraphCopier {

@@ -1,11 +1,13 @@
-#include "tapeless/kernels/strided.h"
+#include "tapeless/kernels/movement/strided_copy.h"
 
 #include <algorithm>
 #include <cstring>
 
+#include "tapeless/kernels/element_types.h"
+#include "tapeless/kernels/movement/copy_run_internal.h"
+#include "tapeless/kernels/movement/transpose_internal.h"
 #include "tapeless/kernels/parallel.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/transpose_internal.h"
 
 namespace tapeless::kernels {
 namespace {
@@ -14,22 +16,6 @@ namespace {
 constexpr int64_t kBlockSide = 64;
 /// Fewer columns than this are copied column by column, in longer blocks.
 constexpr int64_t kFewColumns = 8;
-
-template <class T>
-void copyRun(const T* from, int64_t fromStride, T* to, int64_t toStride, int64_t count) {
-  if (fromStride == 1 && toStride == 1) {
-    std::memcpy(to, from, count * sizeof(T));
-  } else if (fromStride == 0 && toStride == 1) {
-    constexpr auto kGroup = static_cast<int64_t>(32 / sizeof(T));
-    std::array<T, kGroup> group;
-    group.fill(*from);
-    int64_t i = 0;
-    for (; i + kGroup <= count; i += kGroup) std::memcpy(to + i, &group, sizeof(group));
-    for (; i < count; ++i) to[i] = group[0];
-  } else {
-    for (int64_t i = 0; i < count; ++i) to[i * toStride] = from[i * fromStride];
-  }
-}
 
 /// Goes through a tile, so that each cache line on either side is visited once. Lines that are a
 /// power of 2 apart would otherwise evict each other before they are finished.
@@ -54,49 +40,6 @@ void transposeBlock(const T* from, int64_t fromStride, T* to, int64_t toStride, 
 }
 
 }  // namespace
-
-StridedWalk::StridedWalk(const Operand& operand) : elementBytes_(elementBytes(operand.dtype)) {
-  for (int64_t axis = 0; axis < operand.shape.rank() && operand.shape.size() > 0; ++axis) {
-    const Axis next{operand.shape[axis], operand.strides[axis]};
-    if (next.size == 1) continue;
-    if (!axes_.empty() && axes_.back().stride == next.stride * next.size) {
-      axes_.back() = {axes_.back().size * next.size, next.stride};
-    } else {
-      axes_.push_back(next);
-    }
-  }
-  if (axes_.empty()) axes_.push_back({1, 1});
-}
-
-int64_t StridedWalk::offsetOf(int64_t position) const {
-  int64_t offset = 0;
-  for (size_t axis = axes_.size() - 1; axis > 0; --axis) {
-    offset += position % axes_[axis].size * axes_[axis].stride;
-    position /= axes_[axis].size;
-  }
-  return offset + position * axes_[0].stride;
-}
-
-void StridedWalk::gather(const std::byte* data, int64_t first, int64_t count,
-                         std::byte* out) const {
-  visitElementSize(elementBytes_, [&]<class T>() {
-    const Axis run = inner();
-    const Axis runs = axes_.size() > 1 ? axes_[axes_.size() - 2] : Axis{1, 0};
-    auto* to = reinterpret_cast<T*>(out);
-    int64_t column = first % run.size;
-    for (const int64_t end = first + count; first < end;) {
-      const T* row = reinterpret_cast<const T*>(data) + offsetOf(first - column);
-      for (int64_t r = first / run.size % runs.size; r < runs.size && first < end; ++r) {
-        const int64_t length = std::min(run.size - column, end - first);
-        copyRun(row + column * run.stride, run.stride, to, 1, length);
-        row += runs.stride;
-        to += length;
-        first += length;
-        column = 0;
-      }
-    }
-  });
-}
 
 StridedCopy::StridedCopy(const Operand& from, const Operand& to, int threads)
     : copyBlock_(visitElementSize(elementBytes(from.dtype),

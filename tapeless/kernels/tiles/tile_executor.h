@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "tapeless/kernels/kernel.h"
+#include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/routines.h"
-#include "tapeless/kernels/strided.h"
-#include "tapeless/kernels/tile_program.h"
+#include "tapeless/kernels/tiles/tile_program.h"
 
 namespace tapeless::kernels {
 
