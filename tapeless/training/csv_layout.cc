@@ -46,14 +46,20 @@ bool hasNumber(const CsvRecords& records, size_t record) {
   return false;
 }
 
-/// Whether a record has text in a column where the next one has a number.
-bool hasNameAboveNumber(const CsvRecords& records, size_t record) {
+/// Whether a record has such a cell in a column where the next one has a number.
+bool hasAboveNumber(const CsvRecords& records, size_t record, bool (*isSuch)(std::string_view)) {
   for (size_t column = 0; record + 1 < records.size() && column < records.width(record); ++column) {
-    const std::string_view cell = records.cell(record, column);
-    if (!marksMissing(cell) && !isAnyNumber(cell) && isAnyNumber(records.cell(record + 1, column)))
+    if (isSuch(records.cell(record, column)) && isAnyNumber(records.cell(record + 1, column))) {
       return true;
+    }
   }
   return false;
+}
+
+bool hasNameAboveNumber(const CsvRecords& records, size_t record) {
+  return hasAboveNumber(records, record, [](std::string_view cell) {
+    return !marksMissing(cell) && !isAnyNumber(cell);
+  });
 }
 
 /// A title is narrower than the table, or if it is wider has no number; and a header follows it.
@@ -79,10 +85,18 @@ bool startsWithHeader(const CsvRecords& records, size_t first) {
                     " has one cell, and the others more. If it is a title, give skipLines; if it "
                     "is the header, say so, or give the separator");
   }
-  if (!hasNumber(records, first)) return true;
-  if (!hasNameAboveNumber(records, first)) return false;
+  const bool hasName = hasNameAboveNumber(records, first);
+  if (hasNumber(records, first)) {
+    if (!hasName) return false;
+    throw FileError("line ", records.line(first),
+                    " has both names and numbers. Say whether it is a header");
+  }
+  const auto saysMissing = [](std::string_view cell) {
+    return !cell.empty() && marksMissing(cell);
+  };
+  if (hasName || !hasAboveNumber(records, first, saysMissing)) return true;
   throw FileError("line ", records.line(first),
-                  " has both names and numbers. Say whether it is a header");
+                  " may hold names or missing numbers. Say whether it is a header");
 }
 
 std::vector<std::string> columnNames(const CsvRecords& records, size_t first, bool hasHeader) {
@@ -135,6 +149,7 @@ CsvContent parseCsv(std::string_view text, const CsvOptions& options) {
   const size_t first = options.skipLines ? 0 : titleRecords(records, options);
   const bool hasHeader = options.header ? *options.header : startsWithHeader(records, first);
   std::vector<std::string> columns = columnNames(records, first, hasHeader);
+  if (columns.size() == 1) records.keepBlankRowsAfter(first);
   return {"",
           options,
           *separator,
@@ -150,6 +165,8 @@ CsvTable readCsv(const std::filesystem::path& path, const CsvOptions& options) {
     requireValidOptions(options);
     CsvContent content = parseCsv(readTextFile(path, options.encoding), options);
     content.name = path.string();
+    for (size_t i = 0; i < content.columns.size(); ++i)
+      content.positions.emplace(content.columns[i], i);
     return CsvTable(std::make_shared<const CsvContent>(std::move(content)));
   } catch (Error& error) {
     error.addContext(message("cannot read '", path.string(), "'"));

@@ -1,36 +1,20 @@
-// From the bytes of a CSV file to its cells, and from a cell to a number.
+// From the bytes of a CSV file to its cells.
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
-#include <cmath>
-#include <fstream>
 #include <memory>
-#include <system_error>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <iconv.h>
 
+#include "tapeless/serialization/raw_bytes.h"
 #include "tapeless/training/csv_internal.h"
 
 namespace tapeless {
 namespace {
-
-constexpr std::string_view kNoBreakSpace = "\u00A0";
-
-std::string bytesOfFile(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string bytes;
-  std::array<char, 65536> chunk{};
-  while (file.read(chunk.data(), chunk.size()).gcount() > 0)
-    bytes.append(chunk.data(), file.gcount());
-  if (!file.eof()) throw FileError(std::generic_category().message(errno));
-  return bytes;
-}
 
 std::string decoded(std::string bytes, const std::string& encoding) {
   iconv_t opened = ::iconv_open("UTF-8", encoding.c_str());
@@ -60,27 +44,10 @@ std::string_view trimmedCell(std::string_view cell) {
   return cell;
 }
 
-size_t leadingDigits(std::string_view text) {
-  return std::ranges::find_if_not(text, absl::ascii_isdigit) - text.begin();
-}
-
-/// Takes a mark and three digits off the front of `text`, and gives the digits; or nothing.
-std::string_view takeThousands(std::string_view& text, char decimal) {
-  const std::array<std::string_view, 6> marks = {
-      decimal == '.' ? "," : ".", " ", kNoBreakSpace, "\u202F", "'", "\u2019"};
-  for (const std::string_view mark : marks) {
-    if (!text.starts_with(mark) || leadingDigits(text.substr(mark.size())) != 3) continue;
-    const std::string_view digits = text.substr(mark.size(), 3);
-    text.remove_prefix(mark.size() + 3);
-    return digits;
-  }
-  return {};
-}
-
 }  // namespace
 
 std::string readTextFile(const std::filesystem::path& path, std::string encoding) {
-  std::string bytes = bytesOfFile(path);
+  std::string bytes = readWholeFile(path);
   if (encoding.empty())
     encoding = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ? "UTF-16" : "UTF-8";
   const std::string text = decoded(std::move(bytes), encoding);
@@ -90,6 +57,7 @@ std::string readTextFile(const std::filesystem::path& path, std::string encoding
 
 CsvRecords::CsvRecords(std::string_view text, char separator, int64_t line, size_t most) {
   for (; !text.empty() && size() < most; ++line) {
+    const std::string_view start = text;
     Record record{line, bounds_.size() - 1, 0};
     do {
       readCell(text, separator, line);
@@ -101,8 +69,21 @@ CsvRecords::CsvRecords(std::string_view text, char separator, int64_t line, size
       records_.push_back(record);
     } else {
       bounds_.resize(record.firstCell + 1);
+      const std::string_view written = start.substr(0, start.size() - text.size());
+      blanks_.push_back({record.line, written.find('"') != std::string_view::npos});
     }
   }
+}
+
+void CsvRecords::keepBlankRowsAfter(size_t record) {
+  const int64_t first = line(record);
+  const int64_t last = records_.back().line;
+  for (const Blank& blank : blanks_) {
+    if (blank.line > first && (blank.line < last || blank.isQuoted)) {
+      records_.push_back({blank.line, 0, 0});
+    }
+  }
+  std::ranges::sort(records_, {}, &Record::line);
 }
 
 void CsvRecords::readCell(std::string_view& text, char separator, int64_t& line) {
@@ -135,7 +116,7 @@ void CsvRecords::readCell(std::string_view& text, char separator, int64_t& line)
 
 size_t CsvRecords::usedWidth(size_t record) const {
   size_t used = width(record);
-  while (cell(record, used - 1).empty()) --used;
+  while (used > 0 && cell(record, used - 1).empty()) --used;
   return used;
 }
 
@@ -143,38 +124,6 @@ std::string_view CsvRecords::cell(size_t record, size_t column) const {
   if (column >= width(record)) return {};
   const size_t index = records_[record].firstCell + column;
   return std::string_view(letters_).substr(bounds_[index], bounds_[index + 1] - bounds_[index]);
-}
-
-std::optional<std::string> plainNumber(std::string_view cell, char decimal) {
-  std::string plain;
-  if (absl::ConsumePrefix(&cell, "-") || absl::ConsumePrefix(&cell, "\u2212")) {
-    plain = "-";
-  } else {
-    absl::ConsumePrefix(&cell, "+");
-  }
-  const size_t digits = leadingDigits(cell);
-  const bool mayGroup = digits >= 1 && digits <= 3 && cell[0] != '0';
-  plain += cell.substr(0, digits);
-  cell.remove_prefix(digits);
-  for (std::string_view group; mayGroup && !(group = takeThousands(cell, decimal)).empty();)
-    plain += group;
-  if (absl::ConsumePrefix(&cell, {&decimal, 1})) plain += '.';
-  if (cell.starts_with('.') || cell.starts_with('-')) return std::nullopt;
-  plain += cell;
-
-  double number = 0;
-  const char* end = plain.data() + plain.size();
-  const auto [stop, failure] = std::from_chars(plain.data(), end, number);
-  if (stop != end || failure == std::errc::invalid_argument || std::isnan(number))
-    return std::nullopt;
-  return plain;
-}
-
-bool marksMissing(std::string_view cell) {
-  constexpr std::array<std::string_view, 8> kMarks = {"",    "na",   "n/a",  "#n/a",
-                                                      "nan", "null", "none", "?"};
-  return std::ranges::any_of(
-      kMarks, [&](std::string_view mark) { return absl::EqualsIgnoreCase(cell, mark); });
 }
 
 }  // namespace tapeless

@@ -80,6 +80,28 @@ TEST_CASE("a missing number is never read as 0") {
   CHECK_ERROR(FileError, tableOf("a,b\n1,x\n2,\n").labels("b"), "line 3", "empty");
 }
 
+TEST_CASE("in a table of one column, a blank row is a missing number") {
+  CHECK_ERROR(FileError, numbersIn("a\n1\n\n3\n"), "line 3", "empty");
+  CHECK(numbersIn("\na\n\n1\n\"\"\n3\n\"\"\n\n", {.missing = -1}) ==
+        std::vector{-1.0, 1.0, -1.0, 3.0, -1.0});
+}
+
+TEST_CASE("a first row of missing numbers is not taken for a header") {
+  CHECK_ERROR(FileError, numbersIn("NA,?\n1,2\n", {.missing = -1}), "line 1", "header");
+  CHECK(tableOf("Na,K\n1,2\n").column("Na").item() == 1);
+  CHECK(tableOf(",kind\n0,cat\n").columns() == std::vector<std::string>{"0", "kind"});
+}
+
+TEST_CASE("two spellings of a class are refused, unless both are given as classes") {
+  CHECK_ERROR(FileError, tableOf("kind\n1\n1.0\n").labels("kind"), "'1'", "'1.0'");
+  CHECK_ERROR(FileError, tableOf("kind\nlow\nlow.\n").labels("kind"), "'low'", "'low.'");
+  CHECK(tableOf("kind\n1.1\n1.10\n").labels("kind", {"1.10", "1.1"}).indices ==
+        NDArray::vectorOf<int64_t>({1, 0}));
+  CHECK(tableOf("kind\na\nA\n9007199254740992\n9007199254740993\n", {.header = true})
+            .labels("kind")
+            .classes.size() == 4);
+}
+
 TEST_CASE("what is ambiguous or damaged is refused with its line and cause") {
   CHECK_ERROR(FileError, numbersIn("a;b\n1;1.234\n"), "line 2", "'1.234'", "decimal mark");
   CHECK(numbersIn("a;b\n1;1.234\n", {.decimal = ','}) == std::vector{1.0, 1234.0});
@@ -102,6 +124,8 @@ TEST_CASE("numbers and labels convert exactly or not at all") {
   const CsvTable table = tableOf("id,big,part,kind\n9007199254740993,1e39,0.5,10\n1,2,3,9\n");
   CHECK(table.column("id", DataType::INT64).getScalar<int64_t>({0}) == 9007199254740993);
   CHECK_ERROR(FileError, table.column("id", DataType::INT32), "line 2", "int32");
+  CHECK_ERROR(FileError, tableOf("id\n9007199254740993.0\n").column("id", DataType::INT64),
+              "int64");
   CHECK_ERROR(FileError, table.column("big"), "'1e39'", "float32");
   CHECK_ERROR(FileError, table.column("part", DataType::INT64), "'0.5'");
   CHECK_ERROR(ValueError, table.column("Kind"), "'Kind'", "'kind'");
