@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <set>
+#include <tuple>
 
 #include <nlohmann/json.hpp>
 
@@ -41,9 +42,12 @@ Json parseJsonHeader(std::string_view text) {
         !names.insert(parsed.get_ref<const std::string&>()).second) {
       throw FileError("it has two arrays named ", parsed.dump());
     }
-    return true;
+    return false;
   };
-  Json header = Json::parse(text, check, /*allow_exceptions=*/false);
+  // The checking pass keeps nothing: with a callback, the time grows with the square of what is
+  // kept.
+  std::ignore = Json::parse(text, check, /*allow_exceptions=*/false);
+  Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!header.is_object()) throw FileError("its header is not a JSON object");
   return header;
 }
