@@ -79,9 +79,19 @@ class ControlFlow(ImportCase):
         doubling = [
             f"F{i} (a) => (b) {{ t = local.F{i + 1}(a) b = local.F{i + 1}(t) }}" for i in range(40)
         ]
+        long_list = f"c = Constant<value_ints = {[1] * 100_000}>()"
         for bodies, cause in (
             (["F0 (a) => (b) { b = local.F0(a) }"], "nest too deeply"),
             ([*doubling, "F40 (a) => (b) { b = Identity(a) }"], "too many nodes"),
+            # Few nodes, which would hold 26 GB.
+            (
+                [
+                    "F0 (a) => (b) { b = local.F25(a) }",
+                    *doubling[25:],
+                    f"F40 (a) => (b) {{ {long_list} b = Identity(a) }}",
+                ],
+                "too many nodes",
+            ),
         ):
             model = parse(graph, functions=" ".join(f"{header} {body}" for body in bodies))
             self.assert_refused(["info", self.save(model)], cause)
@@ -190,6 +200,11 @@ class Refusals(CommandCase):
             graph = f"(float[4] x, int64[1] axes) => (float[] y) {{ y = {node} }}"
             with self.subTest(node=node):
                 self.assert_refused(["info", self.save(parse(graph, opset))], *fragments)
+
+    def test_an_image_cannot_have_more_pixels_than_can_be_numbered(self) -> None:
+        graph = "(float[1, 1, N] x) => (float[] y) { y = Col2Im(x, image, block) }"
+        model = parse(graph, image=np.array([2**63 - 1]), block=np.array([1]))
+        self.assert_refused(["info", self.save(model)], "Col2Im 'y'", "the image cannot")
 
     def test_a_tensor_cannot_claim_more_than_it_holds(self) -> None:
         model = parse("() => (float[] y) { y = Neg(w) }", w=normal(2))

@@ -77,12 +77,12 @@ void retireUnused(Graph& graph) {
 }
 
 std::shared_ptr<Graph> build(const Survey& survey, TensorReader& tensors, const Fixed& fixed) {
-  constexpr int64_t kSpareNodes = 1 << 17;
+  constexpr int64_t kSpareCost = 1 << 17;
   std::shared_ptr<Graph> graph = Graph::make();
   const GraphProto& body = survey.model.graph();
-  const int64_t nodes = kSpareNodes + 4 * survey.nodeCount;
-  Import import{survey, tensors, *graph, nodes,
-                4 * nodes + 256 * survey.nodeCount + body.initializer_size()};
+  const int64_t cost = kSpareCost + 4 * survey.cost;
+  Import import{survey, tensors, *graph, cost,
+                4 * cost + 256 * survey.cost + body.initializer_size()};
   Scope scope(import);
   addInputs(scope, body, fixed);
   scope.addInitializers(body);

@@ -2,32 +2,9 @@
 
 #include "tapeless/ops/shape/permute.h"
 #include "tapeless/serialization/onnx/node_internal.h"
-#include "tapeless/serialization/onnx/onnx.h"
 #include "tapeless/serialization/onnx/scope_internal.h"
 
 namespace tapeless::onnx {
-namespace {
-
-const std::map<std::string_view, const Lowering*>& loweringsByName() {
-  static const auto table = [] {
-    std::map<std::string_view, const Lowering*> byName;
-    for (const Lowerings family :
-         {controlLowerings(), elementwiseLowerings(), indexingLowerings(), layerLowerings(),
-          quantizationLowerings(), recurrentLowerings(), reductionLowerings(), samplingLowerings(),
-          shapeLowerings(), signalLowerings(), transformerLowerings(), windowLowerings()}) {
-      for (const Lowering& lowering : family) byName[lowering.op] = &lowering;
-    }
-    return byName;
-  }();
-  return table;
-}
-
-}  // namespace
-
-const Lowering* findLowering(std::string_view op) {
-  const auto found = loweringsByName().find(op);
-  return found == loweringsByName().end() ? nullptr : found->second;
-}
 
 std::optional<NDArray> knownValue(V x) {
   const InferContext c = x.graph().inferContext({{x.id()}});
@@ -168,11 +145,3 @@ SDVariable moveAxis(V x, int64_t from, int64_t to) {
 }
 
 }  // namespace tapeless::onnx
-
-std::vector<tapeless::OnnxOp> tapeless::importableOnnxOps() {
-  std::vector<OnnxOp> ops;
-  for (const auto& [name, lowering] : onnx::loweringsByName()) {
-    ops.push_back({name, lowering->firstOpset, lowering->limits});
-  }
-  return ops;
-}

@@ -108,11 +108,13 @@ struct Lowering {
 using Lowerings = std::span<const Lowering>;
 
 // The families.
+Lowerings activationLowerings();
 Lowerings controlLowerings();
 Lowerings elementwiseLowerings();
 Lowerings indexingLowerings();
 Lowerings layerLowerings();
 Lowerings quantizationLowerings();
+Lowerings randomLowerings();
 Lowerings recurrentLowerings();
 Lowerings reductionLowerings();
 Lowerings samplingLowerings();

@@ -75,7 +75,14 @@ SDVariable Scope::at(std::string_view name) const {
   throw ValueError("'", name, "' is used before it is defined");
 }
 
-Scope Scope::nested() const {
+void Scope::spend(int64_t cost) const {
+  import_.costLeft -= cost;
+  if (import_.costLeft < 0) throw ValueError("the model expands to too many nodes");
+}
+
+Scope Scope::nested(int64_t names) const {
+  constexpr int64_t kNamesLikeANode = 16;
+  spend(names / kNamesLikeANode);
   constexpr int kDeepest = 64;
   if (depth_ == kDeepest) throw ValueError("graphs and functions nest too deeply");
   Scope inner(import_);
@@ -144,7 +151,7 @@ void Scope::addNode(const NodeProto& node) {
   const ValueId firstNew = graph().valueCount();
   try {
     if (node.output_size() > 0) call->result = std::make_shared<std::string>(node.output(0));
-    if (--import_.nodesLeft < 0) throw ValueError("the model expands to too many nodes");
+    spend(costOf(node, attributesOf(node)));
     for (const SDVariable& input : inputsOf(node)) {
       if (input.isNull() || input.name().empty()) continue;
       call->arguments.push_back(graph().value(input.id()).name);
@@ -188,7 +195,7 @@ SDVariable Scope::published(SDVariable result, const std::string& name, ValueId 
 }
 
 Vars Scope::callGraph(const GraphProto& body, const Vars& arguments) const {
-  Scope inner = nested();
+  Scope inner = nested(int64_t{body.input_size()} + body.output_size() + body.initializer_size());
   inner.outer_ = this;
   inner.callerAttributes_ = callerAttributes_;
   if (body.input_size() != std::ssize(arguments)) {
@@ -210,7 +217,7 @@ Vars Scope::callFunction(const FunctionProto& function, const NodeProto& node) c
   for (const AttributeProto& fallback : function.default_attribute()) {
     attributes.emplace(fallback.name(), &fallback);
   }
-  Scope inner = nested();
+  Scope inner = nested(std::ssize(attributes) + function.input_size() + function.output_size());
   inner.opset_ = standardOpset(function.opset_import(), import_.survey.opset);
   inner.callerAttributes_ = &attributes;
   Vars arguments = inputsOf(node);

@@ -17,6 +17,10 @@ bool isStandardDomain(std::string_view domain);
 /// The version of the standard ops, or `fallback`. Throws ValueError if it is not supported.
 int64_t standardOpset(const Repeated<OpsetProto>& imports, int64_t fallback);
 
+/// What building `node` counts against the bound on a model's expansion: 1, and more for long names
+/// and lists, which each use of a function copies.
+int64_t costOf(const NodeProto& node, const AttributeMap& attributes);
+
 /// A model, and what is found out by reading through it once.
 struct Survey {
   /// Throws ValueError, with all their names, if it uses ops that are not supported.
@@ -27,7 +31,7 @@ struct Survey {
 
   const ModelProto& model;
   int64_t opset;
-  int64_t nodeCount = 0;
+  int64_t cost = 0;  ///< Of building each node once.
   /// The values that some op takes as a setting or a statistic, which are not to be trained.
   std::set<std::string_view> settings;
 
@@ -41,7 +45,7 @@ struct Import {
   TensorReader& tensors;
   Graph& graph;
   // Functions that call functions, or long lists of axes, could otherwise expand without end.
-  int64_t nodesLeft;
+  int64_t costLeft;
   int64_t mostValues;
   /// A graph that is built twice has its weights once.
   std::map<const TensorProto*, SDVariable> weights = {};
@@ -69,7 +73,9 @@ class Scope {
   AttributeMap attributesOf(const NodeProto& node) const;
 
  private:
-  Scope nested() const;
+  /// For a body with so many inputs, outputs, weights and defaults.
+  Scope nested(int64_t names) const;
+  void spend(int64_t cost) const;
   SDVariable addWeight(const TensorProto& tensor) const;
   void addNode(const NodeProto& node);
   Vars callFunction(const FunctionProto& function, const NodeProto& node) const;

@@ -64,6 +64,23 @@ int64_t standardOpset(const Repeated<OpsetProto>& imports, int64_t fallback) {
   return fallback;
 }
 
+int64_t costOf(const NodeProto& node, const AttributeMap& attributes) {
+  constexpr size_t kBytesOfANode = 1024;
+  constexpr size_t kBytesOfAnEntry = 16;
+  size_t bytes = kBytesOfANode + node.op_type().size() + kBytesOfAnEntry * node.attribute_size();
+  const auto count = [&](const Repeated<std::string>& texts) {
+    for (const std::string& text : texts) bytes += kBytesOfAnEntry + text.size();
+  };
+  count(node.input());
+  count(node.output());
+  for (const auto& [name, attribute] : attributes) {
+    count(attribute->strings());
+    bytes += name.size() + attribute->s().size() + sizeof(int64_t) * attribute->ints_size() +
+             sizeof(double) * attribute->floats_size();
+  }
+  return static_cast<int64_t>(bytes / kBytesOfANode);
+}
+
 Survey::Survey(const ModelProto& surveyed)
     : model(surveyed), opset(standardOpset(model.opset_import(), 0)) {
   for (const FunctionProto& function : model.functions()) {
@@ -76,7 +93,6 @@ Survey::Survey(const ModelProto& surveyed)
   while (!pending.empty()) {
     const auto [nodes, version] = pending.back();
     pending.pop_back();
-    nodeCount += nodes->size();
     for (const NodeProto& node : *nodes) {
       const FunctionProto* function = functionOf(node);
       if (function == nullptr) refused.insert(refusalOf(node, version));
@@ -84,9 +100,12 @@ Survey::Survey(const ModelProto& surveyed)
         pending.emplace_back(&function->node(), standardOpset(function->opset_import(), opset));
       }
       noteSettings(node, settings);
+      AttributeMap attributes;
       for (const AttributeProto& attribute : node.attribute()) {
+        attributes[attribute.name()] = &attribute;
         if (attribute.has_g()) pending.emplace_back(&attribute.g().node(), version);
       }
+      cost += costOf(node, attributes);
     }
   }
   noteSourcesOfSettings(model.graph(), settings);

@@ -55,9 +55,11 @@ DataType dataTypeOfCode(int64_t code) {
   constexpr int64_t kString = 8;
   constexpr int64_t kFirstComplex = 14;
   constexpr int64_t kFirstNarrow = 17;
+  constexpr int64_t kLastNarrow = 26;
   std::string_view kind = "not known";
   if (code == kString) kind = "strings";
-  if (code >= kFirstComplex) kind = code < kFirstNarrow ? "complex" : "of 8 bits or fewer";
+  if (code >= kFirstComplex && code <= kLastNarrow)
+    kind = code < kFirstNarrow ? "complex" : "of 8 bits or fewer";
   throw TypeError("the element type ", code, " (", kind, ") is not supported");
 }
 
