@@ -21,7 +21,8 @@ struct EarlyStoppingOptions {
   bool restoreBest = true;
 };
 
-/// Stops `fit` once a metric no longer improves. It starts afresh with each call of `fit`.
+/// Stops `fit` once a metric no longer improves. It starts afresh with each call of `fit`, and
+/// so after resuming from a checkpoint too.
 class EarlyStoppingListener : public Listener {
  public:
   explicit EarlyStoppingListener(EarlyStoppingOptions options = {});

@@ -38,7 +38,7 @@ GradientExchange::GradientExchange(ShardStep step, Distribution distribution,
       runner_(step_.query.program, std::move(cache), {}),
       inputs_(step_.query.sources.size()),
       sums_(step_.sums.size()) {
-  inputs_[step_.countInput] = NDArray::scalarOf(0.0);
+  inputs_[ShardStep::kCountInput] = NDArray::scalarOf(0.0);
   for (const DataType dtype : {DataType::DOUBLE, DataType::FLOAT}) {
     std::vector<int64_t> starts = {0};
     for (const TensorType& type : step_.sums) {
@@ -101,15 +101,15 @@ std::vector<NDArray> GradientExchange::run(const Graph& graph, const Feeds& feed
     for (const NDArray& bucket : buckets_)
       std::memset(bucket.mutableRawData(), 0, bucket.byteSize());
   } else {
-    inputs_[step_.countInput].data<double>()[0] = static_cast<double>(examples_);
+    inputs_[ShardStep::kCountInput].data<double>()[0] = static_cast<double>(examples_);
     if (step_.query.keyInput) step_.query.setKey(random.branch(distribution_.rank()), inputs_);
     outputs.resize(step_.query.program->outputs.size());
     runner_.options = execution;
     runner_.timer = timer;
     runner_.run(inputs_, outputs, stop);
     for (size_t i = 0; i < sums_.size(); ++i) {
-      if (!outputs[i].overlaps(sums_[i]))
-        sums_[i].copyFrom(outputs[i]);  // As the interpreter's are.
+      // The interpreter gives arrays of its own.
+      if (!outputs[i].overlaps(sums_[i])) sums_[i].copyFrom(outputs[i]);
     }
   }
   const double start = steadySeconds();

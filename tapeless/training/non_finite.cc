@@ -6,6 +6,7 @@
 
 #include "tapeless/graph/control/loop.h"
 #include "tapeless/graph/dependencies.h"
+#include "tapeless/graph/op_adapter.h"
 #include "tapeless/graph/scheduler/interpreter.h"
 
 namespace tapeless {
@@ -124,10 +125,9 @@ class BlameTracer {
 
   /// For a loop, the blames of its outputs, from following its body through each iteration.
   std::vector<Blame> traceInside(const Node& node) const {
-    if (node.op->name() != "scan" && node.op->name() != "while") return {};
-    Loop loop{.isWhile = node.op->name() == "while"};
-    FieldVisitor::read(node.op->attributes(), loop);
-    const Program body = loop.wholeBody();
+    const Loop* loop = opAs<Loop>(*node.op);
+    if (loop == nullptr) return {};
+    const Program body = loop->wholeBody();
     std::vector<NDArray> inputs;
     std::vector<Blame> given;
     for (const ValueId id : std::span(node.inputs).subspan(1)) {
@@ -137,16 +137,16 @@ class BlameTracer {
     std::vector<Blame> results(body.outputs.size());
     const auto count = valueOf(node.firstOutput + node.outputCount - 1).item<int64_t>();
     for (int64_t done = 0; done < count; ++done) {
-      for (int64_t i = loop.carries; i < loop.carries + loop.slices; ++i) {
+      for (int64_t i = loop->carries; i < loop->carries + loop->slices; ++i) {
         const ValueId whole = node.inputs[1 + i];
-        inputs[i] = valueOf(whole).get({loop.reverse ? count - 1 - done : done});
+        inputs[i] = valueOf(whole).get({loop->reverse ? count - 1 - done : done});
         given[i] =
             flawOf(inputs[i], Blame::kGivenInfinity) == Blame::kNone ? Blame() : blames_[whole];
       }
       const BlameTracer iteration(body, body.outputs, inputs, given, threads_);
       for (size_t i = 0; i < results.size(); ++i) {
         const Blame& blame = iteration.blameOf(body.outputs[i]);
-        if (std::cmp_less(i, loop.carries)) {
+        if (std::cmp_less(i, loop->carries)) {
           inputs[i] = iteration.valueOf(body.outputs[i]);
           results[i] = given[i] = blame;
         } else if (blame.kind > results[i].kind) {

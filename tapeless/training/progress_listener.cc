@@ -67,7 +67,8 @@ void ProgressListener::report(const FitProgress& progress, bool isDone) {
   std::string line = absl::StrFormat("epoch %*d/%s", last.size(), progress.epoch + 1, last);
   if (isTerminal_ && progress.batchCount) {
     constexpr int64_t kWidth = 16;
-    const int64_t filled = kWidth * progress.batch / batches;
+    const auto filled = static_cast<int64_t>(kWidth * static_cast<double>(progress.batch) /
+                                             static_cast<double>(batches));
     line += " [" + std::string(filled, '=') + std::string(kWidth - filled, ' ') + "]";
   } else if (!isDone) {
     absl::StrAppendFormat(&line, "  step %d", progress.batch);

@@ -22,6 +22,12 @@ StepRunner::Variant::Variant(ValueIds fetchedIds, TrainingStep built, const Step
     inputs[input] =
         known != owner.state_.slots.end() ? known->second : NDArray::zeros(type.shape, type.dtype);
   }
+  for (const auto& [key, array] : owner.state_.slots) {
+    if (key.second == TrainerState::kMissedSteps &&
+        std::ranges::count(step.trained, key.first) == 0) {
+      missedByFrozen.push_back(array.data<int64_t>().data());
+    }
+  }
 }
 
 void StepRunner::configure(const Graph& graph, const TrainingConfig& config) {
@@ -173,6 +179,7 @@ StepResult StepRunner::runStep(Graph& graph, const Feeds& feeds, const ValueIds&
     state_.slots.merge(slots);
     variant.hasApplied = true;
     ++state_.steps;
+    for (int64_t* missed : variant.missedByFrozen) ++*missed;
   } else if (!state_.config.skipNonFinite) {
     throw nonFiniteError(graph, variant, result.loss);
   }

@@ -47,8 +47,10 @@ class StepRunner {
     Runner runner;
     std::vector<NDArray> inputs;
     std::vector<NDArray> outputs;
-    std::unique_ptr<GradientExchange>
-        exchange;  ///< With ranks, it runs first and `step` only updates.
+    /// With ranks, it runs first and `step` only updates.
+    std::unique_ptr<GradientExchange> exchange;
+    /// In the trainer's slots, the counts of the variables that it once trained and now does not.
+    std::vector<int64_t*> missedByFrozen;
     bool hasApplied = false;
   };
 

@@ -26,7 +26,7 @@ void requireInRange(const Setting& setting, int64_t iteration, int64_t epoch);
 /// All that a trainer must remember to go on, and that a file stores of it. It holds no handle,
 /// because its graph owns it.
 struct TrainerState {
-  /// The slot that holds the number of steps that a variable has missed by joining late.
+  /// The slot that holds the number of steps that a variable has missed while frozen.
   static constexpr std::string_view kMissedSteps = "missedSteps";
 
   std::string name;

@@ -184,7 +184,7 @@ ShardStep buildShardStep(const Graph& graph, const TrainerState& trainer, const 
   QueryBuilder builder(graph, Mode::Training, trainer.variables);
   const SDVariable count = builder.addInput({DataType::DOUBLE, {}});
   const DifferentiatedLoss differentiated(builder, losses, trainer.variables);
-  ShardStep step{.countInput = 0, .sums = {{DataType::DOUBLE, {}}}};
+  ShardStep step{.sums = {{DataType::DOUBLE, {}}}};
   Vars outputs = {count};
   const auto addSum = [&](const SDVariable& x, const Shape& shape) {
     outputs.push_back(x * castLike(count, x));

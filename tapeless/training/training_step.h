@@ -41,8 +41,9 @@ struct ShardStep {
   /// The gradients follow, and then the next running statistics.
   enum Sum : uint8_t { kCount, kLoss, kFirstGradient };
 
+  static constexpr size_t kCountInput = 0;  ///< A DOUBLE scalar.
+
   Query query;
-  size_t countInput = 0;  ///< A DOUBLE scalar.
   std::vector<TensorType> sums;
   ValueIds trained;
   ValueIds statistics;

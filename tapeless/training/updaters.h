@@ -156,6 +156,7 @@ struct AdaBelief : MomentUpdater {
   SDVariable step(const SDVariable& gradient, UpdateContext& c) const;
 };
 
+/// docs/training.md says how to add one.
 using Updater = std::variant<Sgd, Nesterovs, AdaGrad, RmsProp, AdaDelta, NoOp, Adam, AdaMax, Nadam,
                              AMSGrad, AdaBelief>;
 

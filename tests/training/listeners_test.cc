@@ -1,23 +1,18 @@
 #include <algorithm>
-#include <fstream>
 #include <iterator>
 
+#include "tapeless/serialization/raw_bytes.h"
 #include "tests/support/temporary_folder.h"
 #include "tests/training/small_classifier.h"
 
 namespace tapeless {
 namespace {
 
-std::string contentOf(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
 FitOptions quietlyWith(std::shared_ptr<Listener> listener) {
   return {.listeners = {std::move(listener)}, .showProgress = false};
 }
 
-struct Diary : Listener {
+struct CallLog : Listener {
   Names requiredVariables() const override { return {"loss"}; }
   void fitStart(const FitProgress& /*progress*/) override { calls += "<"; }
   void epochStart(const FitProgress& /*progress*/) override { calls += "["; }
@@ -45,14 +40,14 @@ struct Diary : Listener {
 
 TEST_CASE("a graph's listeners are called in order, with the values that they ask for") {
   const SameDiff sd = smallClassifier();
-  const auto diary = std::make_shared<Diary>();
-  sd.addListeners({diary});
+  const auto log = std::make_shared<CallLog>();
+  sd.addListeners({log});
   ArrayDataSet data = signOfFirstFeature();
   CHECK(sd.fit(data, 5, {.validation = &data, .showProgress = false}).stoppedEarly);
   CHECK_THROWS(sd.fit(ArrayDataSet({{"x", NDArray::zeros({1, 40})}}), 1, kQuiet));
   sd.setListeners({});
   sd.fit(data, 1, kQuiet);
-  CHECK(diary->calls == "<[()()()()]v><[(!");
+  CHECK(log->calls == "<[()()()()]v><[(!");
   CHECK_ERROR(ValueError, sd.addListeners({nullptr}), "null");
 }
 
@@ -124,7 +119,8 @@ TEST_CASE("an event file is a run of records that hold the tags and the values")
       std::make_shared<TensorBoardListener>(folder.path() / "run", TensorBoardOptions{2, {"w2"}});
   const History history = smallClassifier().fit(
       data, 1, {.validation = &data, .listeners = {listener}, .showProgress = false});
-  const std::string bytes = contentOf(*std::filesystem::directory_iterator(folder.path() / "run"));
+  const std::string bytes =
+      readWholeFile(*std::filesystem::directory_iterator(folder.path() / "run"));
   // The first record's length and its checksum, as TensorBoard's own writer makes them.
   CHECK(bytes.starts_with(std::string("\x1a\0\0\0\0\0\0\0\x12\x9b\xd8\x2d", 12)));
   const auto holds = [&](const std::string& tag, double value) {
@@ -148,7 +144,7 @@ TEST_CASE("a profile counts each kernel of the steps that it was asked for") {
   const std::string table = listener->profile().table(100);
   CAPTURE(table);
   CHECK(table.find("adam 'w1'") != std::string::npos);
-  CHECK(contentOf(folder.path() / "trace.json").find(R"("from":"mmul 'logits'")") !=
+  CHECK(readWholeFile(folder.path() / "trace.json").find(R"("from":"mmul 'logits'")") !=
         std::string::npos);
 }
 
@@ -162,7 +158,8 @@ TEST_CASE("a plain run can be profiled, and names stay text in its trace") {
   CHECK(profile.rows()[0].calls == 3);
   CHECK(profile.table().find("100.0%") != std::string::npos);
   profile.writeChromeTrace(folder.path() / "trace.json");
-  CHECK(contentOf(folder.path() / "trace.json").find(R"(mmul 'say \"hi\"')") != std::string::npos);
+  CHECK(readWholeFile(folder.path() / "trace.json").find(R"(mmul 'say \"hi\"')") !=
+        std::string::npos);
 }
 
 }  // namespace tapeless

@@ -104,6 +104,20 @@ TEST_CASE("trainers share weights, and a variable that joins late starts with a 
   CHECK_CLOSE(a.getArr(), NDArray::scalarOf(-4.0), 1e-7);
 }
 
+TEST_CASE("the steps that a variable is frozen for do not count as its own") {
+  SameDiff sd;
+  const SDVariable a = sd.var("a", NDArray::scalarOf(0.0));
+  (a + sd.var("b", NDArray::scalarOf(0.0))).markAsLoss();
+  // Under a constant gradient, each of Adam's steps is as long as its rate.
+  for (const Names& variables : {Names(), Names{"a"}, Names{"a"}, Names()}) {
+    const Trainer trainer = sd.trainer("t", {.updater = Adam(1), .variables = variables});
+    for (int i = 0; i < 3; ++i) trainer.step({});
+    sd = reloaded(sd);
+  }
+  CHECK_CLOSE(sd.getArrForVarName("a"), NDArray::scalarOf(-12.0), 1e-7);
+  CHECK_CLOSE(sd.getArrForVarName("b"), NDArray::scalarOf(-6.0), 1e-7);
+}
+
 TEST_CASE("a bad training config is refused with its cause") {
   const SameDiff sd;
   const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {});

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <set>
 
 #include "tapeless/training/training_step.h"
 #include "tests/support/checks.h"
@@ -40,6 +41,12 @@ TEST_CASE("each updater follows its reference for ten steps, and resumes bit for
       if (resumed) CHECK(afterWaveStep(*resumed, t) == w);
     }
   }
+}
+
+TEST_CASE("every updater has a reference") {
+  std::set<size_t> kinds;
+  for (const auto& entry : kUpdaterCases) kinds.insert(entry.first.updater.index());
+  CHECK(kinds.size() == std::variant_size_v<Updater>);
 }
 
 TEST_CASE("each updater is one pass over each weight, in place") {
