@@ -24,7 +24,7 @@
 #include "tapeless/ops/sd_rnn.h"
 #include "tapeless/serialization/onnx/onnx.h"
 #include "tapeless/training/fit.h"
-#include "tapeless/training/lbfgs.h"
+#include "tapeless/training/optimizers/lbfgs.h"
 #include "tapeless/training/process_group.h"
 #include "tapeless/training/profile.h"
 #include "tapeless/training/training_config.h"

@@ -5,7 +5,7 @@
 #include "tapeless/api/same_diff.h"
 #include "tapeless/api/session.h"
 #include "tapeless/ops/primitive.h"
-#include "tapeless/training/minimize.h"
+#include "tapeless/training/optimizers/minimize.h"
 
 namespace tapeless {
 namespace {

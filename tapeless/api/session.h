@@ -5,7 +5,7 @@
 #include <string>
 
 #include "tapeless/api/run_options.h"
-#include "tapeless/training/listener.h"
+#include "tapeless/training/listeners/listener.h"
 #include "tapeless/training/step_runner.h"
 #include "tapeless/training/training_host.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "tapeless/training/progress_listener.h"
+#include "tapeless/training/listeners/progress_listener.h"
 #include "tapeless/training/step_runner.h"
 
 namespace tapeless {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "tapeless/core/stop_token.h"
-#include "tapeless/training/evaluate.h"
-#include "tapeless/training/listener.h"
+#include "tapeless/training/evaluation/evaluate.h"
+#include "tapeless/training/listeners/listener.h"
 
 namespace tapeless {
 

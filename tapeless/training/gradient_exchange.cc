@@ -6,7 +6,7 @@
 #include "tapeless/core/indices.h"
 #include "tapeless/core/stop_token.h"
 #include "tapeless/graph/scheduler/step_timer.h"
-#include "tapeless/training/data_set.h"
+#include "tapeless/training/data/data_set.h"
 #include "tapeless/training/non_finite.h"
 
 namespace tapeless {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "tapeless/ops/feeds.h"
-#include "tapeless/training/updaters.h"
+#include "tapeless/training/optimizers/updaters.h"
 
 namespace tapeless {
 

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "tapeless/ops/query.h"
+#include "tapeless/training/optimizers/update_context.h"
 #include "tapeless/training/trainer_state.h"
-#include "tapeless/training/update_context.h"
 
 namespace tapeless {
 

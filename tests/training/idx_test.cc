@@ -1,4 +1,4 @@
-#include "tapeless/training/idx.h"
+#include "tapeless/training/data/idx.h"
 
 #include <numeric>
 #include <random>

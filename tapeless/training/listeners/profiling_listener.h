@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+
+#include "tapeless/training/listeners/listener.h"
+#include "tapeless/training/profile.h"
+
+namespace tapeless {
+
+struct ProfilingOptions {
+  int64_t warmUp = 2;  ///< The steps at the start of `fit` that are left out.
+  int64_t steps = 20;
+};
+
+/// Profiles some steps of each `fit`.
+class ProfilingListener : public Listener {
+ public:
+  /// Writes a Chrome trace to `trace` as soon as they are done, unless that is empty.
+  explicit ProfilingListener(std::filesystem::path trace = {},
+                             const ProfilingOptions& options = {});
+
+  const Profile& profile() const { return *profile_; }
+
+  bool writesOutput() const override { return true; }
+  void fitStart(const FitProgress& progress) override;
+  void iterationStart(const FitProgress& progress, const Feeds& batch) override;
+  void iterationDone(const FitProgress& progress, const StepResult& step) override;
+  void fitEnd(const FitProgress& progress) override { finish(progress.trainer); }
+  void fitFailed(const FitProgress& progress) override { finish(progress.trainer); }
+
+ private:
+  void finish(const Trainer& trainer);
+
+  std::filesystem::path trace_;
+  ProfilingOptions options_;
+  std::shared_ptr<Profile> profile_ = std::make_shared<Profile>();
+  int64_t started_ = 0;
+  bool isFinished_ = true;
+};
+
+}  // namespace tapeless
