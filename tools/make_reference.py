@@ -25,12 +25,14 @@ result, or a list of names if it returns `Vars`: `sd.sum("total", x, {0})`. Sign
 | parameter type | takes |
 |---|---|
 | `Axes` | one axis, a brace list or a vector |
-| `Sizes` | a brace list, a vector, a `Shape`, or an integer variable of rank 1 |
+| `SDInteger` | an integer, or an integer variable of rank 0 |
+| `Sizes` | a brace list or a vector of those, a `Shape`, or an integer variable of rank 1 |
 | `Num` | any C++ number; an integer stays exact |
 | `AxesVariable` | an integer variable of rank 0 or 1, which lists axes |
 | `Condition` | a test of one element, from `Conditions`: `Conditions::lessThan(0)` |
 | `Flag` | `true` or `false`, and nothing that merely converts to them |
 | `Vars` | a brace list or a vector of variables |
+| `OptionalVariable` | a variable, or `{}` for none |
 """
 
 

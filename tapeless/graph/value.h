@@ -30,6 +30,8 @@ struct Value {
   /// Shares `array`, which must be dense.
   static Value constant(NDArray array);
 
+  /// Whether it is a builder's own constant. One with a name can be changed or differentiated.
+  bool isLiteral() const { return kind == VariableType::CONSTANT && !name; }
   /// "'hidden' float32[?, 128]", or the type alone.
   std::string describe() const;
 };

@@ -12,6 +12,7 @@ OpRegistry& opRegistry() {
     registerAttentionOps(*ops);
     registerBranchOps(*ops);
     registerBroadcastOps(*ops);
+    registerCheckOps(*ops);
     registerConcatOps(*ops);
     registerConvolutionOps(*ops);
     registerCreationOps(*ops);
@@ -21,7 +22,7 @@ OpRegistry& opRegistry() {
     registerGatherOps(*ops);
     registerGradientBlockOps(*ops);
     registerKeyOps(*ops);
-    registerListOps(*ops);
+    registerListDiffOps(*ops);
     registerLoopOps(*ops);
     registerMatMulOps(*ops);
     registerNormalizationOps(*ops);
@@ -34,8 +35,7 @@ OpRegistry& opRegistry() {
     registerReshapeOps(*ops);
     registerReverseOps(*ops);
     registerScatterOps(*ops);
-    registerShapeQueries(*ops);
-    registerSizeChecks(*ops);
+    registerShapeQueryOps(*ops);
     registerSliceOps(*ops);
     registerSolveOps(*ops);
     registerSquareMatrixOps(*ops);

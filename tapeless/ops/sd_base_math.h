@@ -175,8 +175,7 @@ class SDBaseMath : public SDLeaves {
   TAPELESS_BUILDER(clipByValue, (const SDVariable& x, const SDVariable& min, const SDVariable& max),
                    (x, min, max))
   /// Scales each slice over `axes`, or all of `x`, down to a 2-norm of `clip` if its own is larger.
-  /// `clip` is a scalar; a negative one throws ValueError. The gradient also flows through the
-  /// norm.
+  /// `clip` is a scalar, and throws ValueError if negative. The norm has a gradient too.
   TAPELESS_BUILDER(clipByNorm, (const SDVariable& x, Num clip), (x, clip))
   TAPELESS_BUILDER(clipByNorm,
                    (const SDVariable& x, const SDVariable& clip, const SDVariable& axes),

@@ -62,8 +62,7 @@ class SDCNN : public Builders {
   TAPELESS_BUILDER(depthWiseConv2d,
                    (const SDVariable& x, const SDVariable& w, const Conv2DConfig& config),
                    (x, w, config))
-  /// `depthWiseConv2d` by `depthW`, and then a convolution by `pointW` [1, 1, in * multiplier,
-  /// out].
+  /// `depthWiseConv2d` by `depthW`, then `conv2d` by `pointW` [1, 1, in * multiplier, out].
   TAPELESS_BUILDER(separableConv2d,
                    (const SDVariable& x, const SDVariable& depthW, const SDVariable& pointW,
                     const SDVariable& bias, const Conv2DConfig& config),
@@ -102,8 +101,7 @@ class SDCNN : public Builders {
   TAPELESS_BUILDER(col2Im, (const SDVariable& x, const Conv2DConfig& config), (x, config))
   TAPELESS_BUILDER(col2Im, (const SDVariable& x, const Conv2DConfig& config, const Sizes& size),
                    (x, config, size))
-  /// What each window of NHWC images sees, as [N, oH, oW, kH * kW * C]. rH and rW are the
-  /// dilations.
+  /// What each window of NHWC images sees, as [N, oH, oW, kH * kW * C]. rH and rW are dilations.
   TAPELESS_BUILDER(extractImagePatches,
                    (const SDVariable& x, int64_t kH, int64_t kW, int64_t sH, int64_t sW, int64_t rH,
                     int64_t rW, Flag sameMode),

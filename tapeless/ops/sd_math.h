@@ -67,8 +67,8 @@ class SDMath : public Builders {
   TAPELESS_BUILDER(cube, (const SDVariable& x), (x))
   /// 1 where x > cutoff, else 0, also for NaN. The gradient is 0.
   TAPELESS_BUILDER(step, (const SDVariable& x, Num cutoff), (x, cutoff))
-  /// min(max(x, min), max). On a bound, `x` gets the whole gradient. Throws ValueError if min >
-  /// max.
+  /// min(max(x, min), max). On a bound, `x` gets the whole gradient.
+  /// Throws ValueError if min > max.
   TAPELESS_BUILDER(clipByValue, (const SDVariable& x, Num min, Num max), (x, min, max))
   /// Whether each element is neither infinite nor NaN, as BOOL. Integers are finite.
   TAPELESS_BUILDER(isFinite, (const SDVariable& x), (x))
@@ -145,8 +145,7 @@ class SDMath : public Builders {
   TAPELESS_BUILDER(logicalXor, (const SDVariable& x, const SDVariable& y), (x, y))
   /// Shifts integers left, by counts of any integer type. A count outside [0, width) leaves 0.
   TAPELESS_BUILDER(bitShift, (const SDVariable& x, const SDVariable& shift), (x, shift))
-  /// Shifts right, filling with the sign. A count outside [0, width) leaves 0, or -1 of a negative
-  /// x.
+  /// Shifts right, filling with the sign. A count outside [0, width) leaves 0, or -1 if x < 0.
   TAPELESS_BUILDER(bitShiftRight, (const SDVariable& x, const SDVariable& shift), (x, shift))
   /// Rotates left within the dtype's width. A negative count turns the other way.
   TAPELESS_BUILDER(bitRotl, (const SDVariable& x, const SDVariable& shift), (x, shift))
@@ -314,8 +313,7 @@ class SDMath : public Builders {
   TAPELESS_BUILDER(eye,
                    (const SDVariable& rows, const SDVariable& columns, const SDVariable& batch),
                    (rows, columns, batch))
-  /// Shape s to s + s: out[i..., i...] is x[i...], and the rest 0. The rank must be known, and not
-  /// 0.
+  /// Shape s to s + s: out[i..., i...] is x[i...], and the rest 0. It needs a known rank above 0.
   TAPELESS_BUILDER(diag, (const SDVariable& x), (x))
   /// Undoes `diag`. The shape must be s + s, and its rank known.
   TAPELESS_BUILDER(diagPart, (const SDVariable& x), (x))

@@ -9,8 +9,7 @@
 
 namespace tapeless {
 
-/// The share that `dropout` zeroes. A bare number is refused, because some read it as the share
-/// kept.
+/// The share that `dropout` zeroes. A bare number is refused: some read it as the share kept.
 struct DropRate {
   explicit DropRate(double share) : value(share) {}
   double value;

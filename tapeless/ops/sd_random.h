@@ -13,7 +13,7 @@ class SDRandom : public Builders {
 
   // Continuous
 
-  /// Uniform on [min, max), in a floating dtype.
+  /// Uniform on [min, max), in a floating dtype that holds both.
   TAPELESS_BUILDER(uniform, (double min, double max, DataType dtype, const Sizes& shape),
                    (min, max, dtype, shape))
   /// Normal, in a floating dtype.
@@ -34,8 +34,7 @@ class SDRandom : public Builders {
 
   /// 1 with probability `p`, else 0, in a boolean, integer or floating dtype.
   TAPELESS_BUILDER(bernoulli, (double p, DataType dtype, const Sizes& shape), (p, dtype, shape))
-  /// The number of successes in `trials` trials of probability `p`, in an integer or floating
-  /// dtype.
+  /// The number of successes in `trials` trials of probability `p`, as integers or floats.
   TAPELESS_BUILDER(binomial, (int64_t trials, double p, DataType dtype, const Sizes& shape),
                    (trials, p, dtype, shape))
   /// For `logits` [..., classes], INT64 classes [...] with the probabilities softmax(logits).

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 

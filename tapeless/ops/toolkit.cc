@@ -1,6 +1,11 @@
 #include "tapeless/ops/toolkit.h"
 
 namespace tapeless {
+namespace {
+
+InferContext contextOf(const SDVariable& x) { return x.graph().inferContext({{x.id()}}); }
+
+}  // namespace
 
 SDVariable require(const SDVariable& x, TypeClass types) {
   requireType(x.graph().value(x.id()), types);
@@ -11,9 +16,26 @@ void requireSameType(const SDVariable& x, const SDVariable& y) {
   x.graph().inferContext(idsOf(x.graph(), {x, y})).requireSameType(0, 1);
 }
 
+void requireDtype(DataType dtype, TypeClass types) {
+  if (!types.contains(dtype))
+    throw TypeError("the dtype must be ", types.description, ", not ", dtype);
+}
+
 int64_t knownRank(const SDVariable& x) {
   if (!x.getShape().isUnknown()) return x.getShape().rank();
   throw RankError("the rank of ", x, " must be known while building. Reshape it first");
+}
+
+void checkRank(const SDVariable& x, int64_t rank) { contextOf(x).requireRank(0, rank); }
+
+void checkRankAtLeast(const SDVariable& x, int64_t rank) {
+  contextOf(x).requireRankAtLeast(0, rank);
+}
+
+void checkShape(const SDVariable& x, const Shape& shape) { contextOf(x).requireShape(0, shape); }
+
+void checkAxes(const SDVariable& x, const std::vector<int64_t>& axes) {
+  ReduceOver{axes}.infer(contextOf(x));
 }
 
 SDVariable numberLike(const SDVariable& x, Num number) {

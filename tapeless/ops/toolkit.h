@@ -18,8 +18,15 @@ namespace tapeless {
 SDVariable require(const SDVariable& x, TypeClass types);
 /// Throws TypeError unless the two have one dtype.
 void requireSameType(const SDVariable& x, const SDVariable& y);
+/// Throws TypeError unless `dtype`, an argument, is in `types`.
+void requireDtype(DataType dtype, TypeClass types);
 /// Throws RankError if the rank of `x` is not known while building.
 int64_t knownRank(const SDVariable& x);
+/// These pass whatever is not known while building. Those of shape/checks.h hold on each run too.
+void checkRank(const SDVariable& x, int64_t rank);
+void checkRankAtLeast(const SDVariable& x, int64_t rank);
+void checkShape(const SDVariable& x, const Shape& shape);
+void checkAxes(const SDVariable& x, const std::vector<int64_t>& axes);
 
 // Constants and casts
 

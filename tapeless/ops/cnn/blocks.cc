@@ -3,20 +3,15 @@
 #include <algorithm>
 
 #include "tapeless/ops/cnn/window.h"
+#include "tapeless/ops/nn/pad.h"
 #include "tapeless/ops/sd_cnn.h"
+#include "tapeless/ops/shape/checks.h"
 #include "tapeless/ops/shape/permute.h"
-#include "tapeless/ops/shape/size_lists.h"
 
 namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
-
-void requireFactor(std::string_view what, int64_t factor) {
-  constexpr int64_t kLargest = int64_t{1} << 30;
-  if (factor < 1 || factor > kLargest)
-    throw ValueError(what, " must be from 1 to ", kLargest, ", not ", factor);
-}
 
 /// The size of an axis, divided exactly.
 SDVariable partsOf(V x, int64_t axis, int64_t divisor, std::string_view what) {
@@ -28,11 +23,11 @@ SDVariable partsOf(V x, int64_t axis, int64_t divisor, std::string_view what) {
 SDVariable upsampled(V x, const std::vector<int64_t>& scales, DataFormat format) {
   const SDBase sd = x.sd();
   const SDVariable images = channelsLast(x, format, std::ssize(scales));
+  requireWindowNumbers("a scale", scales, 1);
   std::vector<int64_t> added;
   std::vector<SDInteger> split = {sd.sizeAt(images, 0)};
   std::vector<SDInteger> joined = split;
   for (const int64_t scale : scales) {
-    requireFactor("a scale", scale);
     const SDVariable size = sd.sizeAt(images, std::ssize(joined));
     split.insert(split.end(), {size, scale});
     joined.emplace_back(size * scale);
@@ -65,17 +60,7 @@ void requireBlockLists(const Axes& blocks, const Axes& rows, const Axes& columns
     if (std::ranges::min(list->values) < 0)
       throw ValueError("no number can be negative, as in ", list->values);
   }
-  for (const int64_t side : blocks.values) requireFactor("a block's side", side);
-}
-
-SDVariable withZerosAround(V x, int64_t axis, const Axes& counts) {
-  const SDBase sd = x.sd();
-  const auto zeros = [&](int64_t count) {
-    std::vector<SDInteger> sizes;
-    for (int64_t i = 0; i < 4; ++i) sizes.push_back(i == axis ? SDInteger(count) : sd.sizeAt(x, i));
-    return sd.create(sizes, x.dataType());
-  };
-  return sd.concat(axis, {zeros(counts.values[0]), x, zeros(counts.values[1])});
+  requireWindowNumbers("a block's side", blocks.values, 1);
 }
 
 SDVariable cropped(V x, int64_t axis, const Axes& counts) {
@@ -100,7 +85,7 @@ SDVariable SDCNN::upsampling3dImpl(V x, Flag ncdhw, int64_t scaleD, int64_t scal
 }
 
 SDVariable SDCNN::spaceToDepthImpl(V x, int64_t blockSize, DataFormat dataFormat) const {
-  requireFactor("the block size", blockSize);
+  requireWindowNumbers("the block size", {blockSize}, 1);
   const SDBase sd = x.sd();
   const SDVariable blocks = cutIntoBlocks(channelsLast(x, dataFormat, 2), blockSize, blockSize);
   const Sizes joined = {sd.sizeAt(blocks, 0), sd.sizeAt(blocks, 1), sd.sizeAt(blocks, 3),
@@ -109,7 +94,7 @@ SDVariable SDCNN::spaceToDepthImpl(V x, int64_t blockSize, DataFormat dataFormat
 }
 
 SDVariable SDCNN::depthToSpaceImpl(V x, int64_t blockSize, DataFormat dataFormat) const {
-  requireFactor("the block size", blockSize);
+  requireWindowNumbers("the block size", {blockSize}, 1);
   const SDBase sd = x.sd();
   const SDVariable images = channelsLast(x, dataFormat, 2);
   const Sizes split = {sd.sizeAt(images, 0),
@@ -126,9 +111,11 @@ SDVariable SDCNN::spaceToBatchImpl(V x, const Axes& blocks, const Axes& paddingR
                                    const Axes& paddingColumns) const {
   requireBlockLists(blocks, paddingRows, paddingColumns);
   const SDBase sd = x.sd();
-  const SDVariable images = channelsLast(x, DataFormat::NHWC, 2);
-  const SDVariable padded =
-      withZerosAround(withZerosAround(images, 1, paddingRows), 2, paddingColumns);
+  const PadAmounts padding = {{0, 0},
+                              {paddingRows.values[0], paddingRows.values[1]},
+                              {paddingColumns.values[0], paddingColumns.values[1]},
+                              {0, 0}};
+  const SDVariable padded = paddedWith(requireRank(x, 4), padding, sd.zero(x.dataType(), {}));
   const SDVariable cut = cutIntoBlocks(padded, blocks.values[0], blocks.values[1]);
   return sd.reshape(
       permuteAxes(cut, {2, 4, 0, 1, 3, 5}),

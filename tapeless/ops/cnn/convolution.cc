@@ -7,8 +7,7 @@
 #include "tapeless/ops/cnn/window.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/sd_cnn.h"
-#include "tapeless/ops/shape/shape_input.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -132,9 +131,9 @@ struct Convolution {
       turned.padding[axis] = along.span() - 1 - along.padding;
       turned.padding[window.rank() + axis] = along.span() - 1 - along.paddingAfter();
     }
-    if (std::ranges::min(turned.padding) < 0 || r.shape(0).size() == 0 ||
-        r.output().shape.size() == 0)
-      return {};
+    const auto [least, most] = std::ranges::minmax(turned.padding);
+    if (least < 0 || most > Window::kLargestNumber) return {};
+    if (r.shape(0).size() == 0 || r.output().shape.size() == 0) return {};
     return convolve(r.input(0), transposeMatrices(r.input(1).sd().reverse(r.input(1), axes)),
                     turned, 1);
   }
@@ -143,7 +142,7 @@ struct Convolution {
 /// The filters, widened, once they are known to suit the data and the config.
 SDVariable checkedFilters(V w, V x, const Sliding& how) {
   requireSameType(x, w);
-  w.graph().inferContext({{w.id()}}).requireRank(0, how.window.rank() + 2);
+  checkRank(w, how.window.rank() + 2);
   SDVariable shape = w.sd().shape(w);
   bool isChecked = false;
   for (int64_t axis = 0; axis < how.window.rank(); ++axis) {

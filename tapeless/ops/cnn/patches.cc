@@ -7,7 +7,7 @@
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/sd_cnn.h"
 #include "tapeless/ops/shape/permute.h"
-#include "tapeless/ops/shape/shape_input.h"
+#include "tapeless/ops/shape/size_lists.h"
 
 namespace tapeless {
 namespace {
@@ -100,7 +100,7 @@ SDVariable SDCNN::im2ColImpl(V x, const Conv2DConfig& config) const {
 }
 
 SDVariable SDCNN::col2ImImpl(V x, const Conv2DConfig& config) const {
-  graph().inferContext({{x.id()}}).requireRank(0, 6);
+  checkRank(x, 6);
   const Window window = Sliding(config).window;
   const auto size = [&](int64_t axis) {
     return window.inputSize(axis, x.sd().sizeAt(x, 4 + axis), x.sd().sizeAt(x, 2 + axis));
@@ -115,9 +115,7 @@ SDVariable SDCNN::col2ImImpl(V x, const Conv2DConfig& config, const Sizes& size)
   for (int64_t axis = 0; axis < 2; ++axis) {
     if (how.taps[axis] == -1 && x.getShape().rank() == 6) how.taps[axis] = x.getShape()[2 + axis];
   }
-  graph()
-      .inferContext({{x.id()}})
-      .requireShape(0, {-1, -1, how.givenTaps()[0], how.taps[1], -1, -1});
+  checkShape(x, {-1, -1, how.givenTaps()[0], how.taps[1], -1, -1});
   const auto sizeAt = [&](int64_t axis) { return sd.sizeAt(x, axis); };
   const SDVariable patches =
       sd.reshape(sd.permute(widened(x), inverseOrder(kColumnOrder)),

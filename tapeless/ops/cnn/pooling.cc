@@ -144,8 +144,8 @@ SDVariable SDCNN::localResponseNormalizationImpl(
     V x, const LocalResponseNormalizationConfig& config) const {
   const SDBase sd = x.sd();
   const Sliding how = Pooling2DConfig{.dataFormat = config.dataFormat};
+  requireWindowNumbers("the depth", {config.depth}, 0);
   const Window across{{1}, {1}, {config.depth, config.depth}};
-  across.validate();
   const SDVariable images = how.images(x);
   const SDVariable lines =
       sd.reshape(square(images), {sizeOver(images, {0, 1, 2}), sd.sizeAt(images, 3), 1});

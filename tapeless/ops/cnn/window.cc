@@ -11,18 +11,11 @@ namespace {
 
 using List = std::vector<int64_t>;
 
-/// Keeps sums and products of a window's numbers from overflowing.
-constexpr int64_t kLargestStep = int64_t{1} << 30;
-
-void requireEachWithin(std::string_view what, const List& values, int64_t least) {
-  for (const int64_t value : values) {
-    if (value >= least && value <= kLargestStep) continue;
-    throw ValueError(what, " must be from ", least, " to ", kLargestStep, ", not ", value);
-  }
-}
-
 kernels::WindowAxis axisOf(const Window& window, int64_t axis, int64_t input, int64_t taps) {
-  if (taps < 1 || taps > kLargestStep) throw ShapeError("a window cannot have the size ", taps);
+  if (taps < 1 || taps > Window::kLargestNumber)
+    throw ShapeError("a window cannot have the size ", taps);
+  constexpr int64_t kLongestAxis = int64_t{1} << 62;  // Leaves room for a span and padding.
+  if (input > kLongestAxis) throw ShapeError("a window cannot slide along an axis of size ", input);
   kernels::WindowAxis along{input, 0, taps, window.strides[axis], window.dilations[axis]};
   if (window.mode == Window::kGiven) {
     along.padding = window.padding[axis];
@@ -93,9 +86,9 @@ void Window::validate() const {
     throw ValueError(
         "a window has one to three axes, each with a stride, a dilation and two paddings");
   }
-  requireEachWithin("a stride", strides, 1);
-  requireEachWithin("a dilation", dilations, 1);
-  requireEachWithin("padding", padding, 0);
+  requireWindowNumbers("a stride", strides, 1);
+  requireWindowNumbers("a dilation", dilations, 1);
+  requireWindowNumbers("padding", padding, 0);
   if (mode != kGiven && mode != kSame && mode != kSameLower && mode != kCausal) {
     throw ValueError("there is no padding mode '", mode, "'");
   }
@@ -149,7 +142,7 @@ Sliding::Sliding(const Pooling3DConfig& config)
       format(config.dataFormat) {}
 
 SDVariable Sliding::images(const SDVariable& x) const {
-  requireEachWithin("the number of groups", {groups}, 1);
+  requireWindowNumbers("the number of groups", {groups}, 1);
   return widened(channelsLast(require(x, kFloating), format, window.rank()));
 }
 
@@ -162,6 +155,14 @@ const List& Sliding::givenTaps() const {
   return taps;
 }
 
+void requireWindowNumbers(std::string_view what, const List& values, int64_t least) {
+  for (const int64_t value : values) {
+    if (value >= least && value <= Window::kLargestNumber) continue;
+    throw ValueError(what, " must be from ", least, " to ", Window::kLargestNumber, ", not ",
+                     value);
+  }
+}
+
 void requireFormat(DataFormat format, int64_t rank) {
   constexpr std::array kChoices = {"NCW or NWC", "NCHW or NHWC", "NCDHW or NDHWC"};
   if (rankOf(format) != rank) throw ValueError("the data format must be ", kChoices.at(rank - 1));
@@ -169,7 +170,7 @@ void requireFormat(DataFormat format, int64_t rank) {
 
 SDVariable channelsLast(const SDVariable& x, DataFormat format, int64_t rank) {
   requireFormat(format, rank);
-  x.graph().inferContext({{x.id()}}).requireRank(0, rank + 2);
+  checkRank(x, rank + 2);
   return hasChannelsFirst(format) ? x.sd().permute(x, orderToChannelsLast(format)) : x;
 }
 
@@ -181,7 +182,7 @@ SDVariable inFormat(const SDVariable& images, DataFormat format) {
 Shape requireTaps(const List& taps, const Window& window) {
   if (std::ssize(taps) != window.rank())
     throw ValueError("the window needs ", window.rank(), " sizes");
-  requireEachWithin("each size of the window, such as kH,", taps, 1);
+  requireWindowNumbers("each size of the window, such as kH,", taps, 1);
   return taps;
 }
 

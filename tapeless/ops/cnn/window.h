@@ -8,8 +8,7 @@
 #include "tapeless/ops/cnn_configs.h"
 #include "tapeless/ops/toolkit.h"
 
-/// The primitives that slide a window. Their images are [N, sizes..., channels], of FLOAT or
-/// DOUBLE.
+/// The primitives that slide a window over FLOAT or DOUBLE images [N, sizes..., channels].
 namespace tapeless {
 
 /// How a window moves along one to three axes.
@@ -18,6 +17,9 @@ struct Window {
   static constexpr std::string_view kSame = "same";
   static constexpr std::string_view kSameLower = "same_lower";  ///< An odd zero goes at the start.
   static constexpr std::string_view kCausal = "causal";
+
+  /// Of its sizes, strides, dilations and padding. Their sums and products then cannot overflow.
+  static constexpr int64_t kLargestNumber = int64_t{1} << 30;
 
   std::vector<int64_t> strides;
   std::vector<int64_t> dilations;
@@ -58,6 +60,8 @@ struct Sliding {
   int64_t groups = 1;
 };
 
+/// Throws ValueError, about `what`, unless each value is from `least` to `Window::kLargestNumber`.
+void requireWindowNumbers(std::string_view what, const std::vector<int64_t>& values, int64_t least);
 /// Throws ValueError unless `format` has `rank` axes beside the batch and the channels.
 void requireFormat(DataFormat format, int64_t rank);
 /// Checks that, and the rank of `x`.

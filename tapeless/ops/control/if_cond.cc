@@ -49,9 +49,7 @@ class BranchScope {
   ValueIds add(const OpPtr& op, ValueIds inputs) {
     // One routed input is enough to put a node in the branch, so literals are spared if they can
     // be. A merge needs only one live input, so it is another matter.
-    const auto isLiteral = [&](ValueId id) {
-      return graph_.value(id).kind == VariableType::CONSTANT && !graph_.value(id).name;
-    };
+    const auto isLiteral = [&](ValueId id) { return graph_.value(id).isLiteral(); };
     const bool routesAll =
         std::ranges::all_of(inputs, isLiteral) || op->traits().kind == OpTraits::Kind::Merge;
     for (ValueId& input : inputs) {

@@ -47,7 +47,7 @@ class SubgraphTracer::Extraction {
       }
     }
     neededNodes(graph_, roots, [&](ValueId id) {
-      const bool isCaptured = !isInside_[id] && !isLiteral(id);
+      const bool isCaptured = !isInside_[id] && !graph_.value(id).isLiteral();
       const bool isVariedKey =
           isInside_[id] && graph_.producer(id) != nullptr && isRandomKey(*graph_.producer(id));
       if ((isCaptured || isVariedKey) && std::ranges::count(captured_, id) == 0)
@@ -77,11 +77,6 @@ class SubgraphTracer::Extraction {
   }
 
  private:
-  /// A named constant can be changed or differentiated, and so is an input like any other.
-  bool isLiteral(ValueId id) const {
-    return graph_.value(id).kind == VariableType::CONSTANT && !graph_.value(id).name;
-  }
-
   const SubgraphTracer& tracer_;
   const Graph& graph_;
   std::vector<bool> isInside_;

@@ -30,6 +30,27 @@ Kernel bindRoutine(std::string_view routine, const BindContext& c) {
   return program.compile(c.options);
 }
 
+/// Whether broadcasting with `other` can make `shape` any larger.
+bool mayEnlarge(const Shape& other, const Shape& shape) {
+  if (other.isScalar()) return false;
+  if (other.isUnknown() || other.rank() > shape.rank()) return true;
+  for (int64_t back = 1; back <= other.rank(); ++back) {
+    if (other[-back] != 1 && (shape[-back] == 1 || shape[-back] == Shape::kUnknown)) return true;
+  }
+  return false;
+}
+
+/// Sums the gradient of input `i`, which has the output's shape, down to the input's own.
+void setBroadcastGradient(GradContext& g, size_t i, const SDVariable& gradient) {
+  const SDVariable x = g.input(i);
+  bool isBroadcast = false;
+  for (size_t other = 0; other < g.inputCount(); ++other) {
+    isBroadcast |=
+        !g.input(other).isSameAs(x) && mayEnlarge(g.input(other).getShape(), x.getShape());
+  }
+  g.set(i, castLike(isBroadcast ? sumToShapeOf(gradient, x) : gradient, x));
+}
+
 /// What the ops of this file share. `Self` is the op.
 template <class Self>
 struct ElementwiseOp {
@@ -161,27 +182,7 @@ struct Cast : ElementwiseOp<Cast> {
   }
 };
 
-/// Whether broadcasting with `other` can make `shape` any larger.
-bool mayEnlarge(const Shape& other, const Shape& shape) {
-  if (other.isScalar()) return false;
-  if (other.isUnknown() || other.rank() > shape.rank()) return true;
-  for (int64_t back = 1; back <= other.rank(); ++back) {
-    if (other[-back] != 1 && (shape[-back] == 1 || shape[-back] == Shape::kUnknown)) return true;
-  }
-  return false;
-}
-
 }  // namespace
-
-void setBroadcastGradient(GradContext& g, size_t i, const SDVariable& gradient) {
-  const SDVariable x = g.input(i);
-  bool isBroadcast = false;
-  for (size_t other = 0; other < g.inputCount(); ++other) {
-    isBroadcast |=
-        !g.input(other).isSameAs(x) && mayEnlarge(g.input(other).getShape(), x.getShape());
-  }
-  g.set(i, castLike(isBroadcast ? sumToShapeOf(gradient, x) : gradient, x));
-}
 
 SDVariable elementwise(std::string_view name, const Vars& inputs) {
   if (inputs.size() == 1) {

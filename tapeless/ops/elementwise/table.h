@@ -47,7 +47,4 @@ std::span<const BinaryRow> binaryRows();
 /// squared without overflow. No gradient flows through it.
 SDVariable commonSize(const SDVariable& a, const SDVariable& b);
 
-/// Sums the gradient of input `i`, which has the output's shape, down to the input's own.
-void setBroadcastGradient(GradContext& g, size_t i, const SDVariable& gradient);
-
 }  // namespace tapeless

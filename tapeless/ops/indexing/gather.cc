@@ -2,7 +2,7 @@
 #include "tapeless/kernels/movement/checked_index.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/indexing/rows.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -99,6 +99,10 @@ SDVariable SDBase::gatherImpl(const SDVariable& x, const Sizes& indices, int64_t
 
 SDVariable SDBase::gatherNdImpl(const SDVariable& x, const SDVariable& indices) const {
   return gatherRows(x, asIndices(indices), {.coordinates = true});
+}
+
+SDVariable SDMath::embeddingLookupImpl(const SDVariable& x, const SDVariable& indices) const {
+  return x.sd().gather(x, indices, 0);
 }
 
 SDVariable SDBase::invertPermutationImpl(const SDVariable& permutation) const {

@@ -1,7 +1,7 @@
 // Builders that sort rows out by label, or put labelled rows in their places.
 
 #include "tapeless/ops/indexing/rows.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 

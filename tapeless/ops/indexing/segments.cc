@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "tapeless/ops/indexing/rows.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -51,7 +51,7 @@ class Segments {
         data_(require(data, kNumeric)),
         ids_(std::move(ids)),
         count_(std::move(count)) {
-    data.graph().inferContext({{data.id()}}).requireRankAtLeast(0, 1);
+    checkRankAtLeast(data, 1);
   }
 
   SDVariable table(V identity) const {

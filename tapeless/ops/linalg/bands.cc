@@ -2,8 +2,11 @@
 #include "tapeless/ops/sd_linalg.h"
 
 namespace tapeless {
+namespace {
 
 using V = const SDVariable&;
+
+}  // namespace
 
 SDVariable SDLinalg::matrixBandPartImpl(V x, int64_t lower, int64_t upper) const {
   const SDVariable diagonals = diagonalNumbers(require(x, kNumericOrBool));
@@ -16,9 +19,7 @@ SDVariable SDLinalg::triuImpl(V x, int64_t k) const {
 }
 
 SDVariable SDLinalg::triImpl(DataType dtype, int64_t rows, int64_t columns, int64_t k) const {
-  if (!kNumericOrBool.contains(dtype)) {
-    throw TypeError("the dtype must be ", kNumericOrBool.description, ", not ", dtype);
-  }
+  requireDtype(dtype, kNumericOrBool);
   return (diagonalNumbers(SDBase(graph()).create({rows, columns}, dtype)) <= k).castTo(dtype);
 }
 

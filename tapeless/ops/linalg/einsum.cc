@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "tapeless/ops/linalg/diagonal.h"
 #include "tapeless/ops/linalg/einsum_equation.h"
-#include "tapeless/ops/matrix/diagonal.h"
 #include "tapeless/ops/sd_linalg.h"
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -66,11 +66,17 @@ struct Term {
 Term withoutRepeats(Term term) {
   for (int64_t second = 0; second < std::ssize(term.labels); ++second) {
     const Label label = term.labels[second];
-    if (term.axisOf(label) == second) continue;
-    constexpr Label kTwin = 0;
-    term.labels[second] = kTwin;
-    const Labels others = without(term.labels, {label, kTwin});
-    const SDVariable matrices = term.arranged(joined(others, {label, kTwin}));
+    const int64_t first = term.axisOf(label);
+    if (first == second) continue;
+    std::vector<int64_t> order;
+    Labels others;
+    for (int64_t axis = 0; axis < std::ssize(term.labels); ++axis) {
+      if (axis == first || axis == second) continue;
+      order.push_back(axis);
+      others.push_back(term.labels[axis]);
+    }
+    order.insert(order.end(), {first, second});
+    const SDVariable matrices = term.data.permute(order);
     const SDVariable square = requireShapeOf(matrices, transposeMatrices(matrices));
     return withoutRepeats({mainDiagonals(square), joined(others, {label})});
   }

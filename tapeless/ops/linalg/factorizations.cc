@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "tapeless/ops/families.h"
+#include "tapeless/ops/linalg/diagonal.h"
 #include "tapeless/ops/linalg/matrix_tools.h"
-#include "tapeless/ops/matrix/diagonal.h"
 #include "tapeless/ops/sd_linalg.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {

@@ -1,8 +1,13 @@
 #include "tapeless/ops/linalg/matrix_tools.h"
 
+#include "tapeless/ops/shape/size_lists.h"
+
 namespace tapeless {
+namespace {
 
 using V = const SDVariable&;
+
+}  // namespace
 
 Shape matrixShape(const InferContext& c, bool square) {
   c.require(0, kReal);
@@ -22,7 +27,7 @@ SDVariable transposedTimes(V a, V b) { return a.mmul(b, true, false, false); }
 SDVariable timesTransposed(V a, V b) { return a.mmul(b, false, true, false); }
 
 SDVariable diagonalNumbers(V x) {
-  x.graph().inferContext({{x.id()}}).requireRankAtLeast(0, 2);
+  checkRankAtLeast(x, 2);
   const SDBase sd = x.sd();
   return positionsBelow(sd.sizeAt(x, -1)) - insertAxes(positionsBelow(sd.sizeAt(x, -2)), {1});
 }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/toolkit.h"
 
-/// What the rules of factorisations and solvers are written with. Matrices lie in the last two
-/// axes.
+/// What the ops of this folder are written with. Matrices lie in the last two axes.
 namespace tapeless {
 
 /// The shape of input 0, which must be FLOAT or DOUBLE matrices. If `square`, the two sizes are

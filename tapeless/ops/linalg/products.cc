@@ -1,6 +1,6 @@
-// Products that are made of `mmul`.
+// Products that need no primitive of their own.
 
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -10,7 +10,7 @@ struct Contracted {
   Contracted(SDVariable operand, const std::vector<int64_t>& axes)
       : x(std::move(operand)), summed(axes) {
     const int64_t rank = knownRank(x);
-    if (!axes.empty()) ReduceOver{axes}.infer(x.graph().inferContext({{x.id()}}));
+    checkAxes(x, axes);
     const std::vector<bool> isSummed = markAxes(axes, rank);
     for (int64_t axis = 0; axis < rank; ++axis) {
       if (axes.empty() || !isSummed[axis]) kept.push_back(axis);
@@ -49,7 +49,7 @@ Vars SDBase::batchMmulImpl(const Vars& a, const Vars& b, Flag transposeA, Flag t
   }
   const auto matrix = [](const Vars& list, size_t i) {
     knownRank(list[i]);
-    list[i].graph().inferContext({{list[i].id()}}).requireRank(0, 2);
+    checkRank(list[i], 2);
     return requireShapeOf(list[i], list[0]);
   };
   Vars products;
@@ -82,6 +82,18 @@ SDVariable SDBase::tensorMmulImpl(const SDVariable& x, const SDVariable& y, cons
   const SDVariable z =
       tensorMmul(transposeX ? transpose(x) : x, transposeY ? transpose(y) : y, dimsX, dimsY);
   return transposeZ ? transpose(z) : z;
+}
+
+SDVariable SDMath::crossImpl(const SDVariable& a, const SDVariable& b) const {
+  const SDBase sd = a.sd();
+  requireSameType(require(a, kNumeric), b);
+  if (a.getShape().isScalar() || !Shape{a.getShape()[-1]}.isCompatibleWith({3})) {
+    throw ShapeError("the last axis of ", a, " must have size 3");
+  }
+  const auto turned = [&](const SDVariable& x) { return sd.gather(x, {1, 2, 0}, -1); };
+  const SDVariable left = widened(requireShapeOf(a, turned(a)));
+  const SDVariable right = widened(requireShapeOf(b, a));
+  return castLike(turned(left * turned(right) - turned(left) * right), a);
 }
 
 }  // namespace tapeless

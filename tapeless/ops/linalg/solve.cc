@@ -7,6 +7,7 @@
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/linalg/matrix_tools.h"
 #include "tapeless/ops/sd_linalg.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -92,8 +93,7 @@ SDVariable solvedBy(V a, V b, const Solver& solver) {
   const SDBase sd(graph);
   const bool isVector = b.getShape().isVector();
   const SDVariable columns = isVector ? insertAxes(b, {1}) : b;
-  for (const SDVariable& each : {a, columns})
-    graph.inferContext({{each.id()}}).requireRankAtLeast(0, 2);
+  for (const SDVariable& each : {a, columns}) checkRankAtLeast(each, 2);
   const SDVariable rows =
       requireEqual(sd.sizeAt(a, -2), sd.sizeAt(a, -2), sd.sizeAt(columns, -2),
                    ShapeError(toString(b), " must have a row for each row of ", a));

@@ -6,7 +6,7 @@
 #include "tapeless/ops/control/inner_scan.h"
 #include "tapeless/ops/sd_loss.h"
 #include "tapeless/ops/sd_nn.h"
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {

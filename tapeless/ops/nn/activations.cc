@@ -1,7 +1,7 @@
 #include <numbers>
 
 #include "tapeless/ops/sd_nn.h"
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {

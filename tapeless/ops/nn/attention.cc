@@ -4,8 +4,8 @@
 
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/sd_nn.h"
+#include "tapeless/ops/shape/checks.h"
 #include "tapeless/ops/shape/permute.h"
-#include "tapeless/ops/shape/size_lists.h"
 
 namespace tapeless {
 namespace {
@@ -91,8 +91,7 @@ struct Attends {
   }
 };
 
-/// (..., result, statistics, the result's gradient) gives those of q, k and v, over the whole
-/// batch.
+/// (..., result, statistics, the result's gradient) gives those of q, k and v for the whole batch.
 struct AttentionGradient : Attends {
   static constexpr std::string_view kName = "attention_gradient";
 
@@ -150,10 +149,8 @@ struct Attention : Attends {
 /// [batch, time, features] as [batch, heads, time, size].
 SDVariable projectHeads(V x, V w, int64_t heads) {
   const SDBase sd = x.sd();
-  const ValueIds ids = idsOf(x.graph(), {x, w});
-  const InferContext c = x.graph().inferContext(ids);
-  c.requireRank(0, 3);
-  c.requireRank(1, 2);
+  checkRank(x, 3);
+  checkRank(w, 2);
   const SDVariable columns = sd.sizeAt(w, 1);
   const SDVariable size =
       requireEqual(columns / heads, columns / heads * heads, columns,
@@ -186,7 +183,7 @@ SDVariable SDNN::multiHeadDotProductAttentionImpl(V q, V k, V v, V wq, V wk, V w
   const SDVariable mixed = dotProductAttention(
       projectHeads(q, wq, heads), projectHeads(k, wk, heads), projectHeads(v, wv, heads), each);
   const Sizes joined = {sd.sizeAt(mixed, 0), sd.sizeAt(q, 1), sd.sizeAt(wv, 1)};
-  graph().inferContext({{wo.id()}}).requireRank(0, 2);
+  checkRank(wo, 2);
   return sd.mmul(sd.reshape(permuteAxes(mixed, {0, 2, 1, 3}), joined), wo);
 }
 

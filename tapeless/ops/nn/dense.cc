@@ -1,16 +1,16 @@
 #include "tapeless/ops/sd_nn.h"
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 
 SDVariable SDNN::linearImpl(const SDVariable& x, const SDVariable& w, const SDVariable& b) const {
-  const ValueIds ids = idsOf(graph(), {w, b});
-  const InferContext weights = graph().inferContext(ids);
-  weights.requireRank(0, 2);
+  checkRank(w, 2);
   if (!b.getShape().isCompatibleWith({w.getShape()[1]})) {
     throw ShapeError("the bias ", b, " must have one element for each column of ", w);
   }
-  return x.sd().mmul(require(x, kFloating), w) + b;
+  const bool isSettled = !w.getShape().hasUnknownDimension() && !b.getShape().hasUnknownDimension();
+  const SDVariable product = x.sd().mmul(require(x, kFloating), w);
+  return product + (isSettled ? b : requireShape(b, {x.sd().sizeAt(w, 1)}));
 }
 
 SDVariable SDNN::reluLayerImpl(const SDVariable& x, const SDVariable& w,

@@ -18,8 +18,7 @@ using V = const SDVariable&;
 /// scale is constant along `axes`. If not `centered`, the mean is taken to be 0.
 ///
 /// It is a primitive for its gradient, which takes two passes over the data where the chain rule
-/// takes three. Both are tile programs, so they fuse with the bias, sums and activations around
-/// them.
+/// takes three. Both are tile programs, so they fuse with the work around them.
 struct Normalize {
   static constexpr std::string_view kName = "normalize";
   static constexpr size_t kInputs = 2;

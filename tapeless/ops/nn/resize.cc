@@ -1,5 +1,5 @@
 #include "tapeless/ops/sd_image.h"
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {

@@ -9,8 +9,7 @@
 #include "tapeless/ops/random/keys.h"
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/sd_random.h"
-#include "tapeless/ops/shape/shape_input.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -32,11 +31,6 @@ template <class Op>
 SDVariable drawn(Op op, Graph& graph, const Sizes& shape) {
   op.stream = static_cast<int64_t>(graph.random.streams++);
   return addNode(op, {randomKey(graph), shape.toVariable(graph)});
-}
-
-void requireDtype(DataType dtype, TypeClass types) {
-  if (!types.contains(dtype))
-    throw TypeError("the dtype must be ", types.description, ", not ", dtype);
 }
 
 void requireProbability(double p) {
@@ -105,6 +99,10 @@ SDVariable drawUnit(Graph& graph, DataType dtype, const Sizes& shape) {
   return drawn(RandomUnit{{}, computeType(dtype)}, graph, shape);
 }
 
+bool isFiniteIn(DataType dtype, Num number) {
+  return std::isfinite(NDArray::full({}, dtype, number).item());
+}
+
 /// The number of `dtype` that is nearest to `bound` on one side: at or above it, or below it.
 NDArray nearestInside(double bound, DataType dtype, bool above) {
   const auto rounded = [&](double value) { return NDArray::full({}, dtype, value); };
@@ -120,6 +118,11 @@ NDArray nearestInside(double bound, DataType dtype, bool above) {
 SDVariable SDRandom::uniformImpl(double min, double max, DataType dtype, const Sizes& shape) const {
   if (!(min < max) || !std::isfinite(max - min)) {
     throw ValueError("[", min, ", ", max, ") is not a finite range with something in it");
+  }
+  requireDtype(dtype, kFloating);
+  if (!isFiniteIn(dtype, min) || !isFiniteIn(dtype, max) ||
+      !isFiniteIn(computeType(dtype), max - min)) {
+    throw ValueError("[", min, ", ", max, ") is too wide for ", dtype);
   }
   const SDBase sd(graph());
   const SDVariable value = sd.castTo(min + (max - min) * drawUnit(graph(), dtype, shape), dtype);
@@ -165,9 +168,7 @@ SDVariable SDRandom::binomialImpl(int64_t trials, double p, DataType dtype,
                                   const Sizes& shape) const {
   requireDtype(dtype, kNumeric);
   const SDVariable counts = drawn(RandomBinomial{{}, trials, p}, graph(), shape);
-  if (!std::isfinite(NDArray::full({}, dtype, trials).item())) {
-    throw ValueError("the dtype ", dtype, " cannot hold ", trials);
-  }
+  if (!isFiniteIn(dtype, trials)) throw ValueError("the dtype ", dtype, " cannot hold ", trials);
   return counts.castTo(dtype);
 }
 

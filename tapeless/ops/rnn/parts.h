@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tapeless/ops/optional_variable.h"
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/shape/checks.h"
 
 /// What the recurrent layers share.
 namespace tapeless {

@@ -1,7 +1,7 @@
 // Broadcasting and its transpose.
 
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/shape/shape_input.h"
+#include "tapeless/ops/shape/size_lists.h"
 #include "tapeless/ops/toolkit.h"
 
 namespace tapeless {
@@ -67,19 +67,6 @@ struct SumTo {
 };
 
 }  // namespace
-
-Shape shapeFromInput(const InferContext& c, size_t i) {
-  c.require(i, kInt64);
-  c.requireRank(i, 1);
-  const std::optional<KnownInts> known = c.knownInts(i);
-  if (!known) return Shape::unknown();
-  std::vector<int64_t> sizes;
-  for (const std::optional<int64_t>& size : *known) {
-    if (size && *size < 0) throw ShapeError("a size cannot be ", *size);
-    sizes.push_back(size.value_or(Shape::kUnknown));
-  }
-  return sizes;
-}
 
 SDVariable broadcastTo(const SDVariable& x, const SDVariable& shape) {
   return addNode(BroadcastTo{}, {x, shape});

@@ -1,4 +1,4 @@
-// Arrays that are made from their sizes and a few numbers.
+// Arrays that are made from their sizes and a few numbers: fills, ranges, grids and masks.
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "tapeless/kernels/movement/positions.h"
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -115,6 +115,27 @@ SDVariable SDBase::linspaceImpl(const SDVariable& start, const SDVariable& stop,
   const SDVariable i = real(countUpTo(count, "the number of points"));
   const SDVariable gaps = real(max(count - 1, numberLike(count, 1)));
   return castTo(where(last, first + mulOrZero(i, last - first) / gaps, eq(i, gaps)), dtype);
+}
+
+Vars SDMath::meshgridImpl(const Vars& inputs) const { return meshgrid(true, inputs); }
+
+Vars SDMath::meshgridImpl(Flag cartesian, const Vars& inputs) const {
+  if (inputs.empty()) throw ValueError("it needs at least one input");
+  const SDBase sd(graph());
+  const auto axisOf = [&](size_t i) { return cartesian && inputs.size() > 1 && i < 2 ? 1 - i : i; };
+  Vars sizes(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    requireSameType(inputs[0], inputs[i]);
+    sizes[axisOf(i)] = sd.shape(requireVector(inputs[i]));
+  }
+  const SDVariable shape = sd.concat(0, sizes);
+  Vars grids;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    std::vector<int64_t> column(inputs.size() - axisOf(i), 1);
+    column[0] = -1;
+    grids.push_back(broadcastTo(sd.reshape(inputs[i], column), shape));
+  }
+  return grids;
 }
 
 SDVariable SDBase::oneHotImpl(const SDVariable& indices, int64_t depth) const {

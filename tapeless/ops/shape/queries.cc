@@ -70,7 +70,7 @@ SDVariable SDBase::isNumericTensorImpl(const SDVariable& x) const {
   return constant(x.dataType() != DataType::BOOL && x.dataType() != DataType::UTF8);
 }
 
-void registerShapeQueries(OpRegistry& ops) {
+void registerShapeQueryOps(OpRegistry& ops) {
   ops.add<ShapeOf>();
   ops.add<SizeOver>();
 }

@@ -4,7 +4,7 @@
 
 #include "tapeless/kernels/movement/positions.h"
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {

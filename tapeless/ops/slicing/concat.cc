@@ -3,7 +3,7 @@
 #include "tapeless/kernels/movement/concat.h"
 
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -73,8 +73,7 @@ struct Concat {
   }
 };
 
-/// Consecutive parts of these sizes. Nothing is cut until `start` is computed, so it carries
-/// checks.
+/// Consecutive parts of these sizes. Each depends on `start`, so that can carry the checks.
 Vars cutInto(const SDVariable& x, int64_t axis, SDVariable start, const Vars& sizes) {
   Vars parts;
   for (const SDVariable& size : sizes) {

@@ -1,5 +1,5 @@
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {

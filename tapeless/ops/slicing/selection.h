@@ -11,8 +11,7 @@ namespace tapeless {
 
 /// What the INT64 lists of a slice mean. They are its inputs from 1 on, and cut input 0.
 struct Selection {
-  /// Whether the lists are (begin, size), as for `slice`, or (begin, end, strides), as for
-  /// `stridedSlice`.
+  /// Whether the lists are `slice`'s (begin, size), not `stridedSlice`'s (begin, end, strides).
   bool windows = false;
   /// For windows, the axis of each entry. None stands for all, in order.
   std::vector<int64_t> axes;

@@ -44,7 +44,7 @@ SDVariable SDMath::mergeMaxImpl(const Vars& inputs) const {
 SDVariable SDMath::mergeMaxIndexImpl(const Vars& inputs, DataType dtype) const {
   const SDBase sd(graph());
   const SDVariable index = sd.argmax(sd.stack(0, alike(inputs, kNumeric)), 0);
-  if (!isInteger(dtype)) throw TypeError("an index must be an integer, not ", dtype);
+  requireDtype(dtype, kIntegers);
   Num(inputs.size() - 1).requireFits(dtype);
   return sd.castTo(index, dtype);
 }

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 #include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {

@@ -1,7 +1,7 @@
 // Norms, the other reductions of abs(x), and clipping by a norm.
 
 #include "tapeless/ops/reduction/variable_axes.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 #include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tapeless/ops/sd_nn.h"
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/shape/checks.h"
 #include "tapeless/serialization/onnx/rule_internal.h"
 #include "tapeless/serialization/onnx/tensors_internal.h"
 

@@ -1,6 +1,7 @@
-#include "tapeless/ops/matrix/diagonal.h"
+#include "tapeless/ops/linalg/diagonal.h"
 
-#include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/linalg/matrix_tools.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -23,11 +24,10 @@ SDVariable identities(V rows, V columns, V batch, DataType dtype) {
 
 SDVariable mainDiagonals(V x) {
   const SDBase sd = x.sd();
-  x.graph().inferContext({{x.id()}}).requireRankAtLeast(0, 2);
+  checkRankAtLeast(x, 2);
   const SDVariable columns = sd.sizeAt(x, -1);
   const SDVariable length = sd.min(sd.sizeAt(x, -2), columns);
-  const SDVariable batch = sd.stridedSlice(sd.shape(x), {0}, {-2}, {1});
-  const SDVariable flat = sd.reshape(x, {batch, sizeOver(x, {-2, -1})});
+  const SDVariable flat = sd.reshape(x, {batchSizes(x), sizeOver(x, {-2, -1})});
   return sd.gather(flat, positionsBelow(length) * (columns + 1), -1);
 }
 
@@ -37,8 +37,7 @@ SDVariable SDMath::eyeImpl(int64_t rows) const { return eye(rows, rows); }
 
 SDVariable SDMath::eyeImpl(int64_t rows, int64_t columns, DataType dtype, const Axes& batch) const {
   const SDBase sd(graph());
-  if (!kNumericOrBool.contains(dtype))
-    throw TypeError("it must be ", kNumericOrBool.description, ", not ", dtype);
+  requireDtype(dtype, kNumericOrBool);
   return identities(sd.constant(rows), sd.constant(columns),
                     Sizes(batch.values).toVariable(graph()), dtype);
 }

@@ -1,33 +1,23 @@
 // Determinants and inverses.
 
 #include "tapeless/kernels/square_matrix.h"
+
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/matrix/diagonal.h"
-#include "tapeless/ops/toolkit.h"
+#include "tapeless/ops/linalg/diagonal.h"
+#include "tapeless/ops/linalg/matrix_tools.h"
 
 namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
 
-constexpr TypeClass kLapackTypes{"floating point",
-                                 [](DataType t) { return isFloating(t) && !isHalfWidth(t); }};
-
-/// The type of input 0, which must be [..., m, m].
-TensorType squareType(const InferContext& c, TypeClass types) {
-  c.require(0, types);
-  c.requireRankAtLeast(0, 2);
-  const Shape& shape = c.shape(0);
-  if (Shape{shape[-2]}.isCompatibleWith({shape[-1]})) return c.input(0);
-  throw ShapeError(c.describe(0), " must be square in its last two axes");
-}
-
 struct Cofactors {
   static constexpr std::string_view kName = "cofactors";
   static constexpr size_t kInputs = 1;
 
   static TensorType infer(const InferContext& c) {
-    return squareType(c, {"float64", [](DataType t) { return t == DataType::DOUBLE; }});
+    c.require(0, {"float64", [](DataType t) { return t == DataType::DOUBLE; }});
+    return {DataType::DOUBLE, matrixShape(c, true)};
   }
   static Kernel bind(const BindContext& c) { return kernels::cofactors(c.input(0), c.options); }
   /// A determinant is linear in each row, so its derivative along dy is a sum of m determinants,
@@ -47,7 +37,7 @@ struct Determinant {
   static constexpr size_t kInputs = 1;
 
   static TensorType infer(const InferContext& c) {
-    return {squareType(c, kLapackTypes).dtype, ReduceOver{{-2, -1}}.infer(c)};
+    return {c.dataType(0), withMatrixSizes(matrixShape(c, true), Shape::scalar())};
   }
   static Rewrite::Result decompose(const Rewrite& r) {
     return r.shape(0)[-1] == 0 ? r.input(0).sd().prod(r.input(0), {-2, -1}) : Rewrite::Result();
@@ -65,7 +55,7 @@ struct Inverse {
   static constexpr size_t kInputs = 1;
 
   static OpTraits traits() { return {.canFail = true}; }
-  static TensorType infer(const InferContext& c) { return squareType(c, kLapackTypes); }
+  static TensorType infer(const InferContext& c) { return {c.dataType(0), matrixShape(c, true)}; }
   static Rewrite::Result decompose(const Rewrite& r) {
     return r.shape(0).size() == 0 ? r.input(0) : Rewrite::Result();
   }
@@ -80,11 +70,11 @@ struct Inverse {
 }  // namespace
 
 SDVariable SDMath::matrixDeterminantImpl(V x) const {
-  return castLike(addNode(Determinant{}, {widened(x)}), x);
+  return castLike(addNode(Determinant{}, {widened(require(x, kFloating))}), x);
 }
 
 SDVariable SDMath::matrixInverseImpl(V x) const {
-  return castLike(addNode(Inverse{}, {widened(x)}), x);
+  return castLike(addNode(Inverse{}, {widened(require(x, kFloating))}), x);
 }
 
 void registerSquareMatrixOps(OpRegistry& ops) {

@@ -1,5 +1,7 @@
+#include "tapeless/ops/nn/pad.h"
+
 #include "tapeless/ops/sd_nn.h"
-#include "tapeless/ops/shape/required_shapes.h"
+#include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
 namespace {
@@ -22,13 +24,13 @@ SDVariable listOf(const PadAmounts& padding, V x) {
   return Sizes(amounts).toVariable(x.graph());
 }
 
-SDVariable constantMargin(V x, int64_t axis, V amount, Num value) {
+SDVariable constantMargin(V x, int64_t axis, V amount, V filler) {
   const SDBase sd = x.sd();
   std::vector<SDInteger> sizes;
   for (int64_t each = 0; each < knownRank(x); ++each) {
     sizes.emplace_back(each == axis ? amount : sd.sizeAt(x, each));
   }
-  return sd.fill(sizes, x.dataType(), value);
+  return broadcastTo(filler, Sizes(sizes).toVariable(x.graph()));
 }
 
 SDVariable mirroredMargin(V x, int64_t axis, V amount, bool isAfter, bool skipsEdge) {
@@ -40,28 +42,42 @@ SDVariable mirroredMargin(V x, int64_t axis, V amount, bool isAfter, bool skipsE
   return sd.reverse(sliceAxis(x, axis, isAfter ? spare : skipped, length), axis);
 }
 
+/// Puts `margin(what there is so far, axis, amount, isAfter)` on both sides of each axis.
+template <class Margin>
+SDVariable withMargins(V x, const PadAmounts& padding, const Margin& margin) {
+  const SDBase sd = x.sd();
+  const SDVariable given = listOf(padding, x);
+  const SDVariable amounts =
+      requireNonNegative(given, given, ValueError("padding cannot be negative"));
+  SDVariable padded = x;
+  for (int64_t axis = knownRank(x) - 1; axis >= 0; --axis) {
+    const auto side = [&](bool isAfter) {
+      const SDVariable amount = sd.gather(amounts, sd.constant(2 * axis + (isAfter ? 1 : 0)), 0);
+      return margin(padded, axis, amount, isAfter);
+    };
+    padded = sd.concat(axis, {side(false), padded, side(true)});
+  }
+  return padded;
+}
+
 }  // namespace
+
+SDVariable paddedWith(V x, const PadAmounts& padding, V filler) {
+  return withMargins(x, padding, [&](V inner, int64_t axis, V amount, bool /*isAfter*/) {
+    return constantMargin(inner, axis, amount, filler);
+  });
+}
 
 SDVariable SDNN::padImpl(V x, const PadAmounts& padding, Num constant) const {
   return pad(x, padding, PadMode::CONSTANT, constant);
 }
 
 SDVariable SDNN::padImpl(V x, const PadAmounts& padding, PadMode mode, Num constant) const {
-  const SDBase sd = require(x, kNumericOrBool).sd();
-  const SDVariable given = listOf(padding, x);
-  const SDVariable amounts =
-      requireNonNegative(given, given, ValueError("padding cannot be negative"));
-  SDVariable padded = x;
-  for (int64_t axis = knownRank(x) - 1; axis >= 0; --axis) {
-    const auto margin = [&](bool isAfter) {
-      const SDVariable amount = sd.gather(amounts, sd.constant(2 * axis + (isAfter ? 1 : 0)), 0);
-      return mode == PadMode::CONSTANT
-                 ? constantMargin(padded, axis, amount, constant)
-                 : mirroredMargin(padded, axis, amount, isAfter, mode == PadMode::REFLECT);
-    };
-    padded = sd.concat(axis, {margin(false), padded, margin(true)});
-  }
-  return padded;
+  require(x, kNumericOrBool);
+  if (mode == PadMode::CONSTANT) return paddedWith(x, padding, numberLike(x, constant));
+  return withMargins(x, padding, [&](V inner, int64_t axis, V amount, bool isAfter) {
+    return mirroredMargin(inner, axis, amount, isAfter, mode == PadMode::REFLECT);
+  });
 }
 
 }  // namespace tapeless
