@@ -81,7 +81,7 @@ std::map<std::string, int> declaredBuilders() {
 void collectOpsOfCase(const Entry& entry, const Case& source, std::set<std::string>& names) {
   for (const Leaves leaves : {Leaves::Shaped, Leaves::UnknownSizes}) {
     CaseGraph graph(entry, source, leaves);
-    if (!source.hasNoDerivative) graph.addGradients();
+    graph.addGradients();
     for (const SDVariable& gradient : graph.gradients) {
       if (source.dtype == DataType::DOUBLE) graph.sd.gradients(gradient, graph.floatingInputs);
     }

@@ -65,7 +65,7 @@ TEST_CASE("builders and their gradients give the same after export and import", 
         CaseGraph graph(entry, source, isShaped ? Leaves::Shaped : Leaves::UnknownSizes);
         ++tried;
         CHECK_NOTHROW(exported += checkRoundTrip(name, graph, graph.outputs) ? 1 : 0);
-        if (!source.hasNoDerivative && !source.isKink) graph.addGradients();
+        if (!source.isKink) graph.addGradients();
         if (graph.gradients.empty()) continue;
         CHECK_NOTHROW(checkRoundTrip(name + "-gradients", graph, graph.gradients));
       }

@@ -138,6 +138,15 @@ TEST_CASE("uniform numbers stay in their range however they are rounded") {
   CHECK_ERROR(TypeError, sd.random().normal(0, 1, DataType::INT32, {}), "normal", "int32");
 }
 
+TEST_CASE("a uniform range that its dtype cannot span is refused, not narrowed") {
+  const SDRandom random = SameDiff().random();
+  CHECK_ERROR(ValueError, random.uniform(0, 1e5, DataType::HALF, {}), "uniform", "float16");
+  CHECK_ERROR(ValueError, random.uniform(-1e300, 0, DataType::FLOAT, {}), "uniform", "too wide");
+  CHECK_ERROR(ValueError, random.uniform(-3e38, 3e38, DataType::FLOAT, {}), "uniform", "too wide");
+  CHECK(distanceFrom([](double x) { return (x + 6e4) / 12e4; },
+                     random.uniform(-6e4, 6e4, DataType::HALF, {kDraws}).eval()) < 1.95);
+}
+
 TEST_CASE("functions and trainers draw anew, and a resumed trainer draws what it would have") {
   const SameDiff sd;
   const SDVariable noise = sd.random().normal(0, 1, DataType::DOUBLE, {});

@@ -14,10 +14,6 @@ using NameSet = std::set<std::string>;
 /// In one run, because each draws new random numbers.
 Values resultsOf(const SameDiff& sd) { return sd.output({}, sd.outputs()); }
 
-std::string expectedName(const std::string& result) {
-  return result.substr(0, result.rfind('/')) + "/expected";
-}
-
 void checkResults(const SameDiff& sd) {
   const Values results = resultsOf(sd);
   for (const std::string& name : sd.outputs()) {
@@ -99,8 +95,7 @@ Vars buildCase(const SameDiff& sd, const Entry& entry, const Case& source, int o
   }
   const auto input = [&](size_t i) { return i < inputs.size() ? inputs[i] : SDVariable(); };
   const Vars results = entry.build(sd, input(0), input(1), input(2), {source, inputs}).variables;
-  return withGradients(sd, results, floating,
-                       floating.empty() || source.hasNoDerivative ? 0 : order);
+  return withGradients(sd, results, floating, floating.empty() ? 0 : order);
 }
 
 bool isPlain(const Case& source) {

@@ -44,10 +44,6 @@ void stepEachTrainer(const SameDiff& sd) {
   for (const auto& [name, runner] : Session::of(sd.graph()).trainers) sd.trainer(name).step({});
 }
 
-std::string expectedOf(const SDVariable& result) {
-  return result.name().substr(0, result.name().rfind('/')) + "/expected";
-}
-
 void addSchedulesAndRegularizers(const SameDiff& sd) {
   using enum ScheduleType;
   const std::vector<Schedule> rates = {ExponentialSchedule(ITERATION, 0.1, 0.9),
@@ -80,7 +76,7 @@ TEST_CASE("Stored files hold every updater, and their trainers take the step tha
     stepEachTrainer(sd);
     for (const SDVariable& w : sd.trainableVariables()) {
       CAPTURE(w.name());
-      CHECK_CLOSE(w.getArr(), sd.getArrForVarName(expectedOf(w)),
+      CHECK_CLOSE(w.getArr(), sd.getArrForVarName(expectedName(w.name())),
                   w.dataType() == DataType::DOUBLE ? 1e-12 : 1e-5);
     }
   }
@@ -97,7 +93,8 @@ TEST_CASE("Store the updaters that no file has yet", "[.][store]") {
   if (earlier == 0) addSchedulesAndRegularizers(sd);
   const SameDiff stored = sd.dup();
   stepEachTrainer(sd);
-  for (const SDVariable& w : sd.trainableVariables()) stored.constant(expectedOf(w), w.getArr());
+  for (const SDVariable& w : sd.trainableVariables())
+    stored.constant(expectedName(w.name()), w.getArr());
   stored.save(kStoredFiles / message("trainers-v1-", earlier + 1, ".tlg"));
   CHECK(updatersNotStored().empty());
 }

@@ -23,6 +23,11 @@ inline std::vector<std::filesystem::path> storedFiles(std::string_view kind) {
   return paths;
 }
 
+/// "NAME/expected" for "NAME/result".
+inline std::string expectedName(const std::string& result) {
+  return result.substr(0, result.rfind('/')) + "/expected";
+}
+
 /// Adds the names of the ops of `graph` and of its subgraphs.
 inline void collectOps(const Graph& graph, std::set<std::string>& names) {
   for (NodeId id = 0; id < graph.nodeCount(); ++id) {

@@ -47,10 +47,6 @@ class Case:
         """Finite differences mean nothing here."""
         return self._marked("kink")
 
-    def no_derivative(self) -> Self:
-        """The op has no derivative rule, so asking for a gradient throws."""
-        return self._marked("noDerivative")
-
     def cancels(self) -> Self:
         """Terms cancel, so errors are relative to the largest input or result."""
         return self._marked("cancels")

@@ -5,6 +5,13 @@ namespace {
 
 // clang-format off
 const Family kActivations("activations", {
+    ENTRY("nn.relu", sd.nn().relu(x)),
+    ENTRY("nn.relu/cutoff", sd.nn().relu(x, c.num("cutoff"))),
+    ENTRY("nn.sigmoid", sd.nn().sigmoid(x)),
+    ENTRY("nn.tanh", sd.nn().tanh(x)),
+    ENTRY("nn.softmax", sd.nn().softmax(x, c.integer("axis"))),
+    ENTRY("nn.logSoftmax", sd.nn().logSoftmax(x, c.integer("axis"))),
+    ENTRY("nn.linear", sd.nn().linear(x, y, z)),
     ENTRY("nn.relu6", sd.nn().relu6(x)),
     ENTRY("nn.cReLU", sd.nn().cReLU(x)),
     ENTRY("nn.elu", sd.nn().elu(x)),

@@ -43,6 +43,7 @@ const Family kLosses("losses", {
     ENTRY("loss.cosineDistance/weighted", sd.loss().cosineDistance(x, y, z, reduction(c), c.integer("axis"))),
     ENTRY("loss.cosineDistance/mean", sd.loss().cosineDistance(x, y, c.integer("axis"))),
     ENTRY("loss.cosineDistance/weightedMean", sd.loss().cosineDistance(x, y, z, c.integer("axis"))),
+    ENTRY("loss.sparseSoftmaxCrossEntropy", sd.loss().sparseSoftmaxCrossEntropy(x, y)),
     ENTRY("loss.ctcLoss", sd.loss().ctcLoss(x, y, z, c.input(3))),
     ENTRY("loss.l2Loss", sd.loss().l2Loss(x)),
 });

@@ -106,7 +106,6 @@ Case readCase(const Json& record, DataType dtype) {
   }
   for (const Json& mark : fieldOrEmpty(record, "marks")) {
     read.isKink |= mark == "kink";
-    read.hasNoDerivative |= mark == "noDerivative";
     read.cancels |= mark == "cancels";
     read.allowsEitherZero |= mark == "eitherZero";
   }

@@ -32,7 +32,6 @@ struct Case {
   std::string errorClass;          ///< Empty unless it must fail.
   std::vector<std::string> errorFragments;
   bool isKink = false;
-  bool hasNoDerivative = false;
   bool cancels = false;
   bool allowsEitherZero = false;
 };

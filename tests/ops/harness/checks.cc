@@ -137,11 +137,7 @@ class CaseCheck {
       expectCallsBuilder(sd);
       within("forward alone", [&] { runAndCompare(graph, sd, graph.feeds); });
     }
-    if (!case_.hasNoDerivative) {
-      graph.addGradients();
-    } else if (!graph.floatingInputs.empty()) {
-      expectError(entry_, "ValueError", {"no derivative"}, [&] { graph.addGradients(); });
-    }
+    graph.addGradients();
 
     if (leaves == Leaves::Shaped || leaves == Leaves::Transposed) {
       sd.setOptimize(false);

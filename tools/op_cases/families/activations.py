@@ -9,12 +9,21 @@ from scipy import special
 from torch.nn import functional
 
 from op_cases.dtypes import Array, F
-from op_cases.inputs import data, rand
+from op_cases.inputs import data, edges, rand
 from op_cases.table import Case, Entry, case, op
 from op_cases.through_torch import through_torch
 
 ENDS = data([nan, inf, -inf, 0])
 TAILS = data([-80, -20, -(2**-12), 2**-12, 20, 80])
+
+PLAIN_CASES = (case(rand(4)), case(rand()), case(rand(0, 2)), case(edges()).either_zero())
+SOFTMAX_CASES = (
+    case(rand(2, 3), axis=-1),
+    case(rand(2, 2, 2), axis=1),
+    case(rand(0, 2), axis=1),
+    case(data([[1000, 1000], [0, -inf], [nan, 1]]), axis=1),
+    case(rand(2), axis=1).fails("ShapeError", "axis 1"),
+)
 
 
 def activation(name: str, reference: Callable[..., Any], *more: Case) -> Entry:
@@ -35,6 +44,35 @@ def prelu(x: Array, alpha: Array, shared: tuple[int, ...]) -> Array:
 
 
 ENTRIES = [
+    op(
+        "nn.relu", F, lambda x: np.maximum(x, 0), *PLAIN_CASES, case(data([0, 1])).gradients([0, 1])
+    ),
+    op(
+        "nn.relu/cutoff",
+        F,
+        lambda x, cutoff: np.where(x > cutoff, x, cutoff),
+        case(data([0, 1, 2]), cutoff=1).gradients([0, 0, 1]),
+    ),
+    op("nn.sigmoid", F, special.expit, *PLAIN_CASES, case(data([-80, 80]))),
+    op("nn.tanh", F, np.tanh, *PLAIN_CASES),
+    op("nn.softmax", F, special.softmax, *SOFTMAX_CASES),
+    op(
+        "nn.logSoftmax",
+        F,
+        special.log_softmax,
+        *SOFTMAX_CASES,
+        case(data([0, -1000]), axis=0).kink(),
+    ),
+    op(
+        "nn.linear",
+        F,
+        lambda x, w, b: x @ w + b,
+        *(case(x, rand(3, 2), rand(2)).cancels() for x in (rand(2, 3), rand(2, 1, 3), rand(0, 3))),
+        case(rand(2, 2), rand(3, 2), rand(2)).fails("ShapeError", "'x'", "'y'"),
+        case(rand(2, 3), rand(3, 2), rand(3)).fails("ShapeError", "'z'"),
+        case(rand(2, 3), rand(3, 2), rand(1)).fails("ShapeError", "'z'"),
+        case(rand(2, 3), rand(3, 1), rand(2)).fails("ShapeError", "'z'"),
+    ),
     activation(
         "relu6", functional.relu6, case(ENDS), case(data([0, 3, 6, 7])).gradients([0, 1, 0, 0])
     ),

@@ -33,11 +33,8 @@ def deconv(x: Any, w: Any, bias: Any = None, **arguments: Any) -> Any:
     first = window.channels_first(x)
     whole = spread(first, torch_filters(w), groups=window.groups, **window.steps())
     y = window.cropped(whole, window.grown(first.shape[2:], w.shape[:-2]), w.shape[:-2])
-    return (
-        y
-        if bias is None
-        else (y.movedim(window.format.index("C"), -1) + bias).movedim(-1, window.format.index("C"))
-    )
+    channels = window.format.index("C")
+    return y if bias is None else (y.movedim(channels, -1) + bias).movedim(-1, channels)
 
 
 def depthwise(x: Any, w: Any, bias: Any = None, **arguments: Any) -> Any:

@@ -1,3 +1,5 @@
+"""Arrays that are made from sizes and numbers, and questions about shapes."""
+
 import math
 
 import ml_dtypes

@@ -1,19 +1,18 @@
+"""Gathering, scattering and `where`."""
+
 from collections.abc import Callable
 from math import inf, nan
 
 import numpy as np
 
 from op_cases.dtypes import SIGNED, A, Array, B, Class, F, I, N
+from op_cases.families.arithmetic import divide
 from op_cases.inputs import Input, data, indices, rand
 from op_cases.table import Case, Entry, case, op
 
 
 def truths(values: object) -> Input:
     return data(values, "bool")
-
-
-def divide(x: Array, y: Array) -> Array:
-    return np.asarray(x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y)
 
 
 def scatter(name: str, dtypes: Class, combine: Callable[..., Array], *cases: Case) -> Entry:

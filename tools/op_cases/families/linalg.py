@@ -240,5 +240,8 @@ ENTRIES = [
                 ("......", "letters"),
             )
         ),
+        summed("iii->i", (3, 3, 3)),
+        summed("iijj->ji", (2, 2, 3, 3)),
+        summed("ijiji,j", (2, 2, 2, 2, 2), (2,)),
     ),
 ]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import special
 from torch.nn import functional
 
 from op_cases.dtypes import Array, F
@@ -73,6 +74,11 @@ def softmax_entropy(labels: Any, logits: Any, smoothing: float) -> Any:
     rows = (each.reshape(-1, classes) for each in (logits, labels))
     losses = functional.cross_entropy(*rows, reduction="none", label_smoothing=smoothing)
     return losses.reshape(logits.shape[:-1])
+
+
+def sparse_entropy(logits: Array, labels: Array) -> Array:
+    picked = np.take_along_axis(special.log_softmax(logits, -1), labels[..., None], -1)
+    return np.asarray(0 - picked[..., 0])
 
 
 def pairwise(labels: Any, predictions: Any) -> Any:
@@ -181,6 +187,17 @@ ENTRIES = [
         EXAMPLES,
         case(rand(2, 1), rand(2, 1), reduce="none").gives([0, 0]),
         case(data([[0, 0]]), data([[256, 258]]), reduce="none").kink(),
+    ),
+    op(
+        "loss.sparseSoftmaxCrossEntropy",
+        F,
+        sparse_entropy,
+        case(rand(2, 3), indices([2, 0])).cancels(),
+        case(rand(3), indices(1)).cancels(),
+        case(rand(0, 3), indices([])),
+        case(data([[1000, 0], [0, -inf]]), indices([1, 0])).gradients([[1, -1], [0, 0]]),
+        case(rand(2, 3), indices([3, 0])).fails("IndexError", "3"),
+        case(rand(2, 3), indices([0])).fails("ShapeError", "'y'"),
     ),
     op(
         "loss.ctcLoss",

@@ -56,7 +56,7 @@ ENTRIES = [
         case(rand(2), rand(2), rand(2), axes=(0,), epsilon=-1.0).fails("ValueError", "epsilon"),
     ),
     op(
-        "nn.layerNorm/unbiased",
+        "nn.layerNorm/noBias",
         F,
         last_axes(functional.layer_norm),
         case(rand(2, 4), rand(4)).cancels(),

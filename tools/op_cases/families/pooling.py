@@ -157,7 +157,7 @@ ENTRIES = [
         through_torch(local_response),
         case(rand(1, 1, 2, 4), depth=1, format="NHWC"),
         case(rand(2, 2, 1, 1), depth=3, format="NCHW"),
-        case(rand(1, 1, 1, 2), depth=-1, format="NHWC").fails("ValueError"),
+        case(rand(1, 1, 1, 2), depth=-1, format="NHWC").fails("ValueError", "depth"),
     ),
     op("cnn.im2Col", F, through_torch(im2col), *IMAGES),
     op(

@@ -1,3 +1,5 @@
+"""The matrix products of SDBase."""
+
 import numpy as np
 
 from op_cases.dtypes import Array, N

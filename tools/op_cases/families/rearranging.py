@@ -1,3 +1,5 @@
+"""Ops that keep or repeat elements, in another shape or order."""
+
 import numpy as np
 
 from op_cases.dtypes import A, Array, I

@@ -1,3 +1,5 @@
+"""Reductions of the rows that share an id."""
+
 from collections.abc import Callable
 from math import inf, nan
 

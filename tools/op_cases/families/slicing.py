@@ -1,3 +1,5 @@
+"""Evenly spaced parts of an array."""
+
 from collections.abc import Iterable
 from types import EllipsisType
 from typing import Any
