@@ -1,8 +1,11 @@
 // A program of its own, because it replaces `operator new` with one that fails on request.
 
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
 #include <new>
+
+#include <catch2/generators/catch_generators.hpp>
 
 #include "tests/support/checks.h"
 
@@ -11,12 +14,17 @@ namespace {
 /// How many of this thread's allocations succeed before one fails. None does if it is negative.
 thread_local int64_t allocationsLeft = -1;
 
+bool failsNow() { return allocationsLeft >= 0 && allocationsLeft-- == 0; }
+
 }  // namespace
 
 void* operator new(size_t bytes) {
-  if (allocationsLeft >= 0 && allocationsLeft-- == 0) throw std::bad_alloc();
-  if (void* memory = std::malloc(bytes == 0 ? 1 : bytes)) return memory;
+  if (void* memory = operator new(bytes, std::nothrow)) return memory;
   throw std::bad_alloc();
+}
+// A sanitizer has its own of each form, so this one must be replaced too.
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return failsNow() ? nullptr : std::malloc(std::max<size_t>(bytes, 1));
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
@@ -35,21 +43,26 @@ struct Model {
   Feeds feeds = {{x, NDArray::vectorOf({2.0})}};
 };
 
+/// Whether `action` throws if so many of its allocations succeed and the next one fails.
+bool throwsAfter(int64_t successes, const std::function<void()>& action) {
+  allocationsLeft = successes;
+  try {
+    action();
+  } catch (const std::bad_alloc&) {
+    return true;
+  } catch (const Error&) {
+    return true;
+  }
+  return false;
+}
+
 /// Has each allocation of `action` fail in turn. The model must be as good as new afterwards.
 void failEachAllocation(const std::function<void(const Model&)>& action) {
   action(Model());  // What is made once for a process is not the subject.
   for (int64_t successes = 0;; ++successes) {
     CAPTURE(successes);
     const Model model;
-    bool hasThrown = false;
-    allocationsLeft = successes;
-    try {
-      action(model);
-    } catch (const std::bad_alloc&) {
-      hasThrown = true;
-    } catch (const Error&) {
-      hasThrown = true;
-    }
+    const bool hasThrown = throwsAfter(successes, [&] { action(model); });
     if (std::exchange(allocationsLeft, -1) >= 0) {
       REQUIRE((successes > 0 && !hasThrown));
       return;
@@ -73,6 +86,38 @@ TEST_CASE("a failed allocation while building leaves the graph usable") {
         m.w > 0, [&] { return m.sd.vmap({m.x}, [&](const Vars& v) { return v[0] * m.w; }); },
         [&] { return Vars{m.x}; });
   });
+}
+
+TEST_CASE("a rename in which an allocation fails keeps the old name") {
+  const std::string longName(40, 'n');
+  failEachAllocation([&](const Model& m) {
+    try {
+      m.x.rename(longName);
+    } catch (const std::bad_alloc&) {
+      REQUIRE(m.sd.getVariable("x").isSameAs(m.x));
+      throw;
+    }
+  });
+}
+
+TEST_CASE("a function that cannot refresh keeps all of its old weights") {
+  const SameDiff sd;
+  const SDVariable a = sd.var(NDArray::scalarOf(1.0));
+  const SDVariable b = sd.var(NDArray::scalarOf(10.0));
+  const SDVariable x = sd.placeHolder(DataType::DOUBLE, {});
+  const SDVariable y = x * a + b;
+  const bool needsNewPlans = GENERATE(false, true);
+  for (int64_t successes = 0;; ++successes) {
+    a.setArray(NDArray::scalarOf(1.0));
+    b.convertToVariable().setArray(NDArray::scalarOf(10.0));
+    Function function = sd.compile({x}, {y});
+    a.setArray(NDArray::scalarOf(2.0));
+    (needsNewPlans ? b.convertToConstant() : b).setArray(NDArray::scalarOf(20.0));
+    const bool hasThrown = throwsAfter(successes, [&] { function.refresh(); });
+    const bool hadEnough = std::exchange(allocationsLeft, -1) >= 0;
+    REQUIRE(function.run({NDArray::scalarOf(1.0)})[0].item() == (hasThrown ? 11 : 22));
+    if (hadEnough) break;
+  }
 }
 
 TEST_CASE("a failed allocation while running leaves the graph usable") {
