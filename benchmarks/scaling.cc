@@ -1,5 +1,4 @@
-// Prints how costs grow: those of a loop's gradients, of planning, of a new batch size, and of
-// sharing the cores with another process.
+// Prints how costs grow: those of a loop's gradients, of planning and of a new batch size.
 
 #include <cstdio>
 #include <cstdlib>
