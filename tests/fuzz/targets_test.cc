@@ -24,6 +24,15 @@ TEST_CASE("each parser takes the inputs that fuzzing starts from") {
   }
 }
 
+TEST_CASE("an empty slice may start past the end of each axis of a vast empty array") {
+  constexpr int64_t kVast = int64_t{1} << 62;
+  const SameDiff sd = eachWayToRun();
+  const SDVariable x = sd.var(NDArray::zeros({0, 1, 1, kVast}));
+  const SDVariable begin = sd.placeHolder(DataType::INT64, {4});
+  const Feeds feeds = {{begin, NDArray::vectorOf<int64_t>({0, 1, 1, kVast})}};
+  CHECK(sd.slice(x, begin, {0, 0, 0, 0}).eval(feeds).shape() == Shape{0, 0, 0, 0});
+}
+
 TEST_CASE("a result that no memory can hold is refused before its kernel is made") {
   const SameDiff sd;
   const SDVariable huge = sd.fill({int64_t{1} << 58, 6}, DataType::FLOAT, 1);

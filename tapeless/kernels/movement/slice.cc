@@ -90,9 +90,10 @@ int64_t Region::offsetIn(const Operand& whole, const CutLists& lists) const {
       throw ShapeError("the slice has ", taken.count, " positions along axis ", cut.axis, ", not ",
                        part[cut.partAxis]);
     }
-    offset += taken.first * whole.strides[cut.axis];
+    // An empty part may start past the end of every axis, and the sum would overflow.
+    if (part.size() > 0) offset += taken.first * whole.strides[cut.axis];
   }
-  return part.size() == 0 ? 0 : offset;
+  return offset;
 }
 
 Operand Region::layoutIn(const Operand& whole, const int64_t* strides) const {

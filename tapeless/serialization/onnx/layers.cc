@@ -13,7 +13,7 @@ constexpr double kUsualEpsilon = 1e-5;
 SDVariable gemm(N n) {
   const auto scaled = [](V x, double factor) { return factor == 1 ? x : x * factor; };
   const auto matrix = [&](size_t input) {
-    n.sd.graph().inferContext({{n[input].id()}}).requireRank(0, 2);
+    checkRank(n[input], 2);
     return widened(n[input]);
   };
   const double beta = n.real("beta", 1);
@@ -70,7 +70,7 @@ Vars batchNormalization(N n) {
 }
 
 SDVariable instanceNormalization(N n) {
-  n.sd.graph().inferContext({{n[0].id()}}).requireRankAtLeast(0, 3);
+  checkRankAtLeast(n[0], 3);
   const Spread each(n[0], axesBetween(2, knownRank(n[0])));
   return castLike(scaledAndShifted(n, each.standardized(n.real("epsilon", kUsualEpsilon))), n[0]);
 }

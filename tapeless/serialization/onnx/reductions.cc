@@ -89,7 +89,7 @@ Vars topK(N n) {
 }
 
 List spatialAxes(V x) {
-  x.graph().inferContext({{x.id()}}).requireRankAtLeast(0, 3);
+  checkRankAtLeast(x, 3);
   return axesBetween(2, knownRank(x));
 }
 

@@ -74,7 +74,7 @@ class Resizer {
     const int64_t count = std::ssize(axes);
     const bool bySizes = !isOld_ && isGiven(3);
     const SDVariable given = bySizes ? n_[3] : scales();
-    sd.graph().inferContext({{given.id()}}).requireShape(0, {count});
+    checkShape(given, {count});
     std::vector<Stretch> list;
     for (int64_t i = 0; i < count; ++i) {
       Stretch& s =
@@ -193,9 +193,7 @@ class GridSampler {
         x_(widened(require(n[0], kFloating))),
         rank_(knownRank(x_) - 2) {
     if (rank_ < 1 || rank_ > 3) throw RankError("grids of ", rank_, " axes are not supported");
-    n.sd.graph()
-        .inferContext({{n[1].id()}})
-        .requireShape(0, Shape(List(rank_ + 1, -1)).append(rank_));
+    checkShape(n[1], Shape(List(rank_ + 1, -1)).append(rank_));
   }
 
   SDVariable sample() const {

@@ -6,8 +6,6 @@
 namespace tapeless::onnx {
 namespace {
 
-bool isLiteral(const Value& value) { return value.kind == VariableType::CONSTANT && !value.name; }
-
 /// While it lives, small results of literals are literals. Models compute their shapes and axes
 /// with ordinary ops, and this makes those known while building.
 class LiteralFolder {
@@ -41,7 +39,7 @@ class LiteralFolder {
     };
     std::vector<Value> values;
     for (const ValueId id : inputs) {
-      if (!isLiteral(graph_.value(id)) || !isSmall(graph_.type(id))) return {};
+      if (!graph_.value(id).isLiteral() || !isSmall(graph_.type(id))) return {};
       values.push_back(graph_.value(id));
     }
     const OpTraits traits = op.traits();
@@ -183,7 +181,7 @@ void Scope::addNode(const NodeProto& node) {
 
 /// What later nodes see of a result.
 SDVariable Scope::published(SDVariable result, const std::string& name, ValueId firstNew) const {
-  if (isLiteral(graph().value(result.id()))) return result;
+  if (graph().value(result.id()).isLiteral()) return result;
   if (result.dataType() == DataType::INT64) {
     const std::optional<NDArray> known = knownValue(result);
     if (known && known->rank() <= 1) return result.sd().constant(*known);

@@ -128,7 +128,7 @@ Vars split(N n) {
 }
 
 int64_t blockSize(N n) {
-  n.sd.graph().inferContext({{n[0].id()}}).requireRank(0, 4);
+  checkRank(n[0], 4);
   const int64_t block = n.integer("blocksize");
   if (block < 1 || block > INT32_MAX) throw ValueError("the blocksize cannot be ", block);
   return block;
@@ -163,7 +163,7 @@ SDVariable pad(N n) {
                               : numberLike(n[0], n.real("value", 0));
   const List axes = n.has(3) ? n.constantList(3) : axesBetween(0, knownRank(n[0]));
   const int64_t count = std::ssize(axes);
-  n.sd.graph().inferContext({{amounts.id()}}).requireShape(0, {2 * count});
+  checkShape(amounts, {2 * count});
   SDVariable x = n[0];
   for (int64_t i = 0; i < count; ++i) {
     x = padAxis(x, axes[i], entryOf(amounts, i), entryOf(amounts, count + i), mode, fill);

@@ -105,7 +105,7 @@ struct Pool {
         declared(windowOf(n, std::ssize(taps))),
         window(declared) {
     requireTaps(taps, window);
-    n.sd.graph().inferContext({{n[0].id()}}).requireRank(0, window.rank() + 2);
+    checkRank(n[0], window.rank() + 2);
     images = imagesOf(n[0]);
     if (!n.flag("ceil_mode") || window.mode != Window::kGiven) return;
     // Rounding up adds a window at the end, unless that would start in the padding.
