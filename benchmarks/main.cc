@@ -55,8 +55,9 @@ int main(int argc, char** argv) {
   app.add_flag_callback(
          "--bfloat16",
          [] {
-           if (!bench::useBFloat16())
+           if (!bench::useBFloat16()) {
              throw CLI::ValidationError("this CPU has no bfloat16 instructions");
+           }
          },
          "Multiply in bfloat16")
       ->excludes("--onnx");

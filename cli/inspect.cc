@@ -55,8 +55,9 @@ void listOps(const Request& /*request*/) {
     names += message(names.empty() ? "" : ", ", op.name);
   }
   std::cout << "| ops | limits |\n|---|---|\n";
-  for (const auto& [limits, names] : byLimits)
+  for (const auto& [limits, names] : byLimits) {
     std::cout << "| " << names << " | " << limits << " |\n";
+  }
 }
 
 }  // namespace tapeless::cli

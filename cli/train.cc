@@ -18,8 +18,9 @@ ColumnLists columnsByPlaceholder(const SameDiff& sd, const CsvTable& table,
   ColumnLists lists;
   for (const std::string& pair : request.columns) {
     const size_t sign = pair.find('=');
-    if (sign == std::string::npos)
+    if (sign == std::string::npos) {
       throw ValueError("--column takes INPUT=COLUMN, not '", pair, "'");
+    }
     lists[pair.substr(0, sign)].push_back(pair.substr(sign + 1));
   }
   std::vector<std::string> open;

@@ -43,8 +43,9 @@ SDVariable block(const SameDiff& sd, const std::string& name, const SDVariable& 
 }
 
 SameDiff buildModel(const Shape& images) {
-  if (images.rank() != 3)
+  if (images.rank() != 3) {
     throw RankError("the images must be [examples, height, width], not ", images);
+  }
   SameDiff sd;
   const SDVariable pixels = sd.placeHolder("images", DataType::UINT8, {-1, images[1], images[2]});
   const SDVariable labels = sd.placeHolder("labels", DataType::INT64, {-1});

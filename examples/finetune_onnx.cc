@@ -69,8 +69,9 @@ SDVariable featuresOf(const SameDiff& sd) {
   const auto found = std::find_if(results.rbegin(), results.rend(), [&](const SDVariable& x) {
     return x.getShape().isMatrix() && x.getShape()[1] != output.getShape()[1];
   });
-  if (found == results.rend())
+  if (found == results.rend()) {
     throw ValueError("the model has no features. Name them with --features");
+  }
   return *found;
 }
 

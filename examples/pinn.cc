@@ -16,8 +16,9 @@ using std::numbers::pi;
 NDArray gridPoints(int n) {
   std::vector<double> coordinates;
   for (int i = 0; i < n; ++i) {
-    for (int j = 0; j < n; ++j)
+    for (int j = 0; j < n; ++j) {
       coordinates.insert(coordinates.end(), {(i + 0.5) / n, (j + 0.5) / n});
+    }
   }
   return NDArray::fromFlat({n * n, 2}, coordinates);
 }
@@ -43,8 +44,9 @@ int main() {
   // Each u depends on its own point alone, so the gradient of their sum holds all their slopes.
   const Vars slopes = sd.unstack(sd.gradients(u, {points})[0], 1, 2);
   SDVariable laplacian = sd.zerosLike(u);
-  for (const int axis : {0, 1})
+  for (const int axis : {0, 1}) {
     laplacian += sd.unstack(sd.gradients(slopes[axis], {points})[0], 1, 2)[axis];
+  }
   sd.mean("loss", square(laplacian + 2 * pi * pi * exact)).markAsLoss();
 
   const SDVariable error = sd.max(abs(u - exact));

@@ -110,8 +110,9 @@ class Function::Impl {
   }
 
   void build() {
-    if (!options_.shapes.empty())
+    if (!options_.shapes.empty()) {
       requireCount("input shapes", options_.shapes.size(), inputIds_.size());
+    }
     QueryBuilder builder(*graph_, options_.mode);
     for (size_t i = 0; i < inputIds_.size(); ++i) {
       const Value& input = graph_->value(inputIds_[i]);
@@ -186,8 +187,9 @@ class Function::Impl {
     for (const ValueIds* ids : {&program().inputs, &program().outputs}) {
       for (const ValueId id : *ids) {
         const Value& value = program().graph->value(id);
-        if (value.type.dtype == DataType::UTF8)
+        if (value.type.dtype == DataType::UTF8) {
           throw refuse(nullptr, value.describe() + " is text");
+        }
       }
     }
   }

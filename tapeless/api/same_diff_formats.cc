@@ -93,8 +93,9 @@ std::vector<std::string> SameDiff::loadWeights(const std::filesystem::path& path
     for (const auto& [name, array] : stored) unused.push_back(name);
     if (!options.partial) requireNone(missing, "it has no array for ");
     if (!options.partial) requireNone(unused, "the graph has no weight named ");
-    if (changes.empty() && !stored.empty())
+    if (changes.empty() && !stored.empty()) {
       throw ValueError("none of its names is that of a weight");
+    }
   } catch (Error& error) {
     error.addContext(message("cannot load the weights in '", path.string(), "'"));
     throw;

@@ -44,8 +44,9 @@ void convertAll(const Vars& leaves, TypeClass types, SDVariable (SDVariable::*co
 void requireNoStateIsLost(const Graph& graph, const Graph& twin) {
   for (const auto& [name, runner] : Session::of(graph).trainers) {
     for (const auto& [key, state] : runner->state().slots) {
-      if (computeType(graph.type(key.first).dtype) == computeType(twin.type(key.first).dtype))
+      if (computeType(graph.type(key.first).dtype) == computeType(twin.type(key.first).dtype)) {
         continue;
+      }
       throw ValueError("the trainer '", name, "' has state for ", graph.value(key.first).describe(),
                        ". Save the graph, and load it without the updaters' state");
     }
@@ -91,8 +92,9 @@ Vars SameDiff::trainableVariables(const Names& results) const {
     if (isWanted[id]) found.emplace_back(graph(), id);
     isWanted[id] = false;
   };
-  for (const NodeId id : neededNodes(graph(), roots))
+  for (const NodeId id : neededNodes(graph(), roots)) {
     std::ranges::for_each(graph().node(id).inputs, take);
+  }
   std::ranges::for_each(roots, take);
   return found;
 }

@@ -19,8 +19,9 @@ void requireDouble(const SDVariable& x) {
 NDArray randomWeights(const Shape& shape, uint64_t seed) {
   NDArray weights = NDArray::uninitialized(shape, DataType::DOUBLE);
   uint64_t position = 0;
-  for (double& weight : weights.data<double>())
+  for (double& weight : weights.data<double>()) {
     weight = 0.5 + RandomStream(seed).uniform(position++);
+  }
   return weights;
 }
 

@@ -95,8 +95,9 @@ class LoopGradient {
     for (size_t known = -1; std::exchange(known, sources.size()) != sources.size();) {
       isActive = activeValues(graph, nodes_, sources);
       for (size_t i = 0; i < carries_; ++i) {
-        if (isActive[body_.outputs[i]] && !isActive[body_.inputs[i]])
+        if (isActive[body_.outputs[i]] && !isActive[body_.inputs[i]]) {
           sources.push_back(body_.inputs[i]);
+        }
       }
     }
 
@@ -137,15 +138,17 @@ class LoopGradient {
                  .slices = loop_.slices,
                  .reverse = loop_.reverse};
     const ValueIds numbered = stableNumbers(*loop_.body);
-    for (const ValueId id : wanted)
+    for (const ValueId id : wanted) {
       request.extras.push_back(std::ranges::find(numbered, id) - numbered.begin());
+    }
 
     Vars inputs = {length};
     for (size_t i = 1; i < g_.inputCount(); ++i) inputs.push_back(g_.input(i));
     const Vars outputs = addNodeOutputs(request, inputs);
     std::map<ValueId, SDVariable> stacks;
-    for (size_t i = 0; i < wanted.size(); ++i)
+    for (size_t i = 0; i < wanted.size(); ++i) {
       stacks[wanted[i]] = outputs[loop_.body->outputs.size() + i];
+    }
     return stacks;
   }
 
@@ -192,8 +195,9 @@ class LoopGradient {
     }
     const Vars results = variablesOf(*scratch_, forward.copy(ys));
     for (const auto& [id, stack] : stacks) {
-      if (body_.graph->producer(id) != nullptr)
+      if (body_.graph->producer(id) != nullptr) {
         sliced_.push_back({{*scratch_, forward.copy(id)}, stack});
+      }
     }
 
     const std::vector<GradientSum> sums = backpropagate(results, dys, xs, totals);

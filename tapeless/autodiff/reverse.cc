@@ -52,8 +52,9 @@ class ReverseSweep {
     for (auto id = nodes_.rbegin(); id != nodes_.rend(); ++id) {
       const Node& node = graph_.node(*id);
       const auto hasGradient = [&](ValueId output) { return !sums_[output].empty(); };
-      if (!passesGradient(node, isActive_) || std::ranges::none_of(node.outputs(), hasGradient))
+      if (!passesGradient(node, isActive_) || std::ranges::none_of(node.outputs(), hasGradient)) {
         continue;
+      }
       const CallScope call(graph_, node.call ? node.call : graph_.currentCall);
       try {
         visit(node);
@@ -122,8 +123,9 @@ std::vector<bool> activeValues(const Graph& graph, std::span<const NodeId> nodes
   for (const NodeId id : nodes) {
     const Node& node = graph.node(id);
     if (!passesGradient(node, isActive)) continue;
-    for (const ValueId output : node.outputs())
+    for (const ValueId output : node.outputs()) {
       isActive[output] = isFloating(graph.type(output).dtype);
+    }
   }
   return isActive;
 }

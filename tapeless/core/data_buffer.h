@@ -77,8 +77,9 @@ class DataBuffer {
   static DataBuffer copyOf(const R& values, bool readOnly = false) {
     using T = Stored<std::iter_value_t<decltype(std::begin(values))>>;
     DataBuffer copy = uninitialized(dataTypeOf<T>, std::ssize(values));
-    for (T* next = static_cast<T*>(copy.mutableRawData()); const auto& value : values)
+    for (T* next = static_cast<T*>(copy.mutableRawData()); const auto& value : values) {
       *next++ = value;
+    }
     return readOnly ? copy.asReadOnly() : copy;
   }
 

@@ -153,8 +153,9 @@ void combineInto(ScalarKind kind, const NDArray& x, const ScalarValue& s, DataTy
 
 std::string_view toString(ScalarKind kind) {
   const auto position = static_cast<size_t>(kind);
-  if (position >= kScalarOpNames.size())
+  if (position >= kScalarOpNames.size()) {
     throw ValueError("the number ", position, " is not a ScalarKind");
+  }
   return kScalarOpNames[position];
 }
 

@@ -60,8 +60,9 @@ bool Shape::isCompatibleWith(const Shape& other) const {
 }
 
 Shape Shape::takeLast(int64_t n) const {
-  if (n < 0 || n > std::ssize(dims()))
+  if (n < 0 || n > std::ssize(dims())) {
     throw ShapeError("the shape ", *this, " has no last ", n, " axes");
+  }
   return subShape(rank() - n, rank());
 }
 

@@ -69,8 +69,9 @@ void InferContext::requireRankAtLeast(size_t i, int64_t rank) const {
 }
 
 void InferContext::requireShape(size_t i, const Shape& wanted) const {
-  if (!shape(i).isCompatibleWith(wanted))
+  if (!shape(i).isCompatibleWith(wanted)) {
     throw ShapeError(describe(i), " must have the shape ", wanted);
+  }
 }
 
 int64_t InferContext::requireAxis(size_t i, int64_t axis) const {

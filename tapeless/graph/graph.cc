@@ -161,8 +161,9 @@ void Graph::takeDataTypesOf(const Graph& twin) {
 void Graph::requireShapesUnchanged(ValueId edited) const {
   for (const Node& reader : nodes_) {
     const auto isEdited = [&](ValueId id) { return behindSwitches(id) == edited; };
-    if (std::ranges::none_of(reader.inputs, isEdited) || value(reader.firstOutput).retired)
+    if (std::ranges::none_of(reader.inputs, isEdited) || value(reader.firstOutput).retired) {
       continue;
+    }
     const InferContext context = inferContext(reader.inputs);
     const Value& first = value(reader.firstOutput);
     try {

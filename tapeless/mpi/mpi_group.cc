@@ -46,8 +46,9 @@ int announceExit(MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*
   auto& communicators = *static_cast<std::vector<MPI_Comm>*>(attribute);
   std::vector<Intent> intents(communicators.size());
   std::vector<MPI_Request> requests(communicators.size());
-  for (size_t i = 0; i < communicators.size(); ++i)
+  for (size_t i = 0; i < communicators.size(); ++i) {
     intents[i].announce(communicators[i], Intent::kExit, 0, 0, requests[i]);
+  }
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
   for (MPI_Comm& communicator : communicators) MPI_Comm_free(&communicator);
   return MPI_SUCCESS;
@@ -92,8 +93,9 @@ class MpiGroup final : public ProcessGroup {
 
   void sum(const NDArray& values) override {
     const DataType dtype = values.dataType();
-    if (dtype != DataType::FLOAT && dtype != DataType::DOUBLE)
+    if (dtype != DataType::FLOAT && dtype != DataType::DOUBLE) {
       throw TypeError("ranks cannot sum ", dtype);
+    }
     inMessages(values, Intent::kSum, static_cast<int64_t>(dtype), [&](void* data, size_t bytes) {
       MPI_Allreduce(MPI_IN_PLACE, data, static_cast<int>(bytes / sizeOf(dtype)),
                     dtype == DataType::FLOAT ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM, communicator_);
@@ -124,12 +126,14 @@ class MpiGroup final : public ProcessGroup {
     intent.announce(communicator_, kind, static_cast<int64_t>(bytes), detail, request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (intent.anyExits()) abort("another rank has exited while this one still has work");
-    if (!intent.isShared())
+    if (!intent.isShared()) {
       abort(
           "the ranks are out of step. Each must make the same calls, on the same number of "
           "batches");
-    for (size_t done = 0; done < bytes; done += kMostMessageBytes)
+    }
+    for (size_t done = 0; done < bytes; done += kMostMessageBytes) {
       send(data + done, std::min(kMostMessageBytes, bytes - done));
+    }
   }
 
   MPI_Comm communicator_;

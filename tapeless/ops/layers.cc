@@ -27,8 +27,9 @@ Vars addParameters(const Builders& sd, std::string_view layer, Name name, DataTy
   return BuilderCall(sd.graph(), layer, names.values, {}).run([&] {
     Vars variables;
     for (const auto& [role, init, sizes] : parameters) {
-      if (std::ranges::min(sizes) < 0)
+      if (std::ranges::min(sizes) < 0) {
         throw ShapeError("a size cannot be ", std::ranges::min(sizes));
+      }
       variables.push_back(SDBase(sd.graph()).var(init, dtype, sizes));
     }
     return variables;

@@ -46,8 +46,9 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
   std::string list;
   for (const ValueId id : sources) {
     if (id == kNoValue || graph.value(id).kind != VariableType::PLACEHOLDER) continue;
-    if (!isFedBefore(id, feeds.end()))
+    if (!isFedBefore(id, feeds.end())) {
       list += (list.empty() ? "" : ", ") + graph.value(id).describe();
+    }
   }
   throw ValueError("there is no feed for the placeholder", missing > 1 ? "s " : " ", list);
 }
@@ -152,8 +153,9 @@ ValueIds runningStatistics(const Graph& graph) {
   ValueIds statistics;
   for (NodeId id = 0; id < graph.nodeCount(); ++id) {
     const Node& node = graph.node(id);
-    if (node.op->traits().kind == OpTraits::Kind::Track)
+    if (node.op->traits().kind == OpTraits::Kind::Track) {
       statistics.push_back(graph.behindSwitches(node.inputs[1]));
+    }
   }
   return statistics;
 }

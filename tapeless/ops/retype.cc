@@ -26,8 +26,9 @@ class TypeGroups {
       for (const ValueIds& list : {node.inputs, node.outputs()}) {
         for (const ValueId value : list) {
           const DataType dtype = graph.type(value).dtype;
-          if (isFloating(dtype))
+          if (isFloating(dtype)) {
             parents_[of(value)] = of(firsts.emplace(dtype, value).first->second);
+          }
         }
       }
     }
@@ -70,8 +71,9 @@ Subgraph convertedSubgraph(const Program& program, const TypeChanges& changes) {
 OpPtr convertedOp(const OpPtr& op, const TypeChanges& changes) {
   Attributes attributes = op->attributes();
   for (Attribute& attribute : attributes) {
-    if (auto* subgraph = std::get_if<Subgraph>(&attribute.value))
+    if (auto* subgraph = std::get_if<Subgraph>(&attribute.value)) {
       *subgraph = convertedSubgraph(**subgraph, changes);
+    }
     if (auto* text = std::get_if<std::string>(&attribute.value)) {
       const auto isNamed = [&](const auto& change) { return *text == toString(change.first); };
       const auto change = std::ranges::find_if(changes, isNamed);
@@ -98,8 +100,9 @@ void addConvertedNode(const Graph& graph, const Node& node, const std::vector<Da
     throw TypeError("the op '", op->name(), "' cannot give its results in the new dtype");
   }
   const CallScope call(twin, node.call);
-  for (const ValueId id : twin.appendNode(op, node.inputs, types))
+  for (const ValueId id : twin.appendNode(op, node.inputs, types)) {
     twin.setLabel(id, graph.value(id).name);
+  }
 }
 
 std::shared_ptr<Graph> twinOf(const Graph& graph, const std::vector<DataType>& dtypes) {
@@ -116,8 +119,9 @@ std::shared_ptr<Graph> twinOf(const Graph& graph, const std::vector<DataType>& d
       continue;
     }
     Value leaf = graph.value(id);
-    if (leaf.type.dtype != dtypes[id] && leaf.kind != VariableType::PLACEHOLDER)
+    if (leaf.type.dtype != dtypes[id] && leaf.kind != VariableType::PLACEHOLDER) {
       leaf.array = convertedData(leaf, dtypes[id]);
+    }
     leaf.type.dtype = dtypes[id];
     twin->addLeaf(std::move(leaf));
   }
@@ -132,8 +136,9 @@ std::shared_ptr<Graph> retyped(const Graph& graph, const std::map<ValueId, DataT
   for (const auto& [id, dtype] : leaves) {
     const Value& leaf = graph.value(id);
     requireType(leaf, kFloating);
-    if (leaf.kind == VariableType::ARRAY)
+    if (leaf.kind == VariableType::ARRAY) {
       throw ValueError(leaf.describe(), " is the result of an op");
+    }
     if (!kReal.contains(dtype)) {
       throw TypeError(leaf.describe(), " can become ", kReal.description, ", but not ", dtype);
     }

@@ -17,8 +17,9 @@ void requireSameType(const SDVariable& x, const SDVariable& y) {
 }
 
 void requireDtype(DataType dtype, TypeClass types) {
-  if (!types.contains(dtype))
+  if (!types.contains(dtype)) {
     throw TypeError("the dtype must be ", types.description, ", not ", dtype);
+  }
 }
 
 int64_t knownRank(const SDVariable& x) {

@@ -38,8 +38,9 @@ WeightInit WeightInit::Distribution(const UniformDistribution& uniform) {
 }
 
 WeightInit WeightInit::around(Law law, double centre, double spread) {
-  if (std::isfinite(centre) && std::isfinite(spread) && spread >= 0)
+  if (std::isfinite(centre) && std::isfinite(spread) && spread >= 0) {
     return {law, Fan::None, spread, centre};
+  }
   throw ValueError("WeightInit::Distribution: none has the centre ", centre, " and the spread ",
                    spread);
 }
@@ -69,8 +70,9 @@ NDArray WeightInit::draw(DataType dtype, const Shape& shape, RandomStream random
   const NDArray values = NDArray::uninitialized(shape, DataType::DOUBLE);
   const double spread = fan_ == Fan::None ? scale_ : std::sqrt(scale_ / fanOf(shape));
   uint64_t position = 0;
-  for (double& value : values.data<double>())
+  for (double& value : values.data<double>()) {
     value = centre_ + spread * drawStandard(random, position++);
+  }
   return values.castTo(dtype);
 }
 

@@ -48,8 +48,9 @@ class Drawing {
   void place(int box, int within, std::string_view name, std::string_view kind,
              const TensorType& type, std::string_view style) {
     for (size_t slash = name.find('/'); slash != std::string_view::npos; slash = name.find('/')) {
-      if (slash > 0)
+      if (slash > 0) {
         within = cluster(within, std::string(name.substr(0, slash)), "style=rounded; color=gray;");
+      }
       name.remove_prefix(slash + 1);
     }
     const std::string title = name.empty() ? "" : escapedForDot(name) + "\\n";
@@ -66,8 +67,9 @@ class Drawing {
         "digraph tapeless {\ngraph [fontname=Helvetica, fontsize=11, labeljust=l];\n"
         "node [shape=box, style=filled, fillcolor=white, fontname=Helvetica, fontsize=10];\n";
     write(0, out);
-    for (const auto& [ends, style] : arrows_)
+    for (const auto& [ends, style] : arrows_) {
       out += message("n", ends.first, " -> n", ends.second, style, ";\n");
+    }
     return out + "}\n";
   }
 
@@ -152,8 +154,9 @@ class GraphDrawer {
   int clusterOf(const Node& node) const {
     int deepest = base_;
     for (const ValueId input : node.inputs) {
-      if (drawing_.depthOf(clusters_[input]) > drawing_.depthOf(deepest))
+      if (drawing_.depthOf(clusters_[input]) > drawing_.depthOf(deepest)) {
         deepest = clusters_[input];
+      }
     }
     const bool leaves = node.op->traits().kind == OpTraits::Kind::Merge && deepest != base_;
     return leaves ? drawing_.parentOf(deepest) : deepest;
@@ -205,8 +208,9 @@ class GraphDrawer {
     Box& box = calls_[entry->second];
     for (const ValueId output : node.outputs()) {
       const bool isFirst = output == node.firstOutput;
-      if (graph_.value(output).name || (isFirst && !graph_.value(box.shown).name))
+      if (graph_.value(output).name || (isFirst && !graph_.value(box.shown).name)) {
         box.shown = output;
+      }
     }
     return box.id;
   }

@@ -137,8 +137,9 @@ class GraphReader {
         if (std::ssize(outputs) != node.outputs_size()) {
           throw ValueError("it has ", outputs.size(), " outputs, not ", node.outputs_size());
         }
-        for (int i = 0; i < node.outputs_size(); ++i)
+        for (int i = 0; i < node.outputs_size(); ++i) {
           nameValue(graph, outputs[i], node.outputs(i), isMain);
+        }
       } catch (Error& error) {
         graph.currentCall->explain(error);
         throw;

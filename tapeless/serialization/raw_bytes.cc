@@ -15,8 +15,9 @@ std::string readExpecting(std::istream& in, size_t expected, uint64_t most) {
   constexpr size_t kLeastStep = size_t{1} << 16;
   std::string bytes;
   for (size_t step = expected + kLeastStep; in; step = bytes.size()) {
-    if (std::max(expected, bytes.size()) > most)
+    if (std::max(expected, bytes.size()) > most) {
       throw FileError("it has more than ", most, " bytes");
+    }
     const size_t filled = bytes.size();
     bytes.resize(filled + step);
     in.read(bytes.data() + filled, static_cast<std::streamsize>(step));

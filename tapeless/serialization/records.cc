@@ -156,8 +156,9 @@ class RecordReader {
       readBytes(1);
       length |= static_cast<uint64_t>(bytes_.back() & 0x7F) << shift;
       const size_t earlier = isStructure(tag >> 3) ? structure_.size() : 0;
-      if (shift > 28 || earlier + bytes_.size() + length > std::numeric_limits<int32_t>::max())
+      if (shift > 28 || earlier + bytes_.size() + length > std::numeric_limits<int32_t>::max()) {
         throw damaged("a part is too long");
+      }
     }
     readBytes(length);
     checksum_ = absl::ExtendCrc32c(checksum_, bytes_);
@@ -172,8 +173,9 @@ class RecordReader {
   void readHeader() {
     constexpr int kHeaderTag = file::File::kHeaderFieldNumber << 3 | 2;
     const int first = in_.peek();
-    if (first == std::istream::traits_type::eof())
+    if (first == std::istream::traits_type::eof()) {
       throw FileError("the file is empty, or cut short");
+    }
     if (first == kHeaderTag) readRecord();
     if (record_->header().magic() != kMagic) throw FileError("it is not a tapeless graph file");
     const uint32_t version = record_->header().version();
@@ -258,8 +260,9 @@ void requireBoundedSize(const file::File& structure) {
     int64_t count = graph.nodes_size();
     for (const file::Node& node : graph.nodes()) {
       for (const file::Attribute& attribute : node.attributes()) {
-        if (attribute.has_subgraph() && attribute.subgraph() < counts.size())
+        if (attribute.has_subgraph() && attribute.subgraph() < counts.size()) {
           count += counts[attribute.subgraph()];
+        }
       }
     }
     if (count > kMostNodes) {

@@ -22,14 +22,16 @@ void requireTrainable(const Graph& graph, const ValueIds& variables) {
 DifferentiatedLoss::DifferentiatedLoss(QueryBuilder& builder, const ValueIds& losses,
                                        const ValueIds& variables) {
   const Vars parts = builder.copy(losses);
-  for (const SDVariable& part : parts)
+  for (const SDVariable& part : parts) {
     total = total.isNull() ? totalOf(part) : total + totalOf(part);
+  }
 
   Vars weights;
   for (size_t i = 0; i < builder.sources().size(); ++i) {
     const ValueId source = builder.sources()[i];
-    if (source == kNoValue || builder.source().value(source).kind != VariableType::VARIABLE)
+    if (source == kNoValue || builder.source().value(source).kind != VariableType::VARIABLE) {
       continue;
+    }
     if (!variables.empty() && std::ranges::count(variables, source) == 0) continue;
     weights.emplace_back(total.graph(), builder.program().inputs[i]);
     parameters.push_back({source, i, weights.back()});

@@ -35,8 +35,9 @@ class FitLoop {
         if (std::ranges::count(fetched_, id) == 0) fetched_.push_back(id);
       }
     }
-    if (ranks_.rank() > 0)
+    if (ranks_.rank() > 0) {
       std::erase_if(listeners_, [](const auto& listener) { return listener->writesOutput(); });
+    }
     // A misspelt name should not cost an epoch.
     for (const EvaluationTarget& target : options.evaluations) {
       Names{target.labels, target.predictions, target.mask.value_or(target.labels)}.resolve(
@@ -51,8 +52,9 @@ class FitLoop {
       for (const auto& listener : listeners_) listener->fitStart(progress_);
       while (trainer_.epochCount() < progress_.endEpoch && !history_.stoppedEarly) {
         runEpoch();
-        if (progress_.validates && trainer_.epochCount() % options_.validationFrequency == 0)
+        if (progress_.validates && trainer_.epochCount() % options_.validationFrequency == 0) {
           validate();
+        }
         history_.stoppedEarly = ranks_.any(history_.stoppedEarly);
       }
     } catch (...) {

@@ -70,8 +70,9 @@ int64_t GradientExchange::takeShard(const Graph& graph, const Feeds& feeds) {
     if (step_.query.sources[i] == kNoValue) continue;
     const Value& source = graph.value(step_.query.sources[i]);
     if (source.kind != VariableType::PLACEHOLDER || source.type.shape.rank() < 1 ||
-        source.type.shape[0] != -1)
+        source.type.shape[0] != -1) {
       continue;
+    }
     if (first == nullptr) {
       first = &source;
       rows = inputs_[i].shape()[0];
@@ -85,8 +86,9 @@ int64_t GradientExchange::takeShard(const Graph& graph, const Feeds& feeds) {
     if (taken > 0) inputs_[i] = inputs_[i].slice({indices::range(start, start + taken)});
   }
   if (first != nullptr) return taken;
-  if (std::ranges::all_of(feeds, [](const Feeds::Feed& feed) { return feed.array.rank() == 0; }))
+  if (std::ranges::all_of(feeds, [](const Feeds::Feed& feed) { return feed.array.rank() == 0; })) {
     return 1;
+  }
   throw ShapeError(
       "cannot split the batch, as no placeholder has the first size -1. Give them that, "
       "or give each rank batches of its own and turn splitBatches off");
@@ -98,8 +100,9 @@ std::vector<NDArray> GradientExchange::run(const Graph& graph, const Feeds& feed
   std::vector<NDArray> outputs = sums_;
   examples_ = takeShard(graph, feeds);
   if (examples_ == 0) {
-    for (const NDArray& bucket : buckets_)
+    for (const NDArray& bucket : buckets_) {
       std::memset(bucket.mutableRawData(), 0, bucket.byteSize());
+    }
   } else {
     inputs_[ShardStep::kCountInput].data<double>()[0] = static_cast<double>(examples_);
     if (step_.query.keyInput) step_.query.setKey(random.branch(distribution_.rank()), inputs_);
@@ -115,8 +118,9 @@ std::vector<NDArray> GradientExchange::run(const Graph& graph, const Feeds& feed
   const double start = steadySeconds();
   for (const NDArray& bucket : buckets_) distribution_.group->sum(bucket);
   if (timer != nullptr) timer->stepDone("sum over the ranks", nullptr, start, steadySeconds());
-  if (sums_[ShardStep::kCount].item() == 0)
+  if (sums_[ShardStep::kCount].item() == 0) {
     throw ValueError("no rank has an example for this step");
+  }
   return {outputs.begin() + std::ssize(sums_), outputs.end()};
 }
 

@@ -117,8 +117,9 @@ class BlameTracer {
         traits.kind == OpTraits::Kind::Switch || traits.kind == OpTraits::Kind::Merge;
     if (routes || traits.canFail) return false;
     std::vector<Value> inputs;
-    for (const ValueId id : node.inputs)
+    for (const ValueId id : node.inputs) {
       inputs.push_back(Value::constant(withoutInfinities(valueOf(id))));
+    }
     return flawOf(evaluateOp(*node.op, inputs, {threads_})[output], Blame::kComputedInfinity) !=
            Blame::kNone;
   }

@@ -120,8 +120,9 @@ StepRunner::Slots StepRunner::slotsOf(const Variant& variant) const {
 NonFiniteError StepRunner::nonFiniteError(const Graph& graph, const Variant& variant,
                                           double loss) const {
   std::string names;
-  for (const ValueId id : losses_)
+  for (const ValueId id : losses_) {
     names += (names.empty() ? "" : " + ") + graph.value(id).describe();
+  }
   const int threads = kernels::availableThreads(execution_->threads);
   const std::string cause = variant.exchange
                                 ? variant.exchange->explainNonFinite(graph, threads)
@@ -172,8 +173,9 @@ StepResult StepRunner::runStep(Graph& graph, const Feeds& feeds, const ValueIds&
   const std::span<NDArray> arrays =
       variant.exchange ? std::span(ofShard)
                        : std::span(variant.outputs).subspan(TrainingStep::kFirstFetched);
-  for (size_t i = 0; i < arrays.size(); ++i)
+  for (size_t i = 0; i < arrays.size(); ++i) {
     values.push_back({{graph, fetched[i]}, std::exchange(arrays[i], {})});
+  }
   result.values = Values(std::move(values));
   if (result.applied) {
     state_.slots.merge(slots);

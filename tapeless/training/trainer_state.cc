@@ -35,8 +35,9 @@ void requireInRange(const Setting& setting, int64_t iteration, int64_t epoch) {
   const double value = setting.value->valueAt(iteration, epoch);
   const bool isDecay = setting.range == Setting::Range::BelowOne;
   const bool isPositive = setting.range == Setting::Range::Positive;
-  if (std::isfinite(value) && (isPositive ? value > 0 : value >= 0) && (!isDecay || value < 1))
+  if (std::isfinite(value) && (isPositive ? value > 0 : value >= 0) && (!isDecay || value < 1)) {
     return;
+  }
   std::string_view rule = isPositive ? "be finite and above 0" : "be finite and not negative";
   if (isDecay) rule = "lie in [0, 1)";
   throw ValueError(
@@ -112,8 +113,9 @@ TrainerState TrainerState::restore(Graph& graph, const TrainingState& stored,
             ? found == TensorType{DataType::INT64, {}} && isCount(array.item<int64_t>()) &&
                   array.item<int64_t>() <= state.steps
             : found == TensorType{computeType(variable.type.dtype), variable.type.shape};
-    if (!suits)
+    if (!suits) {
       throw ValueError("the state '", key.second, "' does not suit ", variable.describe());
+    }
   }
   if (withUpdaterState) state.slots = stored.slots;
   return state;

@@ -21,8 +21,9 @@ struct WholePower {
   }
   Kernel bind(const BindContext& c) const {
     const auto run = [size = c.output().shape.size(), times = exponent](const KernelArgs& args) {
-      for (int64_t i = 0; i < size; ++i)
+      for (int64_t i = 0; i < size; ++i) {
         args.out<double>()[i] = std::pow(args.in<double>(0)[i], times);
+      }
     };
     return {.run = run, .allocates = exponent == 99};
   }

@@ -22,8 +22,9 @@ struct Stepper {
     std::vector<Vars> outputs;
     for (int64_t step = 0; step < inputs[0].getShape()[0]; ++step) {
       Vars items;
-      for (const SDVariable& input : inputs)
+      for (const SDVariable& input : inputs) {
         items.push_back(sd.createView(input, {SDIndex::point(step)}));
+      }
       const ScanResult result = body(carry, items);
       carry = result.carry;
       outputs.resize(result.outputs.size());

@@ -87,8 +87,9 @@ struct GraphBackend {
   }
   Vec branch(bool withSwitch, const Vec& test, const auto& ifTrue, const auto& ifFalse) const {
     const SDVariable predicate = sd.sum(test) > 0.1;
-    if (!withSwitch)
+    if (!withSwitch) {
       return sd.ifCond(predicate, [&] { return ifTrue(test); }, [&] { return ifFalse(test); });
+    }
     const Vars sides = sd.switchOp(test, predicate);
     return sd.merge(ifTrue(sides[1]) + sd.zerosLike(sides[1]),
                     ifFalse(sides[0]) + sd.zerosLike(sides[0]));

@@ -25,8 +25,9 @@ NamedArrays assortedArrays() {
                         {"../a \"b\"\n\u00e9", normalArray({4, 3}, 1).slice({indices::flip()})}};
   for (int i = 0; i <= static_cast<int>(DataType::COMPLEX64); ++i) {
     const auto dtype = static_cast<DataType>(i);
-    if (dtype != DataType::BFLOAT16)
+    if (dtype != DataType::BFLOAT16) {
       arrays[message(dtype)] = normalArray({3}, i).mul(9).castTo(dtype);
+    }
   }
   return arrays;
 }

@@ -126,8 +126,9 @@ void consumeGraph(std::string_view bytes) {
   std::istringstream in(file);
   const SameDiff sd = SameDiff::load(in);
   run(sd);
-  if (bytes.find("default") != std::string_view::npos)
+  if (bytes.find("default") != std::string_view::npos) {
     sd.trainer("default").step(feedsFor(sd), {}, soon());
+  }
 }
 
 Seeds onnxSeeds() {

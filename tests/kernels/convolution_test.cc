@@ -121,13 +121,15 @@ TEST_CASE("every way to convolve agrees with the definition") {
     std::vector<Kernel> ways = {convolveByPatches(c, options, true),
                                 convolveByPatches(c, options, false),
                                 convolveEachChannel(c, options)};
-    if (c.dtype == DataType::FLOAT)
+    if (c.dtype == DataType::FLOAT) {
       byOnednn += ways.emplace_back(convolveWithOnednn(c, options)).run ? 1 : 0;
+    }
     byChannel += ways[2].run ? 1 : 0;
     for (size_t way = 0; way < ways.size(); ++way) {
       CAPTURE(trial, way);
-      if (ways[way].run)
+      if (ways[way].run) {
         CHECK(errorOf(ways[way], c, data, expected) < (c.dtype == DataType::FLOAT ? 1e-5 : 1e-13));
+      }
     }
   }
   CHECK(byOnednn > 40);

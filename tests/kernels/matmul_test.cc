@@ -44,13 +44,15 @@ bool isProduct(const NDArray& a, const NDArray& b, const NDArray& c) {
   const auto times = [](const NDArray& matrix, const std::vector<double>& vector) {
     const std::vector<double> values = matrix.toVector<double>();
     std::vector<double> result(matrix.shape()[0]);
-    for (size_t i = 0; i < values.size(); ++i)
+    for (size_t i = 0; i < values.size(); ++i) {
       result[i / vector.size()] += values[i] * vector[i % vector.size()];
+    }
     return result;
   };
   std::vector<double> r(c.shape()[1]);
-  for (size_t i = 0; i < r.size(); ++i)
+  for (size_t i = 0; i < r.size(); ++i) {
     r[i] = static_cast<double>(1 + RandomStream(9).bits(i) % 1000);
+  }
   return times(c, r) == times(a, times(b, r));
 }
 

@@ -63,8 +63,9 @@ void checkCastsFrom() {
     const auto to = static_cast<DataType>(code);
     CAPTURE(to);
     const bool allowed = visitDataType(to, [&]<class To>() {
-      if constexpr (scalar::Convertible<From, To>)
+      if constexpr (scalar::Convertible<From, To>) {
         checkCast<From, To>(values.get(), sources.size());
+      }
       return scalar::Convertible<From, To>;
     });
     CHECK((findCast(dataTypeOf<From>, to) != nullptr) == allowed);

@@ -208,8 +208,9 @@ TEMPLATE_TEST_CASE("pow is exact where the result is a whole number", "[kernels]
   }
   const auto results = runOver<T>(findMap("pow", dataTypeOf<T>), bases, exponents);
   for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i] != powers[i])
+    if (results[i] != powers[i]) {
       FAIL(bases[i] << " to the power " << exponents[i] << " is inexact");
+    }
   }
 }
 

@@ -49,8 +49,9 @@ Feeds examples(int64_t start, int64_t end) {
 ArrayDataSet unevenData() { return ArrayDataSet(examples(0, 29), {.batch = 7}); }
 
 void checkSameWeights(const SameDiff& sd, const SameDiff& alone) {
-  for (const SDVariable& w : alone.trainableVariables())
+  for (const SDVariable& w : alone.trainableVariables()) {
     CHECK_CLOSE(sd.getArrForVarName(w.name()), w.getArr(), 1e-5);
+  }
 }
 
 bool isSameOnAllRanks(const NDArray& array) {

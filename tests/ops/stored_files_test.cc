@@ -47,8 +47,9 @@ class OpsFile {
     build(trial);
     NameSet used;
     collectOps(trial.graph(), used);
-    if (std::erase_if(missing_, [&](const std::string& op) { return used.contains(op); }) == 0)
+    if (std::erase_if(missing_, [&](const std::string& op) { return used.contains(op); }) == 0) {
       return;
+    }
     const Vars results = build(sd_);
     for (size_t i = 0; i < results.size(); ++i) {
       results_.push_back(sd_.identity(message(name, "/", i, "/result"), results[i]).name());

@@ -55,8 +55,9 @@ void addSchedulesAndRegularizers(const SameDiff& sd) {
                                        RampSchedule(0.1, 8),
                                        CycleSchedule(ITERATION, 0.1, 20),
                                        CosineSchedule(ITERATION, 0.1, 10, 0.01)};
-  for (size_t i = 0; i < rates.size(); ++i)
+  for (size_t i = 0; i < rates.size(); ++i) {
     addTrainer(sd, message("schedule", i), {.updater = Sgd(rates[i], 0.5)});
+  }
   addTrainer(sd, "regularized",
              {.updater = Sgd(0.1),
               .l1 = 0.01,
@@ -88,13 +89,15 @@ TEST_CASE("Store the updaters that no file has yet", "[.][store]") {
   if (missing.empty()) return;
   const SameDiff sd(Seed{5});
   const size_t earlier = storedFiles("trainers").size();
-  for (const Updater& updater : missing)
+  for (const Updater& updater : missing) {
     addTrainer(sd, std::string(nameOf(updater)), {.updater = updater});
+  }
   if (earlier == 0) addSchedulesAndRegularizers(sd);
   const SameDiff stored = sd.dup();
   stepEachTrainer(sd);
-  for (const SDVariable& w : sd.trainableVariables())
+  for (const SDVariable& w : sd.trainableVariables()) {
     stored.constant(expectedName(w.name()), w.getArr());
+  }
   stored.save(kStoredFiles / message("trainers-v1-", earlier + 1, ".tlg"));
   CHECK(updatersNotStored().empty());
 }

@@ -54,8 +54,9 @@ Id Composer::add(const std::string& name, std::vector<Id> operands, Recipe::Buil
   Vars inputs;
   for (const Id operand : step.operands) {
     inputs.push_back(probes_[operand]);
-    if (isFloating(inputs.back().dataType()))
+    if (isFloating(inputs.back().dataType())) {
       step.bound = std::max(step.bound, gain * bound(operand));
+    }
     step.isExact &= isExact(operand);
   }
   step.bound = std::max(step.bound, 1.0);

@@ -97,8 +97,9 @@ TEST_CASE("data of every dtype, and names of any text, come back whole") {
   for (int i = 0; i < static_cast<int>(DataType::UTF8); ++i) {
     arrays.push_back(NDArray::of<int>({{0, 1}, {2, 100}}).castTo(static_cast<DataType>(i)));
   }
-  for (size_t i = 0; i < arrays.size(); ++i)
+  for (size_t i = 0; i < arrays.size(); ++i) {
     sd.constant(message("größe \"", i, "\"/\n"), arrays[i]);
+  }
   sd.placeHolder("any", DataType::INT8, Shape::unknown());
   sd.var(WeightInit::Xavier, DataType::FLOAT, {2, 2});
 
@@ -171,8 +172,9 @@ TEST_CASE("a save that fails or is killed at any byte leaves the old file, and n
   }
   // A file system without unnamed files keeps what a killed process had written.
   const int unnamed = open(folder.path().c_str(), O_WRONLY | O_TMPFILE, 0600);
-  if (!isKilled || close(unnamed) == 0)
+  if (!isKilled || close(unnamed) == 0) {
     CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
+  }
   CHECK_FALSE(isSaveStopped(next, path, length, isKilled));
   CHECK(SameDiff::load(path).hasVariable("next"));
 }

@@ -27,8 +27,9 @@ std::vector<Attribute::Value> falseValues(const Attribute::Value& value) {
   if (const auto* flag = std::get_if<bool>(&value)) lies = {!*flag};
   if (std::holds_alternative<double>(value)) lies = {-1.0, 1e308, std::nan("")};
   if (std::holds_alternative<std::string>(value)) {
-    for (const char* text : {"", "bool", "int8", "float16", "complex64", "utf8"})
+    for (const char* text : {"", "bool", "int8", "float16", "complex64", "utf8"}) {
       lies.emplace_back(std::string(text));
+    }
   }
   if (const auto* number = std::get_if<int64_t>(&value)) {
     for (const int64_t other : near(*number)) lies.emplace_back(other);
@@ -103,8 +104,9 @@ struct NodeSample {
   std::vector<NodeSample> lies() const {
     std::vector<NodeSample> all;
     for (size_t i = 0; i < attributes.size(); ++i) {
-      for (const Attribute::Value& value : falseValues(attributes[i].value))
+      for (const Attribute::Value& value : falseValues(attributes[i].value)) {
         all.emplace_back(*this).attributes[i].value = value;
+      }
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
       for (const NDArray& array : falseArrays(inputs[i])) all.emplace_back(*this).inputs[i] = array;
@@ -147,8 +149,9 @@ TEST_CASE("a node of any op with false attributes or inputs either throws or run
       const std::vector<NodeSample> lies = sample.lies();
       for (size_t i = 0; i < lies.size(); ++i) {
         CAPTURE(sample.op, i);
-        for (const bool areInputsFed : {false, true})
+        for (const bool areInputsFed : {false, true}) {
           refused += lies[i].works(areInputsFed) ? 0 : 1;
+        }
       }
     }
   }

@@ -27,8 +27,9 @@ std::string missingError(const Call& call, std::initializer_list<std::string_vie
   } catch (const Kind& error) {
     const std::string text = error.what();
     for (const std::string_view fragment : fragments) {
-      if (text.find(fragment) == std::string::npos)
+      if (text.find(fragment) == std::string::npos) {
         return message("no '", fragment, "' in: ", text);
+      }
     }
     return "";
   }

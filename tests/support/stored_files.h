@@ -35,8 +35,9 @@ inline void collectOps(const Graph& graph, std::set<std::string>& names) {
     const Op& op = *graph.node(id).op;
     names.emplace(op.name());
     for (const Attribute& attribute : op.attributes()) {
-      if (const auto* body = std::get_if<Subgraph>(&attribute.value))
+      if (const auto* body = std::get_if<Subgraph>(&attribute.value)) {
         collectOps(*(*body)->graph, names);
+      }
     }
   }
 }

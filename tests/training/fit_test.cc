@@ -63,8 +63,9 @@ TEST_CASE("training that is saved, loaded and resumed matches an unbroken run bi
   const SameDiff resumed = reloaded(first);
   const History rest = resumed.fit(signOfFirstFeature(), 3, kQuiet);
   CHECK(rest.stepLosses == std::vector(whole.stepLosses.begin() + 8, whole.stepLosses.end()));
-  for (const char* name : {"w1", "w2"})
+  for (const char* name : {"w1", "w2"}) {
     CHECK(resumed.getArrForVarName(name) == unbroken.getArrForVarName(name));
+  }
 }
 
 TEST_CASE("validation weights each batch by its examples, and fills the evaluations afresh") {

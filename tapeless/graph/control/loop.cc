@@ -111,8 +111,9 @@ Program Loop::wholeBody() const {
                 .checks = body->checks};
   const ValueIds numbered = extras.empty() ? ValueIds() : stableNumbers(*body);
   for (const int64_t extra : extras) {
-    if (extra < 0 || extra >= std::ssize(numbered))
+    if (extra < 0 || extra >= std::ssize(numbered)) {
       throw ValueError("the body has no value ", extra);
+    }
     whole.outputs.push_back(numbered[extra]);
   }
   return whole;

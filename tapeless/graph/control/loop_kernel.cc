@@ -32,8 +32,9 @@ struct LoopKernel {
     void** stacks = inputs + inputCount;
     std::copy_n(args.inputs + 1, inputCount, inputs);
     for (size_t i = 0; i < carries; ++i) {
-      if (inputs[i] != args.out(i) && carryBytes[i] > 0)
+      if (inputs[i] != args.out(i) && carryBytes[i] > 0) {
         std::memcpy(args.out(i), inputs[i], carryBytes[i]);
+      }
       inputs[i] = args.out(i);
     }
 

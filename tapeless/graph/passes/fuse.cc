@@ -83,8 +83,9 @@ class Fuser {
                                          int64_t columns) {
     if (input == Extent::Final) return std::nullopt;
     if (reduction.keep == Keep::Nothing) return Fit{Extent::Final, columns};
-    if (input != Extent::Full || (columns != 0 && columns != reduction.columns))
+    if (input != Extent::Full || (columns != 0 && columns != reduction.columns)) {
       return std::nullopt;
+    }
     const bool staysInTile =
         reduction.keep == Keep::Rows && reduction.columns <= kernels::TileProgram::kMaxRowLength;
     return Fit{staysInTile ? Extent::Row : Extent::Final, reduction.columns};

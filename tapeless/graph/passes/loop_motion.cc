@@ -94,8 +94,9 @@ class LoopMotion {
   void chooseEarlyWork() {
     for (const NodeId id : nodes_) {
       const Node& node = graph_.node(id);
-      if (varies_[node.firstOutput] != Varies::WithSlices || late_.contains(node.firstOutput))
+      if (varies_[node.firstOutput] != Varies::WithSlices || late_.contains(node.firstOutput)) {
         continue;
+      }
       if (loop_.carries == 0 || node.op->traits().isCostly) early_.push_back(node.firstOutput);
     }
   }

@@ -72,8 +72,9 @@ std::optional<ValueIds> Rewriter::fold(const Op& op, const ValueIds& inputs,
   const auto isTooLarge = [&](const TensorType& type) { return type.shape.size() > allowance; };
   if (op.traits().isUnbounded || std::ranges::any_of(outputs, isTooLarge)) return std::nullopt;
   ValueIds folded;
-  for (NDArray& array : evaluateOp(op, constants, {}))
+  for (NDArray& array : evaluateOp(op, constants, {})) {
     folded.push_back(addConstant(std::move(array)));
+  }
   return folded;
 }
 

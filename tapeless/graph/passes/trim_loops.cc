@@ -105,11 +105,13 @@ Program rebuilt(const Program& program) {
   const Needs needs(from, program.roots());
   Program result;
   ValueIds copies(from.valueCount(), kNoValue);
-  for (const ValueId id : program.inputs)
+  for (const ValueId id : program.inputs) {
     copies[id] = result.addInput(from.type(id), from.value(id).name);
+  }
   const auto copyOf = [&](ValueId id) {
-    if (id != kNoValue && copies[id] == kNoValue)
+    if (id != kNoValue && copies[id] == kNoValue) {
       copies[id] = result.graph->addLeaf(from.value(id));
+    }
     return id == kNoValue ? kNoValue : copies[id];
   };
   const auto copiesOf = [&](ValueIds ids) {
@@ -120,8 +122,9 @@ Program rebuilt(const Program& program) {
   for (NodeId id = 0; id < from.nodeCount(); ++id) {
     Node node = from.node(id);
     ValueIds outputs = node.outputs();
-    if (std::ranges::none_of(outputs, [&](ValueId output) { return needs.values[output]; }))
+    if (std::ranges::none_of(outputs, [&](ValueId output) { return needs.values[output]; })) {
       continue;
+    }
     if (const auto found = needs.loops.find(id); found != needs.loops.end()) {
       LoopUse use = found->second;
       node.op = makeOp(trimmed(*specializedLoop(node), use));
@@ -143,8 +146,9 @@ Program rebuilt(const Program& program) {
   result.outputs = copiesOf(program.outputs);
   result.checks = copiesOf(program.checks);
   result.gate = copyOf(program.gate);
-  for (const auto& [input, value] : program.updates)
+  for (const auto& [input, value] : program.updates) {
     result.updates.push_back({input, copyOf(value)});
+  }
   return result;
 }
 

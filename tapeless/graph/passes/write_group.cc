@@ -51,8 +51,9 @@ class GroupWriter {
 
   void storeIfOutput(ValueId id, Extent extent) {
     for (size_t i = 0; i < group_.outputs.size(); ++i) {
-      if (group_.outputs[i] == id)
+      if (group_.outputs[i] == id) {
         program_.store(i, read(id, graph_.type(id).shape, extent), extent);
+      }
     }
   }
 
@@ -65,8 +66,9 @@ class GroupWriter {
       const Register x = read(first, graph_.type(first).shape, over);
       return program_.reduce(traits.reduction, x, over, reduction->keep);
     }
-    if (traits.kind == OpTraits::Kind::Reshape)
+    if (traits.kind == OpTraits::Kind::Reshape) {
       return read(first, graph_.type(first).shape, extent);
+    }
     if (traits.kind != OpTraits::Kind::Elementwise) {  // A cast or a broadcast.
       return program_.cast(read(first, result.shape, extent), result.dtype);
     }

@@ -307,8 +307,9 @@ class Planner {
   void addOutput(size_t index) {
     const ValueId id = program_.outputs[index];
     Placement value = placementOf(id);
-    if (!fillsBuffer(value) || !memory_.isTemporary(value.buffer))
+    if (!fillsBuffer(value) || !memory_.isTemporary(value.buffer)) {
       value = addCopy(value, {occasionOf(id).guard});
+    }
     memory_.placeAtOutput(value.buffer, index);
     plan_.outputTypes.push_back(graph_.type(id));
   }

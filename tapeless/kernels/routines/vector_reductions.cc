@@ -107,8 +107,9 @@ class Reducer {
     HWY_UNROLL(4)
     for (int64_t count = kWidth / 2; count > 0; count /= 2) {
       HWY_UNROLL(8)
-      for (int64_t i = 0; i < count; ++i)
+      for (int64_t i = 0; i < count; ++i) {
         vectors[i] = foldPairs(vectors[2 * i], vectors[2 * i + 1]);
+      }
     }
     return vectors[0];
   }

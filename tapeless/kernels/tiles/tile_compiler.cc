@@ -259,8 +259,9 @@ class TileCompiler {
     int64_t bytesPerElement = 0;
     for (const TileExecutor::Window& window : e.windows) {
       if (window.span != TileExecutor::kElements || !window.walk.axes().empty() ||
-          window.elementBytes < 4 || window.isOutput)
+          window.elementBytes < 4 || window.isOutput) {
         continue;
+      }
       e.fetchedAhead.push_back(window.target);
       bytesPerElement = std::max(bytesPerElement, window.elementBytes);
     }

@@ -134,8 +134,9 @@ void runTile(const TileExecutor& program, const Tile& tile, const KernelArgs& ar
     const int64_t end = std::min(ahead + program.bytesFetchedAtOnce, 2 * program.tileBytes);
     for (const int32_t window : program.fetchedAhead) {
       const auto* data = static_cast<const std::byte*>(registers[window].data);
-      for (int64_t line = ahead; line < end; line += kAlignment)
+      for (int64_t line = ahead; line < end; line += kAlignment) {
         __builtin_prefetch(data + line, 0, 2);
+      }
     }
     ahead = end;
     perform(action, tile, args, scratch);

@@ -19,8 +19,9 @@ void forEachMeeting(const Windows& windows, int64_t first, int64_t count, const 
   WindowCursor cursor(windows, first);
   for (int64_t output = first; output < first + count; ++output, cursor.next()) {
     cursor.forEachRun([&](int64_t tap, int64_t taps, int64_t pixel) {
-      for (int64_t i = 0; i < taps; ++i)
+      for (int64_t i = 0; i < taps; ++i) {
         visit((pixel + i) * channels, (tap + i) * channels, output * channels);
+      }
     });
   }
 }
@@ -79,8 +80,9 @@ Kernel depthwiseFilterGradient(const Windows& windows, const KernelOptions& opti
 Kernel convolveEachChannel(const Convolution& problem, const KernelOptions& options) {
   if (problem.groupChannels() != 1 || problem.groupFilters() != 1) return {};
   return visitReal(problem.dtype, [&]<class T>() {
-    if (problem.result == Convolution::Result::Output)
+    if (problem.result == Convolution::Result::Output) {
       return depthwiseOutput<T>(problem.windows, options);
+    }
     return problem.result == Convolution::Result::InputGradient
                ? depthwiseInputGradient<T>(problem.windows, options)
                : depthwiseFilterGradient<T>(problem.windows, options);

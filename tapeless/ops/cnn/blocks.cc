@@ -55,10 +55,12 @@ SDVariable joinBlocks(V blocks) {
 
 void requireBlockLists(const Axes& blocks, const Axes& rows, const Axes& columns) {
   for (const Axes* list : {&blocks, &rows, &columns}) {
-    if (list->values.size() != 2)
+    if (list->values.size() != 2) {
       throw ValueError("each list must have two numbers, unlike ", list->values);
-    if (std::ranges::min(list->values) < 0)
+    }
+    if (std::ranges::min(list->values) < 0) {
       throw ValueError("no number can be negative, as in ", list->values);
+    }
   }
   requireWindowNumbers("a block's side", blocks.values, 1);
 }

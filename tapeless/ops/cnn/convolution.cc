@@ -44,8 +44,9 @@ struct Convolution {
     c.requireRank(1, window.rank() + 2);
     if (gives == Gives::Output) return {c.dataType(0), outputShape({c.shape(0), c.shape(1)})};
     const Shape result = shapeFromInput(c, 2);
-    if (!result.isUnknown() && result.rank() != window.rank() + 2)
+    if (!result.isUnknown() && result.rank() != window.rank() + 2) {
       throw RankError("the result cannot be ", result);
+    }
     c.requireShape(gives == Gives::InputGradient ? 0 : 1,
                    outputShape(shapesOf(c.shape(0), c.shape(1), result)));
     return {c.dataType(0), result};
@@ -275,8 +276,9 @@ SDVariable SDCNN::separableConv2dImpl(V x, V depthW, V pointW, const Conv2DConfi
 }
 
 void registerConvolutionOps(OpRegistry& ops) {
-  for (const Gives gives : {Gives::Output, Gives::InputGradient, Gives::FilterGradient})
+  for (const Gives gives : {Gives::Output, Gives::InputGradient, Gives::FilterGradient}) {
     ops.add(Convolution{gives});
+  }
 }
 
 }  // namespace tapeless

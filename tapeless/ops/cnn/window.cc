@@ -12,8 +12,9 @@ namespace {
 using List = std::vector<int64_t>;
 
 kernels::WindowAxis axisOf(const Window& window, int64_t axis, int64_t input, int64_t taps) {
-  if (taps < 1 || taps > Window::kLargestNumber)
+  if (taps < 1 || taps > Window::kLargestNumber) {
     throw ShapeError("a window cannot have the size ", taps);
+  }
   constexpr int64_t kLongestAxis = int64_t{1} << 62;  // Leaves room for a span and padding.
   if (input > kLongestAxis) throw ShapeError("a window cannot slide along an axis of size ", input);
   kernels::WindowAxis along{input, 0, taps, window.strides[axis], window.dilations[axis]};
@@ -45,8 +46,9 @@ Window windowOf(List strides, const List& padding, List dilations, PaddingMode m
     throw ValueError(
         "padding can be given only with PaddingMode::VALID; the other modes work it out");
   }
-  if (mode == PaddingMode::CAUSAL && window.rank() != 1)
+  if (mode == PaddingMode::CAUSAL && window.rank() != 1) {
     throw ValueError("CAUSAL padding is for conv1d");
+  }
   window.mode = mode == PaddingMode::SAME ? Window::kSame : Window::kCausal;
   return window;
 }
@@ -180,8 +182,9 @@ SDVariable inFormat(const SDVariable& images, DataFormat format) {
 }
 
 Shape requireTaps(const List& taps, const Window& window) {
-  if (std::ssize(taps) != window.rank())
+  if (std::ssize(taps) != window.rank()) {
     throw ValueError("the window needs ", window.rank(), " sizes");
+  }
   requireWindowNumbers("each size of the window, such as kH,", taps, 1);
   return taps;
 }

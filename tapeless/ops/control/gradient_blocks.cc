@@ -30,8 +30,9 @@ Vars joined(std::initializer_list<Vars> lists) {
 
 Vars parametersLike(SubgraphTracer& tracer, const Vars& values) {
   Vars parameters;
-  for (const SDVariable& x : values)
+  for (const SDVariable& x : values) {
     parameters.push_back(tracer.addParameter({x.dataType(), x.getShape()}, x));
+  }
   return parameters;
 }
 

@@ -92,8 +92,9 @@ Vars control::choose(const SDVariable& condition, const Body<>& ifTrue, const Bo
                      whenFalse.size());
   }
   Vars results;
-  for (size_t i = 0; i < whenTrue.size(); ++i)
+  for (size_t i = 0; i < whenTrue.size(); ++i) {
     results.push_back(SDBase(graph).merge(whenTrue[i], whenFalse[i]));
+  }
   return results;
 }
 

@@ -17,8 +17,9 @@ class LoopBuilder {
       : sd_(graph), tracer_(graph), start_(start), sliced_(sliced) {
     counter_ = tracer_.addParameter({DataType::INT64, {}});
     tracer_.varyRandomNumbersWith(counter_);
-    for (const SDVariable& x : start)
+    for (const SDVariable& x : start) {
       carries.push_back(tracer_.addParameter(graph.type(x.id()), x));
+    }
     for (const SDVariable& x : sliced) {
       if (x.getShape().isScalar()) throw RankError("the scalar ", x, " has no axis to slice");
       const Shape shape = x.getShape().isUnknown() ? x.getShape() : x.getShape().tail();
@@ -36,8 +37,9 @@ class LoopBuilder {
                        step.carry.size());
     }
     std::vector<Vars> results = {{counter_ + 1}};
-    for (size_t i = 0; i < carries.size(); ++i)
+    for (size_t i = 0; i < carries.size(); ++i) {
       results[0].push_back(checkedCarry(step.carry[i], i));
+    }
     results[0].insert(results[0].end(), step.outputs.begin(), step.outputs.end());
     if (!verdict.isNull()) results.push_back({verdict});
     const SubgraphTracer::Traced traced = tracer_.finish(results, true);
@@ -80,8 +82,9 @@ Vars control::whileLoop(Graph& graph, const Vars& start, const Body<const Vars&>
   const Vars none;
   LoopBuilder loop(graph, start, none);
   const Vars verdict = callUserCode(graph, [&] { return condition(loop.carries); });
-  if (verdict.size() != 1)
+  if (verdict.size() != 1) {
     throw ValueError("the condition must give one variable, not ", verdict.size());
+  }
   if (!require(verdict[0], kBool).getShape().isScalar()) {
     throw RankError("the condition ", verdict[0], " must be a scalar. Reduce it with all or any");
   }
@@ -92,8 +95,9 @@ Vars control::whileLoop(Graph& graph, const Vars& start, const Body<const Vars&>
 
 ScanResult control::scan(Graph& graph, const Vars& start, const Vars& inputs,
                          const ScanBody& body) {
-  if (inputs.empty())
+  if (inputs.empty()) {
     throw ValueError("it needs an input to slice. To count steps, give it a range");
+  }
   const SDVariable length = SDBase(graph).sizeAt(inputs[0], 0);
   LoopBuilder loop(graph, start, inputs);
   return loop.finish(callUserCode(graph, [&] { return body(loop.carries, loop.items); }), {},

@@ -50,8 +50,9 @@ class SubgraphTracer::Extraction {
       const bool isCaptured = !isInside_[id] && !graph_.value(id).isLiteral();
       const bool isVariedKey =
           isInside_[id] && graph_.producer(id) != nullptr && isRandomKey(*graph_.producer(id));
-      if ((isCaptured || isVariedKey) && std::ranges::count(captured_, id) == 0)
+      if ((isCaptured || isVariedKey) && std::ranges::count(captured_, id) == 0) {
         captured_.push_back(id);
+      }
       return isCaptured;
     });
   }
@@ -111,12 +112,14 @@ SDVariable SubgraphTracer::addParameter(const TensorType& type, const SDVariable
 SubgraphTracer::Traced SubgraphTracer::finish(const std::vector<Vars>& results, bool hoist) {
   leave();
   ValueIds roots;
-  for (const Vars& list : results)
+  for (const Vars& list : results) {
     std::ranges::copy(idsOf(graph_, list), std::back_inserter(roots));
+  }
   const Extraction extraction(*this, roots, hoist);
   Traced traced;
-  for (const Vars& list : results)
+  for (const Vars& list : results) {
     traced.subgraphs.push_back(extraction.copyOut(idsOf(graph_, list)));
+  }
 
   // What stays outside is added anew, so that it lies in the branch, if any, that this is part of.
   GraphCopier outside(graph_, graph_, [&](ValueId id) {

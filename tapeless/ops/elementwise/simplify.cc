@@ -37,8 +37,9 @@ std::optional<std::vector<int64_t>> sharedOrder(const Vars& inputs, const Shape&
   for (const SDVariable& x : inputs) {
     if (x.getShape().size() < result.size()) continue;
     const std::optional<Permutation> permuted = Permutation::of(x);
-    if (!permuted || x.getShape() != result || (order && *order != permuted->order))
+    if (!permuted || x.getShape() != result || (order && *order != permuted->order)) {
       return std::nullopt;
+    }
     order = permuted->order;
   }
   return order;
@@ -51,8 +52,9 @@ Rewrite::Result moveBeforeViews(const Rewrite& r,
   const Shape& result = r.output().shape;
   if (result.size() == 0) return {};  // On more elements it might fail.
   Vars inputs = r.inputs();
-  if (dropBroadcasts(inputs))
+  if (dropBroadcasts(inputs)) {
     return broadcastTo(apply(inputs), Sizes(result).toVariable(inputs[0].graph()));
+  }
   const std::optional<std::vector<int64_t>> order = sharedOrder(inputs, result);
   if (!order) return {};
   for (SDVariable& x : inputs) {

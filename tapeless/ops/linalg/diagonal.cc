@@ -55,8 +55,9 @@ SDVariable SDMath::eyeImpl(V rows, V columns, V batch) const {
 
 SDVariable SDMath::diagImpl(V x) const {
   const SDBase sd = x.sd();
-  if (knownRank(require(x, kNumeric)) == 0)
+  if (knownRank(require(x, kNumeric)) == 0) {
     throw RankError(toString(x), " must have rank 1 or more");
+  }
   const SDVariable matrix =
       sd.where(flattened(x), numberLike(x, 0), identityMask(sd.size(x), sd.size(x)));
   return sd.reshape(matrix, {sd.shape(x), sd.shape(x)});

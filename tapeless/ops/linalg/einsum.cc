@@ -151,10 +151,12 @@ SDVariable SDLinalg::einsumImpl(std::string_view equation, const Vars& inputs) c
   for (const SDVariable& input : inputs) requireSameType(require(inputs[0], kNumeric), input);
   const EinsumEquation parsed(equation, inputs);
   std::vector<Term> terms;
-  for (size_t i = 0; i < inputs.size(); ++i)
+  for (size_t i = 0; i < inputs.size(); ++i) {
     terms.push_back(withoutRepeats({widened(inputs[i]), parsed.inputs[i]}));
-  for (size_t i = 0; i < terms.size(); ++i)
+  }
+  for (size_t i = 0; i < terms.size(); ++i) {
     terms[i] = terms[i].summedTo(neededBeyond(terms, i, i, parsed.output));
+  }
   while (terms.size() > 1) {
     const auto [i, j] = cheapestPair(terms, parsed.output);
     terms[i] = contracted(terms[i], terms[j], neededBeyond(terms, i, j, parsed.output));

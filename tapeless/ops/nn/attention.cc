@@ -104,8 +104,9 @@ struct AttentionGradient : Attends {
       c.requireShape(i, matricesOf(batch, c.shape(0)[-2], i == saved + 1 ? 2 : c.shape(2)[-1]));
     }
     std::vector<TensorType> types;
-    for (size_t i = 0; i < 3; ++i)
+    for (size_t i = 0; i < 3; ++i) {
       types.push_back({c.dataType(0), matricesOf(batch, c.shape(i)[-2], c.shape(i)[-1])});
+    }
     return types;
   }
   Kernel bind(const BindContext& c) const {

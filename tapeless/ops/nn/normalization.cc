@@ -36,8 +36,9 @@ struct Normalize {
     c.requireSameType(0, 1);
     const TensorType statistic{c.dataType(0), ReduceOver{axes, true}.infer(c)};
     const std::optional<Shape> joint = broadcastShapes(c.shape(1), statistic.shape);
-    if (joint && joint->isCompatibleWith(statistic.shape))
+    if (joint && joint->isCompatibleWith(statistic.shape)) {
       return {c.input(0), statistic, statistic};
+    }
     throw ShapeError("the scale ", c.describe(1), " must broadcast to ", statistic.shape);
   }
   Rewrite::Result decompose(const Rewrite& r) const {
@@ -136,8 +137,9 @@ SDVariable tracking(V y, V statistic, V sample, double decay) {
 
 SDVariable addStatistic(V like, std::string_view role, double start) {
   Graph& graph = like.graph();
-  if (like.getShape().hasUnknownDimension())
+  if (like.getShape().hasUnknownDimension()) {
     throw ShapeError("every size of ", like, " must be known");
+  }
   const SDVariable statistic =
       like.sd().var(NDArray::full(like.getShape(), like.dataType(), start));
   const SharedName& layer = graph.currentCall->result;
@@ -175,8 +177,9 @@ SDVariable trackedBatchNorm(V x, const BatchNormParts& parts, const std::vector<
   if (!(decay >= 0 && decay <= 1)) throw ValueError("the decay must lie in [0, 1], but is ", decay);
   const SDBase sd = x.sd();
   const std::vector<int64_t> others = otherAxes(x, axes);
-  if (others.empty())
+  if (others.empty()) {
     throw RankError("the data ", x, " has no axis but the channels' to take statistics over");
+  }
   const auto byBatch = [&] {
     const Vars results = addNodeOutputs(Normalize{others, true, epsilon},
                                         {widened(x), alongAxes(parts.gamma, x, axes)});

@@ -19,8 +19,9 @@ SDVariable listOf(const PadAmounts& padding, V x) {
                      padding.pairs.size());
   }
   std::vector<int64_t> amounts;
-  for (const PadAmounts::Pair& pair : padding.pairs)
+  for (const PadAmounts::Pair& pair : padding.pairs) {
     amounts.insert(amounts.end(), pair.begin(), pair.end());
+  }
   return Sizes(amounts).toVariable(x.graph());
 }
 

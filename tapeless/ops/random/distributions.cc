@@ -21,8 +21,9 @@ struct RandomOp {
   int64_t stream = 0;
 
   static TensorType drawnType(const InferContext& c, DataType dtype) {
-    if (c.input(0) != TensorType{DataType::UINT64, {}})
+    if (c.input(0) != TensorType{DataType::UINT64, {}}) {
       throw TypeError("the key cannot be ", c.describe(0));
+    }
     return {dtype, shapeFromInput(c, 1)};
   }
 };
@@ -108,8 +109,9 @@ NDArray nearestInside(double bound, DataType dtype, bool above) {
   const auto rounded = [&](double value) { return NDArray::full({}, dtype, value); };
   double nudge = std::max(std::abs(bound) * 0x1p-54, std::numeric_limits<double>::denorm_min());
   for (double value = bound;; value = bound + (above ? nudge : -nudge), nudge *= 2) {
-    if (above ? rounded(value).item() >= bound : rounded(value).item() < bound)
+    if (above ? rounded(value).item() >= bound : rounded(value).item() < bound) {
       return rounded(value);
+    }
   }
 }
 
@@ -129,8 +131,9 @@ SDVariable SDRandom::uniformImpl(double min, double max, DataType dtype, const S
   // Rounding may have carried a value over either end.
   const NDArray lowest = nearestInside(min, dtype, true);
   const NDArray highest = nearestInside(max, dtype, false);
-  if (lowest.item() > highest.item())
+  if (lowest.item() > highest.item()) {
     throw ValueError("no ", dtype, " lies in [", min, ", ", max, ")");
+  }
   return sd.min(sd.max(value, sd.constant(lowest)), sd.constant(highest));
 }
 

@@ -36,8 +36,9 @@ struct Reduce {
     const std::optional<Permutation> permuted = Permutation::of(x);
     if (!permuted) return {};
     std::vector<int64_t> axes;
-    for (const int64_t axis : over.axes)
+    for (const int64_t axis : over.axes) {
       axes.push_back(permuted->order[normalizeAxis(axis, r.shape(0).rank())]);
+    }
     const SDVariable kept = reduce(reduction, permuted->source, {axes, true});
     return x.sd().reshape(permuteAxes(kept, permuted->order), r.output().shape);
   }

@@ -23,8 +23,9 @@ struct ReductionLayout {
   static OpTraits traits() { return {.canFail = true}; }
   TensorType infer(const InferContext& c) const {
     c.require(1, kInt64);
-    if (c.shape(1).rank() > 1)
+    if (c.shape(1).rank() > 1) {
       throw RankError("the axes ", c.describe(1), " must have rank 0 or 1");
+    }
     if (const std::optional<std::vector<int64_t>> axes = c.ints(1)) ReduceOver{*axes}.infer(c);
     return {DataType::INT64, {length(c.shape(0).rank(), c.shape(1).size())}};
   }
@@ -57,8 +58,9 @@ struct ReductionLayout {
   }
 
   std::vector<int64_t> values(const Shape& shape, const std::vector<int64_t>& axes) const {
-    if (part == "kept" || part == "dropped")
+    if (part == "kept" || part == "dropped") {
       return reducedShape(shape, axes, part == "kept").dims();
+    }
     const std::vector<bool> reduced = markAxes(axes, shape.rank());
     std::vector<int64_t> order;
     std::vector<int64_t> matrix;

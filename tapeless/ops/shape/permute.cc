@@ -99,8 +99,9 @@ SDVariable permuteAxes(const SDVariable& x, const std::vector<int64_t>& order) {
 
 std::vector<int64_t> inverseOrder(const std::vector<int64_t>& order) {
   std::vector<int64_t> inverse(order.size());
-  for (int64_t i = 0; i < std::ssize(order); ++i)
+  for (int64_t i = 0; i < std::ssize(order); ++i) {
     inverse[normalizeAxis(order[i], std::ssize(order))] = i;
+  }
   return inverse;
 }
 

@@ -95,8 +95,9 @@ struct Reshape : KeepsElements {
     const std::optional<KnownInts> given = c.knownInts(1);
     if (!given) return {c.dataType(0), Shape::unknown()};
     std::vector<int64_t> sizes;
-    for (const std::optional<int64_t>& size : *given)
+    for (const std::optional<int64_t>& size : *given) {
       sizes.push_back(size.value_or(Shape::kUnknown));
+    }
     const auto fail = [&](std::string_view cause) {
       return ShapeError("cannot reshape ", c.describe(0), " to ", sizes, ": ", cause);
     };

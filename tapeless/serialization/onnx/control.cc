@@ -102,8 +102,9 @@ List settingOfEach(N n, std::string_view name, const Vars& tensors) {
 
 Vars scan(N n) {
   const int64_t sliced = n.integer("num_scan_inputs");
-  if (sliced < 1 || sliced > std::ssize(n.inputs()))
+  if (sliced < 1 || sliced > std::ssize(n.inputs())) {
     throw ValueError("num_scan_inputs cannot be ", sliced);
+  }
   const int64_t carries = std::ssize(n.inputs()) - sliced;
   auto [first, inputs] = parted(n.inputs(), carries);
   List axes = settingOfEach(n, "scan_input_axes", inputs);

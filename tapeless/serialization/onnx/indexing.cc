@@ -48,8 +48,9 @@ SDVariable coordinatesOf(N n, int64_t first) {
 SDVariable gatherNd(N n) {
   const int64_t batchAxes = n.integer("batch_dims", 0);
   if (batchAxes == 0) return n.sd.gatherNd(n[0], coordinatesOf(n, 0));
-  if (batchAxes < 0 || batchAxes >= knownRank(n[1]))
+  if (batchAxes < 0 || batchAxes >= knownRank(n[1])) {
     throw RankError("batch_dims cannot be ", batchAxes);
+  }
   Vars columns;
   for (const int64_t axis : axesBetween(0, batchAxes)) {
     columns.push_back(placesAlong(sliceAxis(n[1], -1, 0, 1), axis));

@@ -71,8 +71,9 @@ std::vector<Activation> activationsOf(N n, const CellKind& kind, size_t directio
   for (size_t i = 0; !n.hasAttribute("activations") && i < directions; ++i) {
     names.insert(names.end(), kind.activations.begin(), kind.activations.end());
   }
-  if (names.size() < directions * kind.activations.size())
+  if (names.size() < directions * kind.activations.size()) {
     throw ValueError("it has too few activations");
+  }
   const std::vector<double> alphas = n.reals("activation_alpha");
   const std::vector<double> betas = n.reals("activation_beta");
   auto alpha = alphas.begin();

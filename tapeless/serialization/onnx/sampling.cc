@@ -114,8 +114,9 @@ class Resizer {
   /// The batch and the channels are among the axes, and must cost nothing.
   SDVariable unlessUnchanged(V x, const Stretch& s) const {
     const SDVariable isSame = n_.sd.eq(s.scale, 1);
-    if (const std::optional<double> known = uniformValue(isSame))
+    if (const std::optional<double> known = uniformValue(isSame)) {
       return *known != 0 ? x : sampled(x, s);
+    }
     return control::choose(isSame, [&] { return x; }, [&] { return sampled(x, s); })[0];
   }
 
@@ -266,8 +267,9 @@ class GridSampler {
 SDVariable affineGrid(N n) {
   const SDVariable theta = widened(n[0]);
   const int64_t rank = theta.getShape()[1];
-  if (rank != 2 && rank != 3)
+  if (rank != 2 && rank != 3) {
     throw ShapeError("the matrices ", n[0], " must be known to have 2 or 3 rows");
+  }
   Vars lines;
   for (const int64_t axis : axesBetween(0, rank)) {
     const SDVariable count = entryOf(n[1], axis + 2);

@@ -13,10 +13,12 @@ SDVariable constantOf(N n) {
   Graph& graph = n.sd.graph();
   if (n.hasAttribute("value")) return {graph, graph.addLeaf(Value::constant(n.tensor("value")))};
   if (n.hasAttribute("value_int")) return n.sd.constant(n.integer("value_int"));
-  if (n.hasAttribute("value_ints"))
+  if (n.hasAttribute("value_ints")) {
     return n.sd.constant(NDArray::vectorOf(n.integers("value_ints")));
-  if (n.hasAttribute("value_float"))
+  }
+  if (n.hasAttribute("value_float")) {
     return n.sd.constant(static_cast<float>(n.real("value_float")));
+  }
   if (n.hasAttribute("value_floats")) {
     return n.sd.constant(NDArray::vectorOf<float>(n.reals("value_floats")));
   }

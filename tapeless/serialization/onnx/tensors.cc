@@ -58,8 +58,9 @@ DataType dataTypeOfCode(int64_t code) {
   constexpr int64_t kLastNarrow = 26;
   std::string_view kind = "not known";
   if (code == kString) kind = "strings";
-  if (code >= kFirstComplex && code <= kLastNarrow)
+  if (code >= kFirstComplex && code <= kLastNarrow) {
     kind = code < kFirstNarrow ? "complex" : "of 8 bits or fewer";
+  }
   throw TypeError("the element type ", code, " (", kind, ") is not supported");
 }
 

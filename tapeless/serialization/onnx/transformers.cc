@@ -17,8 +17,9 @@ SDVariable byHead(N n, size_t i, std::string_view headCount) {
   n.ignore({headCount});
   if (knownRank(x) == 4) return x;
   const int64_t heads = n.integer(headCount);
-  if (knownRank(x) != 3 || heads < 1)
+  if (knownRank(x) != 3 || heads < 1) {
     throw RankError("cannot split ", x, " into ", heads, " heads");
+  }
   const auto size = [&](int64_t axis) { return n.sd.sizeAt(x, axis); };
   return permuteAxes(n.sd.reshape(x, {size(0), size(1), heads, size(2) / heads}), {0, 2, 1, 3});
 }

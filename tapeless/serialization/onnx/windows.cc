@@ -190,8 +190,9 @@ SDVariable col2Im(N n) {
   const Window window = windowOf(n, std::ssize(plane));
   const int64_t pixels = Shape(plane).size();
   // Their numbers must be exact as DOUBLE.
-  if (pixels < 0 || pixels > int64_t{1} << 53)
+  if (pixels < 0 || pixels > int64_t{1} << 53) {
     throw ShapeError("the image cannot have the sizes ", plane);
+  }
   const SDVariable numbered =
       n.sd.reshape(n.sd.range(0, pixels, 1, DataType::DOUBLE), Shape(plane).prepend(1).append(1));
   // What lies in the padding goes to a spare pixel.

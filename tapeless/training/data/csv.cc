@@ -41,8 +41,9 @@ std::vector<std::string> sortedClasses(const std::vector<std::string>& cells) {
 /// What two spellings of one class have in common. Single letters may well be two classes.
 std::string likenessOf(const std::string& label) {
   if (const std::optional<int64_t> whole = numberIn<int64_t>(label)) return std::to_string(*whole);
-  if (const std::optional<double> real = numberIn<double>(label))
+  if (const std::optional<double> real = numberIn<double>(label)) {
     return absl::StrFormat("%.17g", *real);
+  }
   return label.size() == 1 ? label : absl::AsciiStrToLower(absl::StripSuffix(label, "."));
 }
 
@@ -87,8 +88,9 @@ std::vector<std::string> CsvTable::columnsExcept(const std::vector<std::string>&
 }
 
 NDArray CsvTable::matrix(const std::vector<std::string>& names, DataType dtype) const {
-  if (isComplex(dtype) || dtype == DataType::UTF8)
+  if (isComplex(dtype) || dtype == DataType::UTF8) {
     throw TypeError("a CSV file cannot be read as ", dtype);
+  }
   std::vector<size_t> chosen;
   for (const std::string& name : names) chosen.push_back(columnIndex(*content_, name));
   return readNumbers(*content_, chosen, dtype);
@@ -115,8 +117,9 @@ ClassLabels CsvTable::labels(const std::string& name, std::vector<std::string> c
   }
   std::map<std::string_view, int64_t> positions;
   for (const std::string& label : classes) {
-    if (!positions.try_emplace(label, std::ssize(positions)).second)
+    if (!positions.try_emplace(label, std::ssize(positions)).second) {
       throw ValueError("the class '", label, "' is given twice");
+    }
   }
   std::vector<int64_t> numbers;
   for (const std::string& cell : cells) {

@@ -14,8 +14,9 @@ constexpr size_t kSampledRecords = 200;
 std::pair<size_t, size_t> usualWidth(const CsvRecords& records,
                                      size_t (CsvRecords::*width)(size_t) const) {
   std::map<size_t, size_t> times;
-  for (size_t i = 0; i < std::min(records.size(), kSampledRecords); ++i)
+  for (size_t i = 0; i < std::min(records.size(), kSampledRecords); ++i) {
     ++times[(records.*width)(i)];
+  }
   std::pair<size_t, size_t> usual;
   for (const auto& entry : times) {
     if (entry.second >= usual.second) usual = entry;
@@ -68,8 +69,9 @@ size_t titleRecords(const CsvRecords& records, const CsvOptions& options) {
   const size_t width = usualWidth(records, &CsvRecords::width).first;
   size_t count = 0;
   while (count < records.size() &&
-         (records.usedWidth(count) < used || records.usedWidth(count) > width))
+         (records.usedWidth(count) < used || records.usedWidth(count) > width)) {
     ++count;
+  }
   if (count == 0 || count == records.size() || options.header == false) return 0;
   const bool isHeader =
       !hasNumber(records, count) || (options.header && hasNameAboveNumber(records, count));
@@ -165,8 +167,9 @@ CsvTable readCsv(const std::filesystem::path& path, const CsvOptions& options) {
     requireValidOptions(options);
     CsvContent content = parseCsv(readTextFile(path, options.encoding), options);
     content.name = path.string();
-    for (size_t i = 0; i < content.columns.size(); ++i)
+    for (size_t i = 0; i < content.columns.size(); ++i) {
       content.positions.emplace(content.columns[i], i);
+    }
     return CsvTable(std::make_shared<const CsvContent>(std::move(content)));
   } catch (Error& error) {
     error.addContext(message("cannot read '", path.string(), "'"));

@@ -113,8 +113,9 @@ class NumberReader {
     const std::vector<double> after = narrow.toVector<double>();
     for (size_t row = 0; row < before.size(); ++row) {
       if (isFloating(dtype) ? std::isinf(before[row]) == std::isinf(after[row])
-                            : before[row] == after[row])
+                            : before[row] == after[row]) {
         continue;
+      }
       throw cellError(csv_, csv_.firstRow + row, column, message("does not fit ", dtype));
     }
     return narrow;
@@ -138,8 +139,9 @@ std::optional<std::string> plainNumber(std::string_view cell, char decimal) {
   const bool mayGroup = digits >= 1 && digits <= 3 && cell[0] != '0';
   plain += cell.substr(0, digits);
   cell.remove_prefix(digits);
-  for (std::string_view group; mayGroup && !(group = takeThousands(cell, decimal)).empty();)
+  for (std::string_view group; mayGroup && !(group = takeThousands(cell, decimal)).empty();) {
     plain += group;
+  }
   if (absl::ConsumePrefix(&cell, {&decimal, 1})) plain += '.';
   if (cell.starts_with('.') || cell.starts_with('-')) return std::nullopt;
   plain += cell;
@@ -147,8 +149,9 @@ std::optional<std::string> plainNumber(std::string_view cell, char decimal) {
   double number = 0;
   const char* end = plain.data() + plain.size();
   const auto [stop, failure] = std::from_chars(plain.data(), end, number);
-  if (stop != end || failure == std::errc::invalid_argument || std::isnan(number))
+  if (stop != end || failure == std::errc::invalid_argument || std::isnan(number)) {
     return std::nullopt;
+  }
   return plain;
 }
 

@@ -18,8 +18,9 @@ namespace {
 
 std::string decoded(std::string bytes, const std::string& encoding) {
   iconv_t opened = ::iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<intptr_t>(opened) == -1)
+  if (reinterpret_cast<intptr_t>(opened) == -1) {
     throw ValueError("there is no encoding '", encoding, "'");
+  }
   const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, ::iconv_close);
   std::string text;
   char* in = bytes.data();
@@ -48,8 +49,9 @@ std::string_view trimmedCell(std::string_view cell) {
 
 std::string readTextFile(const std::filesystem::path& path, std::string encoding) {
   std::string bytes = readWholeFile(path);
-  if (encoding.empty())
+  if (encoding.empty()) {
     encoding = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ? "UTF-16" : "UTF-8";
+  }
   const std::string text = decoded(std::move(bytes), encoding);
   return absl::StrReplaceAll(absl::StripPrefix(text, "\uFEFF"),
                              {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
@@ -98,8 +100,9 @@ void CsvRecords::readCell(std::string_view& text, char separator, int64_t& line)
     std::string quoted;
     for (bool goesOn = true; goesOn;) {
       quoted += takeUntil([](char c) { return c == '"'; });
-      if (!absl::ConsumePrefix(&text, "\""))
+      if (!absl::ConsumePrefix(&text, "\"")) {
         fault_ = message("line ", line, " opens a quote that is never closed");
+      }
       goesOn = absl::ConsumePrefix(&text, "\"");
       if (goesOn) quoted += '"';
     }

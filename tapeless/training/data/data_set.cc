@@ -42,8 +42,9 @@ int64_t exampleCount(const Feeds& batch) {
 ArrayDataSet::ArrayDataSet(const Feeds& arrays, const BatchOptions& options)
     : arrays_(arrays.begin(), arrays.end()), options_(options) {
   if (arrays_.empty()) throw ValueError("ArrayDataSet: it needs at least one array");
-  if (options.batch < 1)
+  if (options.batch < 1) {
     throw ValueError("ArrayDataSet: a batch cannot have ", options.batch, " rows");
+  }
   const Feeds::Feed& first = arrays_[0];
   for (const auto& [placeholder, array] : arrays_) {
     if (array.rank() == 0) {

@@ -41,8 +41,9 @@ void requireProbabilities(const EvaluationBatch& batch) {
 
 EvaluationCalibration::EvaluationCalibration(int64_t bins) {
   constexpr int64_t kMostBins = 1'000'000;
-  if (bins < 1 || bins > kMostBins)
+  if (bins < 1 || bins > kMostBins) {
     throw ValueError("EvaluationCalibration: it cannot have ", bins, " bins");
+  }
   winners_.resize(bins);
 }
 
@@ -73,8 +74,9 @@ const Bins& EvaluationCalibration::reliabilityDiagram(int64_t classIndex) const 
 
 double EvaluationCalibration::expectedCalibrationError() const {
   double gaps = 0;
-  for (const Bin& bin : winners_)
+  for (const Bin& bin : winners_) {
     gaps += std::abs(bin.probabilitySum - static_cast<double>(bin.positives));
+  }
   return gaps / static_cast<double>(count_);
 }
 

@@ -138,8 +138,9 @@ NDArray Evaluation::confusionMatrix() const {
 
 void Evaluation::merge(const Evaluation& other) {
   requireSameColumns(columns_, other.columns_);
-  if (topN_ != other.topN_)
+  if (topN_ != other.topN_) {
     throw ValueError("cannot merge a top ", other.topN_, " into a top ", topN_);
+  }
   columns_ = std::max(columns_, other.columns_);
   count_ += other.count_;
   inTopN_ += other.inTopN_;
@@ -162,8 +163,9 @@ std::string Evaluation::stats() const {
   if (count_ == 0 || classCount() > kMostClassesShown) return text;
   text += countsTable(allCounts(), classNames_) + "\nlabels down, predictions across\n";
   for (const auto& row : confusionMatrix().toNested<int64_t, 2>()) {
-    for (const int64_t times : row)
+    for (const int64_t times : row) {
       absl::StrAppendFormat(&text, " %*d", std::to_string(count_).size(), times);
+    }
     text += '\n';
   }
   return text;

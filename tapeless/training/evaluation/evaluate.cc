@@ -46,12 +46,14 @@ void runBatches(Graph& graph, DataSetIterator& data, const ValueIds& outputs, co
     std::vector<NDArray> own;
     if (batch && exampleCount(*batch) > 0) {
       own.push_back(NDArray::scalarOf(exampleCount(*batch)));
-      for (const Values::Entry& entry : host.infer(graph, *batch, outputs, stop))
+      for (const Values::Entry& entry : host.infer(graph, *batch, outputs, stop)) {
         own.push_back(entry.array);
+      }
     }
     for (int rank = 0; rank < ranks.size(); ++rank) {
-      if (const std::vector<NDArray> arrays = ranks.arraysOf(rank, own); !arrays.empty())
+      if (const std::vector<NDArray> arrays = ranks.arraysOf(rank, own); !arrays.empty()) {
         take(arrays);
+      }
     }
     anyGoesOn = ranks.any(!hasEnded);
   }
@@ -81,8 +83,9 @@ Metrics evaluate(Graph& graph, DataSetIterator& data, const EvaluationTargets& t
     TrainingHost::of(graph).distribution.abortOnError();
     throw;
   }
-  if (examples == 0)
+  if (examples == 0) {
     throw ValueError("the data set to evaluate on gave no example. Does its reset start again?");
+  }
 
   Metrics metrics;
   if (!losses.empty()) metrics["loss"] = lossSum / examples;

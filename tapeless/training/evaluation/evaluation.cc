@@ -10,8 +10,9 @@ namespace tapeless {
 double metricNamed(const Metrics& metrics, const std::string& name) {
   if (const auto found = metrics.find(name); found != metrics.end()) return found->second;
   std::string names;
-  for (const auto& metric : metrics)
+  for (const auto& metric : metrics) {
     names += message(names.empty() ? "'" : ", '", metric.first, "'");
+  }
   throw ValueError("there is no metric '", name, "', only ", names);
 }
 
@@ -23,8 +24,9 @@ bool isErrorMetric(std::string_view name) {
 
 std::string IEvaluation::stats() const {
   std::string text;
-  for (const auto& [name, value] : metrics())
+  for (const auto& [name, value] : metrics()) {
     absl::StrAppendFormat(&text, "%-10s %#.4g\n", name, value);
+  }
   return text;
 }
 

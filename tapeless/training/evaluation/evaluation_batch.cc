@@ -66,8 +66,9 @@ void EvaluationBatch::requireValid(Task task, size_t row) const {
   if (task == Task::Classes && counts(row)) requireClass(row);
   for (size_t column = 0; column < columns_; ++column) {
     if (!counts(row, column)) continue;
-    if (std::isnan(predictions(row)[column]))
+    if (std::isnan(predictions(row)[column])) {
       throw ValueError("a prediction for example ", row, " is NaN");
+    }
     if (task == Task::Binary && label(row, column) != 0 && label(row, column) != 1) {
       throw ValueError("the label ", label(row, column), " of example ", row,
                        " is neither 0 nor 1");

@@ -15,8 +15,9 @@ void ROC::add(const NDArray& labels, const NDArray& predictions,
                      ". Use ROCMultiClass or ROCBinary");
   }
   for (size_t row = 0; row < batch.rows(); ++row) {
-    if (batch.counts(row))
+    if (batch.counts(row)) {
       examples_.emplace_back(batch.predictions(row).back(), batch.classOf(row) == 1);
+    }
   }
 }
 
@@ -89,8 +90,9 @@ void ROCBinary::add(const NDArray& labels, const NDArray& predictions,
   columns().resize(batch.columns());
   for (size_t row = 0; row < batch.rows(); ++row) {
     for (size_t i = 0; i < batch.columns(); ++i) {
-      if (batch.counts(row, i))
+      if (batch.counts(row, i)) {
         columns()[i].examples_.emplace_back(batch.predictions(row)[i], batch.label(row, i) == 1);
+      }
     }
   }
 }
@@ -99,14 +101,16 @@ void ROCMultiClass::add(const NDArray& labels, const NDArray& predictions,
                         const std::optional<NDArray>& mask) {
   const EvaluationBatch batch(EvaluationBatch::Task::Classes, labels, predictions, mask,
                               columns().size());
-  if (batch.columns() == 1)
+  if (batch.columns() == 1) {
     throw ShapeError("ROCMultiClass needs a column for each class. Use ROC");
+  }
   columns().resize(batch.columns());
   for (size_t row = 0; row < batch.rows(); ++row) {
     if (!batch.counts(row)) continue;
     const size_t label = batch.classOf(row);
-    for (size_t i = 0; i < batch.columns(); ++i)
+    for (size_t i = 0; i < batch.columns(); ++i) {
       columns()[i].examples_.emplace_back(batch.predictions(row)[i], i == label);
+    }
   }
 }
 

@@ -126,13 +126,15 @@ MinimizeResult minimizeWithLbfgs(const Objective& objective, Vector& x, const Lb
     ++result.evaluations;
     probe.loss = objective(probe.x, probe.gradient);
     probe.slope = dot(probe.gradient, direction);
-    if (!std::isfinite(probe.loss + probe.slope))
+    if (!std::isfinite(probe.loss + probe.slope)) {
       probe.loss = std::numeric_limits<double>::infinity();
+    }
     return probe;
   };
   Probe current = probeAt(x, Vector(x.size()), 0);
-  if (std::isinf(current.loss))
+  if (std::isinf(current.loss)) {
     throw NonFiniteError("the loss or its gradient is not finite at the start");
+  }
 
   Curvature curvature(options.history);
   const auto isSmall = [&](double element) { return std::abs(element) <= options.tolerance; };

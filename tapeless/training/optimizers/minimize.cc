@@ -37,8 +37,9 @@ MinimizeResult minimizeLosses(const Graph& graph, const Feeds& feeds, const Lbfg
     moveTo(x);
     runner.run(inputs, outputs, stop);
     auto next = gradient.begin();
-    for (size_t i = 1; i < outputs.size(); ++i)
+    for (size_t i = 1; i < outputs.size(); ++i) {
       next = std::ranges::copy(outputs[i].toVector<double>(), next).out;
+    }
     return outputs[0].item();
   };
   const MinimizeResult result = minimizeWithLbfgs(objective, point, options);

@@ -125,8 +125,9 @@ double Schedule::formulaAt(double i) const {
 
 double Schedule::compute(int64_t iteration, int64_t epoch) const {
   double value = formulaAt(static_cast<double>(type_ == ScheduleType::EPOCH ? epoch : iteration));
-  for (const double ramp : ramps_)
+  for (const double ramp : ramps_) {
     value *= std::min(static_cast<double>(iteration + 1) / ramp, 1.0);
+  }
   return value;
 }
 

@@ -11,8 +11,9 @@ Config windowOf(const Given& c) {
   using enum DataFormat;
   Config config;
   const auto read = [&](const char* name, std::initializer_list<int64_t*> fields) {
-    for (size_t i = 0; c.has(name) && i < fields.size(); ++i)
+    for (size_t i = 0; c.has(name) && i < fields.size(); ++i) {
       *fields.begin()[i] = c.ints(name).at(i);
+    }
   };
   if constexpr (requires { config.kD; }) {
     read("k", {&config.kD, &config.kH, &config.kW});

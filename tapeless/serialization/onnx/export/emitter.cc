@@ -167,8 +167,9 @@ Wire join(const Wires& parts) {
 Wire reshape(W x, W shape) { return op("Reshape", {x, shape}, {{"allowzero", 1}}); }
 
 Wire flatten(W x) {
-  if (x.constant)
+  if (x.constant) {
     return x.emitter->constant(x.constant->contiguous().withShape({x.constant->size()}));
+  }
   return op("Reshape", {x, x.emitter->integers({-1})});
 }
 

@@ -220,8 +220,9 @@ int64_t Site::rank(size_t input) const {
 }
 
 List Site::knownList(size_t input) const {
-  if (const std::optional<NDArray>& given = inputs.at(input).constant)
+  if (const std::optional<NDArray>& given = inputs.at(input).constant) {
     return given->toVector<int64_t>();
+  }
   if (const std::optional<List> known = graph.inferContext(node.inputs).ints(input)) return *known;
   throw ValueError("its input ", input, " is not a constant");
 }

@@ -29,8 +29,9 @@ struct Runs {
     for (const int64_t axis : axes) length = length * sizeAt(s[0], axis);
     const Wire count = s.emitter.integers({std::ssize(axes)});
     restShape = op("Slice", {movedShape, count, s.emitter.integers({INT64_MAX})});
-    for (const Wire& x : s.inputs)
+    for (const Wire& x : s.inputs) {
       inputs.push_back(reshape(transpose(x, order), join({length, restShape})));
+    }
   }
 
   Wire restored(W x) const { return transpose(reshape(x, movedShape), inverseOrder(order)); }
