@@ -29,7 +29,7 @@ target_include_directories(serialization_tests SYSTEM PRIVATE ${PROJECT_BINARY_D
 
 target_link_libraries(fuzz_tests PRIVATE absl::crc32c)
 if(TAPELESS_FUZZ)
-  add_executable(tapeless_fuzzer fuzz/fuzzer.cc fuzz/targets.cc)
+  add_executable(tapeless_fuzzer fuzz/fuzzer.cc fuzz/sample_graphs.cc fuzz/targets.cc)
   target_link_libraries(tapeless_fuzzer PRIVATE tapeless absl::crc32c)
   target_compile_definitions(tapeless_fuzzer PRIVATE TAPELESS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_options(tapeless_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -8,6 +8,7 @@
 #include <absl/crc/crc32c.h>
 #include <tapeless/tapeless.h>
 
+#include "sample_graphs.h"
 #include "tests/support/temporary_folder.h"
 
 namespace tapeless::fuzz {
@@ -27,56 +28,6 @@ std::filesystem::path fileHolding(std::string_view bytes) {
 
 std::string bytesOf(const std::filesystem::path& path) {
   return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
-}
-
-/// Small graphs that between them reach most families of ops.
-std::vector<SameDiff> sampleGraphs() {
-  using Build = SDVariable (*)(const SameDiff& sd, const SDVariable& x, const SDVariable& w);
-  using S = const SameDiff&;
-  using V = const SDVariable&;
-  const std::vector<Build> builds = {
-      [](S sd, V x, V w) { return sd.nn().softmax(sd.nn().gelu(sd.mmul(x, w)) + 1); },
-      [](S sd, V x, V w) {
-        return sd.concat(0, {sd.gather(w, {2, 0}, 0), sd.slice(x, {0, 0}, {1, 4})});
-      },
-      [](S sd, V x, V w) { return sd.cumsum(sd.reverse(sd.tile(x, {2, 1}), 0), 0) * sd.max(w, 1); },
-      [](S sd, V x, V w) {
-        return sd.nn().layerNorm(sd.nn().dotProductAttention(x, w, w), sd.sum(w, 0));
-      },
-      [](S sd, V x, V w) {
-        return sd.nn().topK(sd.nn().pad(x, {{1, 0}, {0, 2}}, 0), 2, true)[0] * sd.mean(w);
-      },
-      [](S sd, V x, V w) {
-        const SDVariable y =
-            sd.cnn().conv2d(sd.reshape(x, {1, 1, -1, 4}), sd.reshape(w, {2, 2, 1, 4}), {.pH = 1});
-        return sd.cnn().avgPooling2d(sd.cnn().maxPooling2d(y, {.kH = 2, .kW = 2}),
-                                     {.kH = 1, .kW = 2});
-      },
-      [](S sd, V x, V w) {
-        return sd.ifCond(sd.sum(x) > 0, [&] { return sd.mmul(x, w); }, [&] { return -x; });
-      },
-      [](S sd, V x, V w) {
-        return sd
-            .scan({sd.sum(w, 0)}, {x},
-                  [&](const Vars& h, const Vars& row) {
-                    return ScanResult{{tanh(sd.mmul(h[0], w) + row[0])}, h};
-                  })
-            .outputs[0];
-      },
-      [](S sd, V x, V w) {
-        return sd.whileLoop(
-            {x * sd.mean(w)}, [&](const Vars& v) { return sd.sum(abs(v[0])) < 99; },
-            [](const Vars& v) { return v[0] * 2 + 1; })[0];
-      },
-  };
-  std::vector<SameDiff> graphs;
-  for (const Build build : builds) {
-    const SameDiff& sd = graphs.emplace_back();
-    const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {-1, 4});
-    sd.setOutputs(
-        {build(sd, x, sd.var("w", WeightInit::Xavier, DataType::FLOAT, {4, 4})).rename("y")});
-  }
-  return graphs;
 }
 
 /// Ones for each placeholder. Throws if they would be large.
@@ -110,7 +61,9 @@ Seeds graphSeeds() {
     sd.save(out);
     seeds.push_back(out.str().substr(0, out.str().size() - kFooterBytes));
   };
-  for (const SameDiff& sd : sampleGraphs()) {
+  std::vector<SameDiff> graphs = exportableGraphs();
+  std::ranges::move(graphsBeyondOnnx(), std::back_inserter(graphs));
+  for (const SameDiff& sd : graphs) {
     add(sd);
     sd.trainer("default", {.updater = Adam(), .losses = {"y"}}).step(feedsFor(sd));
     sd.setOutputs(sd.gradients("y", {"w"}));
@@ -133,7 +86,7 @@ void consumeGraph(std::string_view bytes) {
 
 Seeds onnxSeeds() {
   Seeds seeds;
-  for (const SameDiff& sd : sampleGraphs()) {
+  for (const SameDiff& sd : exportableGraphs()) {
     std::ostringstream out;
     sd.exportOnnx(out);
     seeds.push_back(out.str());
