@@ -27,10 +27,10 @@ target_link_libraries(ops_tests PRIVATE nlohmann_json::nlohmann_json) # To read 
 target_link_libraries(serialization_tests PRIVATE protobuf::libprotobuf-lite) # To write false files.
 target_include_directories(serialization_tests SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
-target_link_libraries(fuzz_tests PRIVATE absl::crc32c)
+target_link_libraries(fuzz_tests PRIVATE absl::crc32c protobuf::libprotobuf)
 if(TAPELESS_FUZZ)
-  add_executable(tapeless_fuzzer fuzz/fuzzer.cc fuzz/sample_graphs.cc fuzz/targets.cc)
-  target_link_libraries(tapeless_fuzzer PRIVATE tapeless absl::crc32c)
+  add_executable(tapeless_fuzzer fuzz/fuzzer.cc fuzz/protobuf_mutator.cc fuzz/sample_graphs.cc fuzz/targets.cc)
+  target_link_libraries(tapeless_fuzzer PRIVATE tapeless absl::crc32c protobuf::libprotobuf)
   target_compile_definitions(tapeless_fuzzer PRIVATE TAPELESS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_options(tapeless_fuzzer PRIVATE -fsanitize=fuzzer)
   # What decides on a file's content guides the fuzzer. The kernels would only slow it down.

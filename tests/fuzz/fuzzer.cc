@@ -6,6 +6,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "protobuf_mutator.h"
 #include "tapeless/core/errors.h"
 #include "targets.h"
 
@@ -34,6 +35,13 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
     std::ofstream(corpus / tapeless::message("seed-", ++count), std::ios::binary) << seed;
   }
   return 0;
+}
+
+extern "C" size_t LLVMFuzzerMutate(char* data, size_t size, size_t maxSize);
+
+extern "C" size_t LLVMFuzzerCustomMutator(char* data, size_t size, size_t maxSize, unsigned seed) {
+  if (!chosenTarget->isProtobuf || seed % 4 == 0) return LLVMFuzzerMutate(data, size, maxSize);
+  return tapeless::fuzz::withOneFieldChanged({data, size}, seed).copy(data, maxSize);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {

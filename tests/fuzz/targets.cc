@@ -153,8 +153,8 @@ void consumeCsv(std::string_view bytes) {
 }
 
 constexpr Target kTargets[] = {
-    {"tlg", graphSeeds, consumeGraph},
-    {"onnx", onnxSeeds, consumeOnnx},
+    {"tlg", graphSeeds, consumeGraph, true},
+    {"onnx", onnxSeeds, consumeOnnx, true},
     {"npy", npySeeds, [](std::string_view bytes) { touch(parseNpy(bytes)); }},
     {"npz", [] { return archiveSeeds("seed.npz"); },
      [](std::string_view bytes) { touchEach(parseNpz(bytes)); }},

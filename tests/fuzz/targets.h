@@ -14,6 +14,7 @@ struct Target {
   std::vector<std::string> (*seeds)();
   /// Parses the bytes, and uses what it gets. It may throw `Error`, and nothing else.
   void (*consume)(std::string_view bytes);
+  bool isProtobuf = false;
 };
 
 std::span<const Target> targets();

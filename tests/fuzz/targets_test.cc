@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include "protobuf_mutator.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::fuzz {
@@ -21,6 +22,24 @@ TEST_CASE("each parser takes the inputs that fuzzing starts from") {
   for (const Target& target : targets()) {
     CAPTURE(target.name);
     for (const std::string& seed : target.seeds()) CHECK(refusalOf(target, seed) == "");
+  }
+}
+
+TEST_CASE("a model with one field changed runs or is refused, and many of them run") {
+  for (const Target& target : targets()) {
+    if (!target.isProtobuf) continue;
+    int changed = 0;
+    int run = 0;
+    for (uint64_t seed = 0; const std::string& original : target.seeds()) {
+      for (int trial = 0; trial < 20; ++trial) {
+        const std::string bytes = withOneFieldChanged(original, ++seed);
+        changed += bytes != original ? 1 : 0;
+        run += bytes != original && refusalOf(target, bytes).empty() ? 1 : 0;
+      }
+    }
+    CAPTURE(target.name, changed);
+    CHECK(run > changed / 20);
+    CHECK(run < changed);
   }
 }
 
