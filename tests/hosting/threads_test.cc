@@ -103,6 +103,26 @@ TEST_CASE("threads make plans of their own in one graph", "[races]") {
   CHECK(manyThreadsMultiply());
 }
 
+TEST_CASE("threads draw numbers, find shapes in a loop, fail and save, all in one graph",
+          "[races]") {
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder("x", DataType::INT32, {2, 8});
+  const SDVariable bound = sd.constant(8);
+  const auto countBelow = [&](const Vars& row) {
+    return sd.size(sd.where(row[0], row[0] < bound));
+  };
+  const SDVariable counts = sd.vmap({x}, countBelow)[0];
+  const SDVariable draw = sd.random().uniform(1, 2, DataType::DOUBLE, {});
+  const SDVariable quotient = 8 / (x - 8);
+  CHECK(holdsOnEightThreads(20, [&](int k) {
+    const Feeds feeds = {{x, NDArray::full({2, 8}, k)}};
+    const Values values = sd.output(feeds, {counts, draw});
+    const bool fails = missingError<ValueError>([&] { quotient.eval(feeds); }, {"zero"}).empty();
+    return values.at(counts) == NDArray::full({2}, int64_t{k < 8 ? 8 : 0}) &&
+           values.at(draw).item() >= 1 && fails == (k == 8) && reloaded(sd).hasVariable("x");
+  }));
+}
+
 TEST_CASE("clones of a function run while its graph trains, and keep their weights", "[races]") {
   const SameDiff sd;
   const SDVariable x = sd.placeHolder(DataType::FLOAT, {3, 8});
