@@ -4,6 +4,7 @@
 
 #include "tapeless/serialization/raw_bytes.h"
 #include "tests/support/checks.h"
+#include "tests/support/resource_cap.h"
 #include "tests/support/temporary_folder.h"
 
 namespace tapeless {
@@ -64,6 +65,7 @@ TEST_CASE("a .npy file may be column-major and big-endian") {
 }
 
 TEST_CASE("a header that lies is refused before any memory is taken") {
+  const ResourceCap cap;
   const auto npy = [](const std::string& descr, const std::string& shape) {
     return parseNpy(npyWith(
         "{'descr': " + descr + ", 'fortran_order': False, 'shape': " + shape + "}", "1234"));

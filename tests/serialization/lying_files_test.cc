@@ -5,6 +5,7 @@
 
 #include "tapeless/serialization/records_internal.h"
 #include "tests/support/checks.h"
+#include "tests/support/resource_cap.h"
 
 namespace tapeless {
 namespace {
@@ -104,6 +105,7 @@ TEST_CASE("a file whose graph is not one is refused, with the cause") {
 }
 
 TEST_CASE("sizes that a file declares, but has no data for, are refused") {
+  const ResourceCap cap;
   CHECK_ERROR(FileError, loaded(declaring("float32", {1000})), "less data");
   CHECK_ERROR(FileError, loaded(declaring("utf8", {int64_t{1} << 40})), "less data");
   CHECK_ERROR(FileError, loaded(declaring("float64", {int64_t{1} << 60})), "too large");
@@ -114,6 +116,7 @@ TEST_CASE("sizes that a file declares, but has no data for, are refused") {
 }
 
 TEST_CASE("a small file cannot stand for a graph of any depth or size") {
+  const ResourceCap cap;
   const auto nested = [](int depth, int uses) {
     Records records;
     for (int level = 0; level <= depth; ++level) {
