@@ -244,6 +244,9 @@ class Function::Impl {
   std::optional<Runner> runner_;
 };
 
+ArrayList::ArrayList(std::initializer_list<NDArray> list) : span(list.begin(), list.size()) {}
+ArrayList::ArrayList(const std::vector<NDArray>& list) : span(list) {}
+
 Function::Function(Graph& graph, ValueIds inputs, ValueIds outputs, const CompileOptions& options)
     : impl_(std::make_unique<Impl>(graph, std::move(inputs), std::move(outputs), options,
                                    Session::of(graph).execution->bfloat16)) {}

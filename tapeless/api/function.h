@@ -26,8 +26,8 @@ struct CompileOptions {
 /// A list of arrays for one call: braces, or a vector. It refers to them and copies nothing.
 class ArrayList : public std::span<const NDArray> {
  public:
-  ArrayList(std::initializer_list<NDArray> list) : span(list.begin(), list.size()) {}
-  ArrayList(const std::vector<NDArray>& list) : span(list) {}
+  ArrayList(std::initializer_list<NDArray> list);
+  ArrayList(const std::vector<NDArray>& list);
 };
 
 /// Part of a graph, planned for the hot path: positional, and on your own buffers. It has its own

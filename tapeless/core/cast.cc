@@ -6,7 +6,8 @@
 #include <string>
 
 #include "tapeless/core/errors.h"
-#include "tapeless/core/scalar_math.h"
+#include "tapeless/core/scalar_convert.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 namespace {

@@ -9,6 +9,7 @@
 #include "tapeless/core/cast.h"
 #include "tapeless/core/equality_internal.h"
 #include "tapeless/core/errors.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 namespace {

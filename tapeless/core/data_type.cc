@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "tapeless/core/errors.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <complex>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -56,8 +56,13 @@ std::ostream& operator<<(std::ostream& out, DataType dtype);
 
 template <class T>
 concept HalfWidth = std::same_as<T, Half> || std::same_as<T, BFloat16>;
+/// `std::complex` of float or double. It is told by its members, since its header is slow to
+/// include.
 template <class T>
-concept Complex = std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
+concept Complex =
+    (std::same_as<typename T::value_type, float> || std::same_as<typename T::value_type, double>) &&
+    requires(T number) { T(number.real(), number.imag()); } &&
+    sizeof(T) == 2 * sizeof(typename T::value_type);
 
 /// A C++ type that an array can hold.
 template <class T>
@@ -77,8 +82,7 @@ consteval DataType findDataType() {
   if (std::same_as<T, BFloat16>) return DataType::BFLOAT16;
   if (std::same_as<T, float>) return DataType::FLOAT;
   if (std::same_as<T, double>) return DataType::DOUBLE;
-  if (std::same_as<T, std::complex<float>>) return DataType::COMPLEX64;
-  if (std::same_as<T, std::complex<double>>) return DataType::COMPLEX128;
+  if (Complex<T>) return sizeof(T) == 8 ? DataType::COMPLEX64 : DataType::COMPLEX128;
   return DataType::UTF8;
 }
 
@@ -88,31 +92,5 @@ consteval DataType findDataType() {
 
 template <class T>
 inline constexpr DataType dataTypeOf = detail::findDataType<std::remove_cv_t<T>>();
-
-/// Calls `f.operator()<T>()`, such as `[&]<class T>() {...}`, with the C++ type of `dtype`.
-template <class F>
-decltype(auto) visitDataType(DataType dtype, F&& f) {
-  // clang-format off
-  switch (dtype) {
-    case DataType::BOOL: return f.template operator()<bool>();
-    case DataType::INT8: return f.template operator()<int8_t>();
-    case DataType::INT16: return f.template operator()<int16_t>();
-    case DataType::INT32: return f.template operator()<int32_t>();
-    case DataType::INT64: return f.template operator()<int64_t>();
-    case DataType::UINT8: return f.template operator()<uint8_t>();
-    case DataType::UINT16: return f.template operator()<uint16_t>();
-    case DataType::UINT32: return f.template operator()<uint32_t>();
-    case DataType::UINT64: return f.template operator()<uint64_t>();
-    case DataType::HALF: return f.template operator()<Half>();
-    case DataType::BFLOAT16: return f.template operator()<BFloat16>();
-    case DataType::FLOAT: return f.template operator()<float>();
-    case DataType::DOUBLE: return f.template operator()<double>();
-    case DataType::COMPLEX64: return f.template operator()<std::complex<float>>();
-    case DataType::COMPLEX128: return f.template operator()<std::complex<double>>();
-    case DataType::UTF8: return f.template operator()<std::string>();
-  }
-  // clang-format on
-  detail::throwInvalidDataType(dtype);
-}
 
 }  // namespace tapeless

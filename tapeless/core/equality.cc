@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <limits>
 
 #include <absl/hash/hash.h>
@@ -7,6 +8,7 @@
 #include "tapeless/core/equality_internal.h"
 #include "tapeless/core/errors.h"
 #include "tapeless/core/ndarray.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 namespace {

@@ -10,6 +10,7 @@
 #include "tapeless/core/indices.h"
 #include "tapeless/core/layout_internal.h"
 #include "tapeless/core/strided_copy_internal.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 

@@ -12,6 +12,7 @@
 
 #include "tapeless/core/data_buffer.h"
 #include "tapeless/core/num.h"
+#include "tapeless/core/scalar_convert.h"
 #include "tapeless/core/shape.h"
 
 namespace tapeless {

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "tapeless/core/visit_data_type.h"
+
 namespace tapeless {
 
 bool Num::fits(DataType dtype) const {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "tapeless/core/data_type.h"
-#include "tapeless/core/scalar_math.h"
+#include "tapeless/core/scalar_convert.h"
 
 namespace tapeless {
 

@@ -6,6 +6,7 @@
 #include <absl/strings/escaping.h>
 
 #include "tapeless/core/printing_internal.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 namespace {

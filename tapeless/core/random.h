@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
-#include <numbers>
 
 namespace tapeless {
 
@@ -27,10 +25,7 @@ class RandomStream {
     return static_cast<double>(bits(position) >> 11) * 0x1p-53;
   }
   /// Mean 0 and deviation 1.
-  double normal(uint64_t position) const {
-    const double radius = std::sqrt(-2 * std::log(1 - uniform(2 * position)));
-    return radius * std::cos(2 * std::numbers::pi * uniform(2 * position + 1));
-  }
+  double normal(uint64_t position) const;
 
  private:
   static constexpr uint64_t mix(uint64_t x) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <compare>
+#include <complex>
 #include <limits>
 #include <span>
 
@@ -10,6 +11,7 @@
 #include "tapeless/core/errors.h"
 #include "tapeless/core/ndarray.h"
 #include "tapeless/core/scalar_math.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 namespace {

@@ -1,5 +1,6 @@
 #include "tapeless/core/scalar_op.h"
 
+#include <complex>
 #include <utility>
 
 #include "tapeless/core/array_checks_internal.h"

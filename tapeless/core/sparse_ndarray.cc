@@ -11,6 +11,7 @@
 #include "tapeless/core/errors.h"
 #include "tapeless/core/layout_internal.h"
 #include "tapeless/core/printing_internal.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 

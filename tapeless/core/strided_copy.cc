@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tapeless/core/strided_copy_internal.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless::detail {
 namespace {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tapeless/core/errors.h"
+#include "tapeless/core/visit_data_type.h"
 #include "tapeless/kernels/movement/strided_walk.h"
 #include "tapeless/kernels/parallel.h"
 

@@ -36,8 +36,8 @@ class BuilderCall {
  public:
   /// Picks the variables out of a builder's arguments.
   struct Argument {
-    Argument(const SDVariable& variable) : variables(&variable, 1) {}
-    Argument(const Vars& list) : variables(list) {}
+    Argument(const SDVariable& variable);
+    Argument(const Vars& list);
     template <class T>
     Argument(const T& other) {
       if constexpr (requires { other.variables(); }) variables = other.variables();

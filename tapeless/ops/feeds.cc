@@ -25,12 +25,17 @@ bool VarRef::operator==(const VarRef& other) const {
   return variable_.isSameAs(other.variable_);
 }
 
+Names::Names(std::initializer_list<VarRef> list) : refs_(list) {}
+
 ValueIds Names::resolve(const Graph& graph) const {
   ValueIds ids;
   ids.reserve(refs_.size());
   for (const VarRef& ref : refs_) ids.push_back(ref.resolve(graph));
   return ids;
 }
+
+Feeds::Feeds(std::initializer_list<Feed> feeds) : feeds_(feeds) {}
+Feeds::Feeds(std::vector<Feed> feeds) : feeds_(std::move(feeds)) {}
 
 Feeds& Feeds::set(VarRef placeholder, NDArray array) {
   std::erase_if(feeds_, [&](const Feed& feed) { return feed.placeholder == placeholder; });
@@ -47,6 +52,8 @@ NDArray Feeds::at(const VarRef& placeholder) const {
 bool Values::contains(const VarRef& variable) const {
   return std::ranges::any_of(entries_, [&](const Entry& e) { return variable == e.variable; });
 }
+
+Values::Values(std::vector<Entry> entries) : entries_(std::move(entries)) {}
 
 NDArray Values::at(const VarRef& variable) const {
   for (const Entry& entry : entries_) {

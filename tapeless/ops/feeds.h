@@ -34,7 +34,7 @@ class VarRef {
 class Names {
  public:
   Names() = default;
-  Names(std::initializer_list<VarRef> list) : refs_(list) {}
+  Names(std::initializer_list<VarRef> list);
   template <std::convertible_to<VarRef> T>
   Names(const std::vector<T>& list) : refs_(list.begin(), list.end()) {}
 
@@ -57,8 +57,8 @@ class Feeds {
   };
 
   Feeds() = default;
-  Feeds(std::initializer_list<Feed> feeds) : feeds_(feeds) {}
-  Feeds(std::vector<Feed> feeds) : feeds_(std::move(feeds)) {}
+  Feeds(std::initializer_list<Feed> feeds);
+  Feeds(std::vector<Feed> feeds);
 
   /// Adds a feed, or replaces the one for that placeholder.
   Feeds& set(VarRef placeholder, NDArray array);
@@ -83,7 +83,7 @@ class Values {
   };
 
   Values() = default;
-  explicit Values(std::vector<Entry> entries) : entries_(std::move(entries)) {}
+  explicit Values(std::vector<Entry> entries);
 
   /// Throws ValueError if that variable was not asked for.
   NDArray at(const VarRef& variable) const;

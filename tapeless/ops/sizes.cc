@@ -14,6 +14,9 @@ Sizes::Sizes(std::initializer_list<SDInteger> list) : Sizes(std::vector(list)) {
 Sizes::Sizes(const Shape& shape) : Sizes(shape.dims()) {}
 Sizes::Sizes(const SDVariable& list) : variables_{list} {}
 
+std::span<const SDVariable> SDInteger::variables() const { return {&variable_, number_ ? 0U : 1U}; }
+std::span<const SDVariable> Sizes::variables() const { return variables_; }
+
 void Sizes::append(const SDInteger& entry) {
   numbers_.push_back(entry.number());
   if (!entry.number()) variables_.push_back(entry.variables().front());

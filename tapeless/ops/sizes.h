@@ -19,7 +19,7 @@ class SDInteger {
 
   /// None for a variable.
   std::optional<int64_t> number() const { return number_; }
-  std::span<const SDVariable> variables() const { return {&variable_, number_ ? 0U : 1U}; }
+  std::span<const SDVariable> variables() const;
   /// As an INT64 scalar of `graph`.
   SDVariable toVariable(Graph& graph) const;
 
@@ -49,7 +49,7 @@ class Sizes {
   Sizes(const Shape& shape);
   Sizes(const SDVariable& list);
 
-  std::span<const SDVariable> variables() const { return variables_; }
+  std::span<const SDVariable> variables() const;
   /// As an INT64 list of `graph`. Throws RankError if it is a variable of another rank.
   SDVariable toVariable(Graph& graph) const;
   /// The same, but such a variable may have any shape.

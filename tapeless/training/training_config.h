@@ -37,8 +37,8 @@ struct WeightDecay {
 /// How to train. A step clips the gradients, adds the l1 and l2 terms, runs the updater and then
 /// adds the weight decay. A number that is 0 turns its part off.
 struct TrainingConfig {
-  Updater updater = Sgd();
-  Names losses = {};  ///< By default, those that are marked.
+  Updater updater = {};  ///< `Sgd()`.
+  Names losses = {};     ///< By default, those that are marked.
   /// By default, all that the losses have a gradient for. Any others are frozen.
   Names variables = {};
   L1Regularization l1 = {};

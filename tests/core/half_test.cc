@@ -4,7 +4,7 @@
 
 #include <catch2/catch_template_test_macros.hpp>
 
-#include "tapeless/core/scalar_math.h"
+#include "tapeless/core/scalar_convert.h"
 
 namespace tapeless {
 

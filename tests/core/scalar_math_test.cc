@@ -7,6 +7,8 @@
 
 #include "array_testing.h"
 #include "tapeless/core/num.h"
+#include "tapeless/core/scalar_convert.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 

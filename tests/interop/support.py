@@ -50,8 +50,11 @@ class CommandCase(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def start(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
-        command = [BUILD / "cli/tapeless", *arguments]
+    def start(
+        self, *arguments: str | Path, capped: bool = False
+    ) -> subprocess.CompletedProcess[str]:
+        caps = ["prlimit", f"--data={2**31}", "--cpu=60"] if capped else []
+        command = [*caps, BUILD / "cli/tapeless", *arguments]
         return subprocess.run(
             command, cwd=self.folder, capture_output=True, text=True, check=False, timeout=300
         )
@@ -63,7 +66,7 @@ class CommandCase(unittest.TestCase):
 
     def assert_refused(self, arguments: Sequence[str | Path], *fragments: str) -> None:
         before = sorted(self.folder.iterdir())
-        done = self.start(*arguments)
+        done = self.start(*arguments, capped=True)
         self.assertEqual((done.returncode, done.stdout), (1, ""), done.stderr)
         for fragment in fragments:
             self.assertIn(fragment, done.stderr)

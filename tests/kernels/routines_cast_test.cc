@@ -1,4 +1,5 @@
 #include <bit>
+#include <cmath>
 #include <complex>
 #include <memory>
 
@@ -6,7 +7,8 @@
 
 #include "instruction_set.h"
 #include "routine_runs.h"
-#include "tapeless/core/scalar_math.h"
+#include "tapeless/core/scalar_convert.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless::kernels {
 namespace {

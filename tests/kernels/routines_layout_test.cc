@@ -1,12 +1,14 @@
 // An element's result depends on its inputs alone: not on its position, its neighbours, the length
 // of the run, broadcasting or working in place. No routine reaches past its run.
 
+#include <cmath>
 #include <random>
 
 #include "fenced_buffer.h"
 #include "instruction_set.h"
 #include "routine_runs.h"
-#include "tapeless/core/scalar_math.h"
+#include "tapeless/core/scalar_convert.h"
+#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless::kernels {
 namespace {

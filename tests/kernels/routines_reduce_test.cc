@@ -1,3 +1,4 @@
+#include <cmath>
 #include <random>
 
 #include <catch2/catch_template_test_macros.hpp>

@@ -3,6 +3,7 @@
 #include "tapeless/kernels/routines.h"
 
 #include <bitset>
+#include <cmath>
 #include <complex>
 
 #include <catch2/catch_template_test_macros.hpp>

@@ -1,6 +1,7 @@
 // The elementary functions against <cmath> in long double.
 
 #include <bit>
+#include <cmath>
 #include <iomanip>
 #include <numbers>
 #include <random>

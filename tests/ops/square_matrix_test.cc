@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tests/support/checks.h"
 
 namespace tapeless {

@@ -1,6 +1,7 @@
 // Training and inference.
 
 #include <algorithm>
+#include <cmath>
 
 #include "tests/pitfalls/pitfall.h"
 

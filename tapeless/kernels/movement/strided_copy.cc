@@ -1,6 +1,7 @@
 #include "tapeless/kernels/movement/strided_copy.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "tapeless/kernels/element_types.h"

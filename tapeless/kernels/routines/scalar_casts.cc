@@ -1,6 +1,7 @@
 // Conversions as plain loops.
 
-#include "tapeless/core/scalar_math.h"
+#include "tapeless/core/scalar_convert.h"
+#include "tapeless/core/visit_data_type.h"
 #include "tapeless/kernels/routines/scalar_loop_internal.h"
 #include "tapeless/kernels/routines/tables_internal.h"
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "tapeless/core/scalar_math.h"
+#include "tapeless/core/visit_data_type.h"
 #include "tapeless/kernels/routines/reduction_internal.h"
 #include "tapeless/kernels/routines/scalar_loop_internal.h"
 #include "tapeless/kernels/routines/tables_internal.h"

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "tapeless/core/visit_data_type.h"
 #include "tapeless/kernels/movement/positions.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/shape/checks.h"
