@@ -8,6 +8,7 @@ list(REMOVE_DUPLICATES folders)
 
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/fuzzer[.]cc$")
   add_executable(${folder}_tests ${sources})
   tapeless_compile_by_folder(${folder}_tests)
   target_link_libraries(${folder}_tests PRIVATE tapeless Catch2::Catch2WithMain)
@@ -28,9 +29,12 @@ target_link_libraries(serialization_tests PRIVATE protobuf::libprotobuf-lite) # 
 target_include_directories(serialization_tests SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 target_link_libraries(fuzz_tests PRIVATE absl::crc32c protobuf::libprotobuf)
+# Only libFuzzer links with this, but every build compiles it.
+add_library(fuzzer_entry OBJECT fuzz/fuzzer.cc)
+target_link_libraries(fuzzer_entry PRIVATE tapeless)
 if(TAPELESS_FUZZ)
-  add_executable(tapeless_fuzzer fuzz/fuzzer.cc fuzz/protobuf_mutator.cc fuzz/sample_graphs.cc fuzz/targets.cc)
-  target_link_libraries(tapeless_fuzzer PRIVATE tapeless absl::crc32c protobuf::libprotobuf)
+  add_executable(tapeless_fuzzer fuzz/protobuf_mutator.cc fuzz/sample_graphs.cc fuzz/targets.cc)
+  target_link_libraries(tapeless_fuzzer PRIVATE fuzzer_entry tapeless absl::crc32c protobuf::libprotobuf)
   target_compile_definitions(tapeless_fuzzer PRIVATE TAPELESS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_options(tapeless_fuzzer PRIVATE -fsanitize=fuzzer)
   # What decides on a file's content guides the fuzzer. The kernels would only slow it down.

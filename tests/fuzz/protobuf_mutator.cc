@@ -1,6 +1,8 @@
 #include "protobuf_mutator.h"
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstring>
 #include <random>
 #include <vector>
@@ -35,7 +37,8 @@ class FieldMutator {
       field.set_varint(numberInPlaceOf(field.varint()));
     } else if (field.type() == UnknownField::TYPE_LENGTH_DELIMITED) {
       std::string inner(field.length_delimited());
-      if (oneIn(4) || !changeMessage(inner)) changeList(inner);
+      // A short list of numbers may well parse as a message.
+      if ((inner.size() <= 8 && oneIn(2)) || !changeMessage(inner)) changeList(inner);
       field.set_length_delimited(inner);
     }
     return fields.SerializeToString(&bytes);
@@ -44,12 +47,14 @@ class FieldMutator {
  private:
   bool oneIn(uint64_t count) { return random_() % count == 0; }
 
-  /// A long field holds more to change.
+  /// A long field holds more to change. Text, such as a name, is mostly left to libFuzzer.
   int chooseField(const UnknownFieldSet& fields) {
-    std::vector<size_t> weights(fields.field_count(), 2);
+    std::vector<double> weights(fields.field_count(), 2);
     for (int i = 0; i < fields.field_count(); ++i) {
       if (fields.field(i).type() != UnknownField::TYPE_LENGTH_DELIMITED) continue;
-      weights[i] += fields.field(i).length_delimited().size();
+      const auto isNotText = [](unsigned char byte) { return std::isprint(byte) == 0; };
+      const auto count = std::ranges::count_if(fields.field(i).length_delimited(), isNotText);
+      weights[i] = 0.05 + static_cast<double>(count);
     }
     return std::discrete_distribution<int>(weights.begin(), weights.end())(random_);
   }
