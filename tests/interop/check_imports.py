@@ -98,6 +98,15 @@ class ControlFlow(ImportCase):
 
 
 class Options(ImportCase):
+    def test_one_hot_gives_nan_no_class(self) -> None:
+        model = parse(
+            "(float[N] x) => (float[N, 2] y) { y = OneHot(x, depth, values) }",
+            depth=np.array(2),
+            values=np.array([0, 1], np.float32),
+        )
+        found = self.outputs(self.save(model), {"x": np.array([np.nan, 0, -1], np.float32)})
+        self.assert_close(found, {"y": np.array([[0, 0], [1, 0], [0, 1]], np.float32)})
+
     def test_recurrent_layers(self) -> None:
         kinds = (
             ("RNN", 1, 'activations = ["LeakyRelu", "Tanh"], activation_alpha = [0.3]'),

@@ -2,6 +2,7 @@
 // their cost in a plan, and how they do at sizes that use threads.
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -44,6 +45,16 @@ TEST_CASE("Sizes that are known in part give shapes that are known in part", "[m
   CHECK(sd.unsortedSegmentMean(x, sd.argmax(x, 1), 5).getShape() == Shape{5, 6});
   CHECK(sd.linspace(DataType::FLOAT, 0, 1, 5).getShape() == Shape{5});
   CHECK(sd.tensorMmul(x, x, {0}, {0}).getShape() == Shape{6, 6});
+}
+
+TEST_CASE("oneHot gives no class to an index that is not finite", "[movement]") {
+  const SameDiff sd = eachWayToRun();
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  const double inf = std::numeric_limits<double>::infinity();
+  const DataType dtype = GENERATE(DataType::HALF, DataType::FLOAT, DataType::DOUBLE);
+  const SDVariable indices = sd.constant(NDArray::vectorOf({nan, inf, -inf, 1.5}).castTo(dtype));
+  CHECK(sd.oneHot(indices, 2).eval().toVector<float>() ==
+        std::vector<float>{0, 0, 0, 0, 0, 0, 0, 1});
 }
 
 TEST_CASE("Brace lists pick the overload that they seem to", "[movement]") {
