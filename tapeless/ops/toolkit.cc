@@ -67,6 +67,11 @@ SDVariable asIndices(const SDVariable& x) {
   return x.sd().castTo(x.sd().min(x, numberLike(x, INT64_MAX)), DataType::INT64);
 }
 
+SDVariable asClasses(const SDVariable& x, const SDVariable& depth) {
+  const SDVariable whole = x.sd().castTo(x, DataType::INT64);
+  return isFloating(x.dataType()) ? x.sd().where(depth, whole, x.math().isNaN(x)) : whole;
+}
+
 SDVariable widened(const SDVariable& x) { return x.sd().castTo(x, computeType(x.dataType())); }
 
 SDVariable castLike(const SDVariable& x, const SDVariable& like) {

@@ -38,6 +38,8 @@ SDVariable filledLike(const SDVariable& x, DataType dtype, Num number);
 std::optional<double> uniformValue(const SDVariable& x);
 /// An integer variable as INT64.
 SDVariable asIndices(const SDVariable& x);
+/// Numbers truncated to INT64. NaN, whose cast is 0, becomes `depth`, which is past every class.
+SDVariable asClasses(const SDVariable& x, const SDVariable& depth);
 /// HALF and BFLOAT16 as FLOAT. A composite widens its inputs, and casts its result back.
 SDVariable widened(const SDVariable& x);
 SDVariable castLike(const SDVariable& x, const SDVariable& like);

@@ -145,12 +145,9 @@ SDVariable SDBase::oneHotImpl(const SDVariable& indices, int64_t depth) const {
 
 SDVariable SDBase::oneHotImpl(const SDVariable& indices, int64_t depth, int64_t axis, Num on,
                               Num off, DataType dtype) const {
-  SDVariable whole = castTo(require(indices, kNumeric), DataType::INT64);
-  if (isFloating(indices.dataType())) {  // NaN is no class, but its cast is 0.
-    whole = where(constant(depth), whole, indices.math().isNaN(indices));
-  }
-  const SDVariable hot = expandDims(whole, axis);
-  const SDVariable classes = alongAxisOf(countUpTo(constant(depth), "the depth"), hot, axis);
+  const SDVariable count = constant(depth);
+  const SDVariable hot = expandDims(asClasses(require(indices, kNumeric), count), axis);
+  const SDVariable classes = alongAxisOf(countUpTo(count, "the depth"), hot, axis);
   return where(constant(NDArray::full({}, dtype, on)), constant(NDArray::full({}, dtype, off)),
                eq(hot, classes));
 }

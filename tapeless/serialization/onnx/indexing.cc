@@ -134,11 +134,7 @@ SDVariable compress(N n) {
 SDVariable oneHot(N n) {
   const int64_t axis = n.integer("axis", -1);
   const SDVariable depth = n.sd.castTo(asScalar(n[1]), DataType::INT64);
-  SDVariable whole = fromStart(n.sd.castTo(n[0], DataType::INT64), depth);
-  if (isFloating(n[0].dataType())) {  // NaN is no class, but its cast is 0.
-    whole = n.sd.where(depth, whole, n[0].math().isNaN(n[0]));
-  }
-  const SDVariable hot = insertAxes(whole, {axis});
+  const SDVariable hot = insertAxes(fromStart(asClasses(n[0], depth), depth), {axis});
   return n.sd.where(entryOf(n[2], 1), entryOf(n[2], 0),
                     n.sd.eq(hot, alongAxisOf(positionsBelow(depth), hot, axis)));
 }
