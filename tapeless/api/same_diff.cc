@@ -17,11 +17,7 @@ void requireThreadLimit(int threads) {
 
 SameDiff::SameDiff(Seed seed) : SameDiff(GraphFile{Graph::make()}, false) { setSeed(seed.value); }
 
-void SameDiff::setSeed(uint64_t seed) const {
-  graph().random.seed = seed;
-  graph().random.initializations = 0;
-  graph().random.runs = 0;
-}
+void SameDiff::setSeed(uint64_t seed) const { graph().random.restart(seed); }
 
 Values SameDiff::output(const Feeds& feeds, const Names& names, const RunOptions& options) const {
   const ValueIds ids = names.resolve(graph());

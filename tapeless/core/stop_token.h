@@ -7,11 +7,15 @@
 namespace tapeless {
 
 /// Stops runs from outside: they throw CancelledError at their next step or loop iteration, and
-/// leave the graph usable. Copies share one state, and any thread may call `cancel`.
+/// leave the graph usable. Copies share one state, and any thread or signal handler may `cancel`.
 class StopToken {
  public:
   /// Stops only when cancelled.
   StopToken() = default;
+  /// There is no moving, so that one which was moved from still works.
+  StopToken(const StopToken&) = default;
+  StopToken& operator=(const StopToken&) = default;
+  ~StopToken() = default;
 
   /// Stops after a `std::chrono` duration at the latest. (That header is slow to include.)
   template <class Duration, class Period = typename Duration::period>

@@ -146,11 +146,32 @@ void Graph::replaceLeaf(ValueId id, VariableType kind, NDArray array) {
       throw;
     }
   }
+  masters_.erase(id);
   revision_ = uniqueId();
+}
+
+void Graph::assign(ValueId id, const NDArray& array) {
+  const NDArray& target = values_[id].array;
+  if (array.dataType() == target.dataType()) {
+    target.copyFrom(array);
+    masters_.erase(id);
+  } else {
+    const NDArray rounded = array.castTo(target.dataType());
+    masterOf(id).copyFrom(array);
+    target.copyFrom(rounded);
+  }
+  noteWrite(id);
+}
+
+const NDArray& Graph::masterOf(ValueId id) {
+  const auto known = masters_.find(id);
+  if (known != masters_.end()) return known->second;
+  return masters_.emplace(id, values_[id].array.castTo(DataType::FLOAT)).first->second;
 }
 
 void Graph::takeDataTypesOf(const Graph& twin) {
   for (ValueId id = 0; id < valueCount(); ++id) {
+    if (values_[id].type.dtype != twin.type(id).dtype) masters_.erase(id);
     values_[id].type.dtype = twin.type(id).dtype;
     values_[id].array = twin.value(id).array;
   }

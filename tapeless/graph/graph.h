@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -84,10 +85,22 @@ class Graph : public std::enable_shared_from_this<Graph> {
   /// Differs between graphs, and changes with each edit that makes existing plans wrong.
   uint64_t revision() const { return revision_; }
 
+  /// Copies `array` into a variable. One of a half type also takes FLOAT, as its master copy.
+  void assign(ValueId id, const NDArray& array);
+  /// To be called when the data of a variable has been written in any other way.
+  void noteWrite(ValueId id) { ++values_[id].writes; }
+  /// The master copy of a HALF or BFLOAT16 variable: FLOAT values that round to the variable's, in
+  /// which changes add up that the variable itself would round away. It is made on first use.
+  const NDArray& masterOf(ValueId id);
+  const std::map<ValueId, NDArray>& masters() const { return masters_; }
+  void dropMasters() { masters_.clear(); }
+
   /// The call that new nodes are put down to.
   std::shared_ptr<const Call> currentCall;
   ValueIds losses;
   ValueIds outputs;  ///< What the user has marked as the graph's results.
+  /// Free text about the graph, such as an imported model's metadata. Saving needs it in UTF-8.
+  std::map<std::string, std::string> annotations;
   RandomState random;
   std::shared_ptr<GraphHost> host;
 
@@ -96,6 +109,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   std::deque<Value> values_;
   std::deque<Node> nodes_;
+  std::map<ValueId, NDArray> masters_;
   NameTable names_;
   Interceptor interceptor_;
   int nesting_ = 0;

@@ -25,6 +25,7 @@ struct Value {
   ValueId switched = kNoValue;  ///< For an output of a switch, the value that it stands for.
   /// Taken out of the graph: part of a call that failed, or of a body that moved into its loop.
   bool retired = false;
+  uint64_t writes = 0;  ///< How often the data of a VARIABLE has changed.
 
   static Value placeholder(TensorType type);
   /// Shares `array`, which must be dense.

@@ -26,6 +26,7 @@ OpRegistry& opRegistry() {
     registerLoopOps(*ops);
     registerMatMulOps(*ops);
     registerNormalizationOps(*ops);
+    registerBatchNormLayerOps(*ops);
     registerPatchOps(*ops);
     registerPermuteOps(*ops);
     registerPoolingOps(*ops);

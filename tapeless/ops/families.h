@@ -25,6 +25,7 @@ void registerListDiffOps(OpRegistry& ops);
 void registerLoopOps(OpRegistry& ops);
 void registerMatMulOps(OpRegistry& ops);
 void registerNormalizationOps(OpRegistry& ops);
+void registerBatchNormLayerOps(OpRegistry& ops);
 void registerPatchOps(OpRegistry& ops);
 void registerPermuteOps(OpRegistry& ops);
 void registerPoolingOps(OpRegistry& ops);

@@ -34,6 +34,14 @@ ValueIds Names::resolve(const Graph& graph) const {
   return ids;
 }
 
+ValueIds Names::resolveOptional(const Graph& graph, std::string_view what) const {
+  if (isComputed_ && empty()) {
+    throw ValueError(what,
+                     " is an empty list. Is a name or scope misspelt? For the default, give {}");
+  }
+  return resolve(graph);
+}
+
 Feeds::Feeds(std::initializer_list<Feed> feeds) : feeds_(feeds) {}
 Feeds::Feeds(std::vector<Feed> feeds) : feeds_(std::move(feeds)) {}
 

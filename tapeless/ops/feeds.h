@@ -36,16 +36,20 @@ class Names {
   Names() = default;
   Names(std::initializer_list<VarRef> list);
   template <std::convertible_to<VarRef> T>
-  Names(const std::vector<T>& list) : refs_(list.begin(), list.end()) {}
+  Names(const std::vector<T>& list) : refs_(list.begin(), list.end()), isComputed_(true) {}
 
   bool empty() const { return refs_.empty(); }
   size_t size() const { return refs_.size(); }
   auto begin() const { return refs_.begin(); }
   auto end() const { return refs_.end(); }
   ValueIds resolve(const Graph& graph) const;
+  /// For a list where `{}` asks for a default, such as all variables. A vector that came out empty
+  /// asks for no such thing, and is a ValueError that starts with `what`.
+  ValueIds resolveOptional(const Graph& graph, std::string_view what) const;
 
  private:
   std::vector<VarRef> refs_;
+  bool isComputed_ = false;
 };
 
 /// Arrays for placeholders: `{{"x", images}, {y, labels}}`. They are shared, not copied.

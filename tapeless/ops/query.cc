@@ -63,6 +63,7 @@ QueryBuilder::QueryBuilder(const Graph& source, Mode mode, ValueIds trained)
     : source_(source),
       mode_(mode),
       trained_(std::move(trained)),
+      statistics_(trained_.empty() ? ValueIds() : runningStatistics(source)),
       copier_(source, *program_.graph, [this](ValueId id) { return substitute(id); }) {
   // Builders that are called on the copy are inner calls: they need no names.
   program_.graph->currentCall = std::make_shared<const Call>(Call{"gradients"});
@@ -94,10 +95,13 @@ ValueId QueryBuilder::substitute(ValueId id) {
 bool QueryBuilder::trainsAny(const ValueIds& weights) const {
   ValueIds roots;
   for (const ValueId id : weights) roots.push_back(source_.behindSwitches(id));
+  const auto isTrained = [&](ValueId id) {
+    return trained_.empty() || std::ranges::count(trained_, id) > 0 ||
+           (std::ranges::count(roots, id) > 0 && std::ranges::count(statistics_, id) > 0);
+  };
   bool found = false;
   neededNodes(source_, roots, [&](ValueId id) {
-    found |= source_.value(id).kind == VariableType::VARIABLE &&
-             (trained_.empty() || std::ranges::count(trained_, id) > 0);
+    found |= source_.value(id).kind == VariableType::VARIABLE && isTrained(id);
     return found;
   });
   return found;

@@ -54,6 +54,7 @@ class QueryBuilder {
   const Graph& source_;
   Mode mode_;
   ValueIds trained_;
+  ValueIds statistics_;  ///< They count as being trained without being listed.
   Program program_;
   ValueIds sources_;
   std::optional<size_t> keyInput_;

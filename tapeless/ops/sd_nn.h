@@ -133,7 +133,9 @@ class SDNN : public Builders {
   /// result as in "bn/running_mean" and "bn/running_variance". While gamma or beta is being trained
   /// it normalises by the batch's mean and biased variance, and each step sets a statistic to
   /// decay * itself + (1 - decay) * the batch's, with the unbiased variance. Otherwise it uses the
-  /// running statistics, and leaves them alone. It cannot be used inside a loop or `recompute`.
+  /// running statistics, and leaves them alone. If it is built with a gamma and beta that depend on
+  /// no variable, it trains until its statistics are made constants. Those of half data are FLOAT.
+  /// It cannot be used inside a loop or `recompute`.
   TAPELESS_BUILDER(batchNormLayer,
                    (const SDVariable& x, const SDVariable& gamma, const SDVariable& beta,
                     const Axes& axes, double decay = 0.9, double epsilon = 1e-5),

@@ -61,7 +61,7 @@ void SDVariable::setArray(const NDArray& array) const {
   if (isConstant()) {
     graph().replaceLeaf(id_, VariableType::CONSTANT, array.dup());
   } else {
-    value.array.copyFrom(array);
+    graph().assign(id_, array);
   }
 }
 

@@ -13,6 +13,12 @@
 /// The .tlg file.
 namespace tapeless {
 
+/// What a listener remembers of a call of `fit`, and a checkpoint holds for it.
+struct ListenerState {
+  std::map<std::string, NDArray> arrays;
+  std::map<ValueId, NDArray> bestWeights;
+};
+
 /// What is stored of one trainer.
 struct TrainingState {
   std::string name;
@@ -20,11 +26,15 @@ struct TrainingState {
   std::map<std::string, ValueIds> lists;
   /// By variable and name.
   std::map<std::pair<ValueId, std::string>, NDArray> slots;
+  std::map<std::string, ListenerState> listeners = {};
 };
 
 struct GraphFile {
   std::shared_ptr<Graph> graph;
   std::vector<TrainingState> trainers;
+  // For writing only:
+  bool withMasters = true;                  ///< See `Graph::masterOf`.
+  std::map<ValueId, NDArray> weights = {};  ///< In place of the data of these variables.
 };
 
 /// Replaces the file atomically. Throws FileError if that fails.

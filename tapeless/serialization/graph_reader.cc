@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "tapeless/graph/program.h"
+#include "tapeless/ops/feeds.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/serialization/graph_file.h"
 #include "tapeless/serialization/records_internal.h"
@@ -32,7 +33,12 @@ class GraphReader {
     GraphFile content{subgraphs_.back()->graph};
     Graph& graph = *content.graph;
     graph.outputs = subgraphs_.back()->outputs;
-    const file::RandomState& random = structure_.graphs().rbegin()->random();
+    const file::Graph& stored = *structure_.graphs().rbegin();
+    for (const file::Annotation& annotation : stored.annotations()) {
+      if (graph.annotations.emplace(annotation.key(), annotation.text()).second) continue;
+      throw ValueError("there are two annotations '", annotation.key(), "'");
+    }
+    const file::RandomState& random = stored.random();
     graph.random.seed = random.seed();
     graph.random.initializations = random.initializations();
     graph.random.streams = random.streams();
@@ -95,6 +101,16 @@ class GraphReader {
                                placeholder.unknown_rank() ? Shape::unknown() : Shape(sizes)});
   }
 
+  static void setMaster(Graph& graph, ValueId id, const NDArray& master) {
+    const Value& value = graph.value(id);
+    const DataType dtype = value.type.dtype;
+    if (value.kind != VariableType::VARIABLE || computeType(dtype) == dtype ||
+        master.dataType() != DataType::FLOAT || master.castTo(dtype) != value.array) {
+      throw ValueError("the master copy of ", value.describe(), " does not round to it");
+    }
+    graph.assign(id, master);
+  }
+
   /// One shared name for each text, so that calls follow a later rename of their variables.
   SharedName shared(const std::string& text) {
     if (text.empty()) return nullptr;
@@ -123,7 +139,9 @@ class GraphReader {
     Program program;
     Graph& graph = *program.graph;
     for (const file::Leaf& leaf : in.leaves()) {
-      nameValue(graph, graph.addLeaf(readLeaf(leaf)), leaf.name(), isMain);
+      const ValueId id = graph.addLeaf(readLeaf(leaf));
+      nameValue(graph, id, leaf.name(), isMain);
+      if (leaf.has_master()) setMaster(graph, id, takeTensor(leaf.master()));
     }
     std::vector<std::shared_ptr<const Call>> calls;
     for (const file::Call& call : in.calls()) calls.push_back(readCall(call));
@@ -174,7 +192,22 @@ class GraphReader {
     for (const file::Slot& slot : in.slots()) {
       trainer.slots[{checkedId(slot.variable(), graph), slot.name()}] = takeTensor(slot.tensor());
     }
+    for (const file::ListenerState& listener : in.listeners()) {
+      trainer.listeners[listener.name()] = readListener(listener, graph);
+    }
     return trainer;
+  }
+
+  ListenerState readListener(const file::ListenerState& in, const Graph& graph) {
+    ListenerState state;
+    for (const file::Slot& slot : in.arrays())
+      state.arrays[slot.name()] = takeTensor(slot.tensor());
+    for (const file::Slot& slot : in.best_weights()) {
+      const ValueId id = checkedId(slot.variable(), graph);
+      requireSuits(graph.value(id), state.bestWeights[id] = takeTensor(slot.tensor()),
+                   "the best value of ");
+    }
+    return state;
   }
 
   const file::File& structure_;

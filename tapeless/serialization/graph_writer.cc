@@ -1,6 +1,9 @@
 #include <map>
 #include <ostream>
 
+#include <absl/strings/escaping.h>
+#include <utf8_validity.h>
+
 #include "tapeless/graph/program.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/serialization/graph_file.h"
@@ -17,10 +20,12 @@ std::string textOf(const SharedName& name) { return name ? *name : ""; }
 
 class GraphWriter {
  public:
-  explicit GraphWriter(const GraphFile& content) {
+  explicit GraphWriter(const GraphFile& content) : content_(content) {
     const Graph& graph = *content.graph;
     const ValueIds numbers = writeGraph(graph, {}, graph.outputs);
-    file::RandomState& random = *records_.structure.mutable_graphs()->rbegin()->mutable_random();
+    file::Graph& written = *records_.structure.mutable_graphs()->rbegin();
+    writeAnnotations(graph, written);
+    file::RandomState& random = *written.mutable_random();
     random.set_seed(graph.random.seed);
     random.set_initializations(graph.random.initializations);
     random.set_streams(graph.random.streams);
@@ -34,6 +39,17 @@ class GraphWriter {
  private:
   static void writeList(const ValueIds& ids, const ValueIds& numbers, Numbers& out) {
     for (const ValueId id : ids) out.Add(numbers[id]);
+  }
+
+  static void writeAnnotations(const Graph& graph, file::Graph& out) {
+    for (const auto& [key, text] : graph.annotations) {
+      if (!utf8_range::IsStructurallyValid(key) || !utf8_range::IsStructurallyValid(text)) {
+        throw ValueError("the annotation '", absl::CHexEscape(key), "' is not valid UTF-8");
+      }
+      file::Annotation& annotation = *out.add_annotations();
+      annotation.set_key(key);
+      annotation.set_text(text);
+    }
   }
 
   uint32_t addTensor(const NDArray& array) {
@@ -64,9 +80,24 @@ class GraphWriter {
     }
   }
 
-  void writeLeaf(const Value& value, file::Leaf& out) {
+  void writeVariable(const Graph& graph, ValueId id, file::Leaf& out) {
+    if (const auto given = content_.weights.find(id); given != content_.weights.end()) {
+      out.set_variable(addTensor(given->second));
+      return;
+    }
+    const NDArray& array = graph.value(id).array;
+    out.set_variable(addTensor(array));
+    const auto master = graph.masters().find(id);
+    if (content_.withMasters && master != graph.masters().end() &&
+        master->second != array.castTo(DataType::FLOAT)) {
+      out.set_master(addTensor(master->second));
+    }
+  }
+
+  void writeLeaf(const Graph& graph, ValueId id, file::Leaf& out) {
+    const Value& value = graph.value(id);
     if (value.kind == VariableType::VARIABLE) {
-      out.set_variable(addTensor(value.array));
+      writeVariable(graph, id, out);
     } else if (value.kind == VariableType::CONSTANT) {
       out.set_constant(addTensor(value.array));
     } else {
@@ -98,7 +129,7 @@ class GraphWriter {
       numbers[id] = next++;
       file::Leaf& leaf = *out.add_leaves();
       leaf.set_name(nameOf(id));
-      writeLeaf(graph.value(id), leaf);
+      writeLeaf(graph, id, leaf);
     }
     std::map<const Call*, uint32_t> calls;
     for (NodeId id = 0; id < graph.nodeCount(); ++id) {
@@ -138,13 +169,29 @@ class GraphWriter {
       writeList(ids, numbers, *list.mutable_values());
     }
     for (const auto& [key, array] : trainer.slots) {
-      file::Slot& slot = *out.add_slots();
-      slot.set_variable(numbers[key.first]);
-      slot.set_name(key.second);
-      slot.set_tensor(addTensor(array));
+      writeSlot(numbers[key.first], key.second, array, *out.add_slots());
+    }
+    for (const auto& [name, state] : trainer.listeners) {
+      requireValidName(name);
+      file::ListenerState& listener = *out.add_listeners();
+      listener.set_name(name);
+      for (const auto& [key, array] : state.arrays) {
+        requireValidName(key);
+        writeSlot(0, key, array.contiguous(), *listener.add_arrays());
+      }
+      for (const auto& [id, array] : state.bestWeights) {
+        writeSlot(numbers[id], "", array, *listener.add_best_weights());
+      }
     }
   }
 
+  void writeSlot(int32_t variable, const std::string& name, const NDArray& array, file::Slot& out) {
+    out.set_variable(variable);
+    out.set_name(name);
+    out.set_tensor(addTensor(array));
+  }
+
+  const GraphFile& content_;
   Records records_;
   std::map<const Program*, uint32_t> subgraphs_;
 };

@@ -15,7 +15,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "tensor data is stored as it lies");
 
 constexpr std::string_view kMagic = "tapeless";
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr size_t kChunkBytes = size_t{4} << 20;
 
 /// One top-level field at a time. An arena frees nothing, so each has its own.

@@ -23,7 +23,7 @@ void adoptFirstRank(Graph& graph, const Distribution& distribution) {
   distribution.requireSame(names,
                            "the ranks have different variables. Each must build the same graph");
   for (const NDArray& weight : weights) distribution.group->broadcast(weight, 0);
-  const NDArray random = NDArray::vectorOf({graph.random.seed, graph.random.runs.load()});
+  const NDArray random = NDArray::vectorOf({graph.random.seed.load(), graph.random.runs.load()});
   distribution.group->broadcast(random, 0);
   graph.random.seed = random.getScalar<uint64_t>({0});
   graph.random.runs = random.getScalar<uint64_t>({1});

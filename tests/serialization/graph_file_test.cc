@@ -219,4 +219,14 @@ TEST_CASE("saving follows a link, and keeps the file's permissions") {
   CHECK(fs::status(path).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
 }
 
+TEST_CASE("Annotations are saved and copied, and must be UTF-8") {
+  const SameDiff sd = halfTrained();
+  sd.graph().annotations = {{"author", "Zo\u00EB"}, {"", ""}, {"notes", {"a\0\nb", 4}}};
+  CHECK(fromBytes(bytesOf(sd)).graph().annotations == sd.graph().annotations);
+  CHECK(sd.dup().graph().annotations == sd.graph().annotations);
+  CHECK(sd.freeze(false).graph().annotations == sd.graph().annotations);
+  sd.graph().annotations["author"] = "Zo\xEB";
+  CHECK_ERROR(ValueError, bytesOf(sd), "annotation 'author'", "UTF-8");
+}
+
 }  // namespace tapeless

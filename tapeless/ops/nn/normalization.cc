@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/random/keys.h"
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/toolkit.h"
 
@@ -73,21 +71,6 @@ struct Normalize {
   SDVariable reciprocalSpread(V variance) const { return 1 / sqrt(variance + epsilon); }
 };
 
-/// (x, variable, next) is x. See `OpTraits::Kind::Track`.
-struct Track {
-  static constexpr std::string_view kName = "track";
-  static constexpr size_t kInputs = 3;
-
-  static OpTraits traits() { return {OpTraits::Kind::Track}; }
-  static TensorType infer(const InferContext& c) {
-    c.requireSameType(1, 2);
-    if (c.shape(2).isCompatibleWith(c.shape(1))) return c.input(0);
-    throw ShapeError(c.describe(1), " cannot become ", c.describe(2));
-  }
-  static Rewrite::Result decompose(const Rewrite& r) { return r.input(0); }
-  static void gradient(GradContext& g) { g.set(0, g.dy()); }
-};
-
 void requireEpsilon(double epsilon) {
   if (!(epsilon >= 0 && std::isfinite(epsilon))) throw ValueError("epsilon cannot be ", epsilon);
 }
@@ -127,27 +110,6 @@ SDVariable normalized(V x, V gain, const Axes& axes, bool centered, double epsil
          aligned;
 }
 
-/// Has `statistic` follow `sample`, except where that is not finite, as that of an empty batch.
-SDVariable tracking(V y, V statistic, V sample, double decay) {
-  const SDVariable now = widened(statistic);
-  const SDVariable next = decay * now + (1 - decay) * reshapeLike(sample, now);
-  return addNode(Track{}, {y, statistic,
-                           castLike(y.sd().where(next, now, y.math().isFinite(next)), statistic)});
-}
-
-SDVariable addStatistic(V like, std::string_view role, double start) {
-  Graph& graph = like.graph();
-  if (like.getShape().hasUnknownDimension()) {
-    throw ShapeError("every size of ", like, " must be known");
-  }
-  const SDVariable statistic =
-      like.sd().var(NDArray::full(like.getShape(), like.dataType(), start));
-  const SharedName& layer = graph.currentCall->result;
-  const std::string name = layer ? message(*layer, "/", role) : graph.names().generate(role);
-  graph.setName(statistic.id(), name);
-  return statistic;
-}
-
 }  // namespace
 
 SDVariable SDNN::layerNormImpl(V x, V gain, V bias, const Axes& axes, double epsilon) const {
@@ -172,41 +134,19 @@ SDVariable SDNN::batchNormImpl(V x, V mean, V variance, V gamma, V beta, double 
   return castLike((widened(x) - centre) * factor + along(beta), x);
 }
 
-SDVariable trackedBatchNorm(V x, const BatchNormParts& parts, const std::vector<int64_t>& axes,
-                            double decay, double epsilon) {
-  if (!(decay >= 0 && decay <= 1)) throw ValueError("the decay must lie in [0, 1], but is ", decay);
-  const SDBase sd = x.sd();
+NormalizedBatch normalizeByBatch(V x, V gamma, V beta, const std::vector<int64_t>& axes,
+                                 double epsilon) {
   const std::vector<int64_t> others = otherAxes(x, axes);
   if (others.empty()) {
     throw RankError("the data ", x, " has no axis but the channels' to take statistics over");
   }
-  const auto byBatch = [&] {
-    const Vars results = addNodeOutputs(Normalize{others, true, epsilon},
-                                        {widened(x), alongAxes(parts.gamma, x, axes)});
-    const SDVariable count = castLike(sizeOver(x, others), results[0]);
-    const SDVariable y = castLike(results[0] + alongAxes(parts.beta, x, axes), x);
-    return tracking(tracking(y, parts.mean, results[1], decay), parts.variance,
-                    results[2] * (count / (count - 1)), decay);
-  };
-  const auto byHistory = [&] {
-    return SDNN(x.graph()).batchNorm(x, sd.stopGradient(parts.mean),
-                                     sd.stopGradient(parts.variance), parts.gamma, parts.beta,
-                                     epsilon, axes);
-  };
-  return control::choose(isBeingTrained({parts.gamma, parts.beta}), byBatch, byHistory)[0];
+  const Vars results =
+      addNodeOutputs(Normalize{others, true, epsilon}, {widened(x), alongAxes(gamma, x, axes)});
+  const SDVariable count = castLike(sizeOver(x, others), results[0]);
+  return {castLike(results[0] + alongAxes(beta, x, axes), x), results[1],
+          results[2] * (count / (count - 1))};
 }
 
-SDVariable SDNN::batchNormLayerImpl(V x, V gamma, V beta, const Axes& axes, double decay,
-                                    double epsilon) const {
-  requireSameType(require(x, kFloating), gamma);
-  const BatchNormParts parts{gamma, beta, addStatistic(gamma, "running_mean", 0),
-                             addStatistic(gamma, "running_variance", 1)};
-  return trackedBatchNorm(x, parts, axes.values, decay, epsilon);
-}
-
-void registerNormalizationOps(OpRegistry& ops) {
-  ops.add<Normalize>();
-  ops.add<Track>();
-}
+void registerNormalizationOps(OpRegistry& ops) { ops.add<Normalize>(); }
 
 }  // namespace tapeless

@@ -6,14 +6,15 @@
 
 namespace tapeless {
 
-/// What `batchNormLayer` is made of. All have the shape of the channel axes.
-struct BatchNormParts {
-  SDVariable gamma, beta;
-  SDVariable mean, variance;  ///< The running statistics, which are variables.
+struct NormalizedBatch {
+  SDVariable y;
+  /// Of the batch, in the type that it is computed in. The variance is unbiased.
+  SDVariable mean, variance;
 };
 
-/// `batchNormLayer` with running statistics that exist already.
-SDVariable trackedBatchNorm(const SDVariable& x, const BatchNormParts& parts,
-                            const std::vector<int64_t>& axes, double decay, double epsilon);
+/// What `batchNormLayer` computes in training. `axes` are those of the channels.
+NormalizedBatch normalizeByBatch(const SDVariable& x, const SDVariable& gamma,
+                                 const SDVariable& beta, const std::vector<int64_t>& axes,
+                                 double epsilon);
 
 }  // namespace tapeless

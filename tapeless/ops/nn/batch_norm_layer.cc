@@ -1,0 +1,85 @@
+// Batch normalisation with running statistics of its own.
+
+#include "tapeless/graph/dependencies.h"
+#include "tapeless/ops/control/control_flow.h"
+#include "tapeless/ops/families.h"
+#include "tapeless/ops/nn/normalization.h"
+#include "tapeless/ops/random/keys.h"
+#include "tapeless/ops/sd_nn.h"
+#include "tapeless/ops/toolkit.h"
+
+namespace tapeless {
+namespace {
+
+using V = const SDVariable&;
+
+/// (x, variable, next) is x. See `OpTraits::Kind::Track`.
+struct Track {
+  static constexpr std::string_view kName = "track";
+  static constexpr size_t kInputs = 3;
+
+  static OpTraits traits() { return {OpTraits::Kind::Track}; }
+  static TensorType infer(const InferContext& c) {
+    c.requireSameType(1, 2);
+    if (c.shape(2).isCompatibleWith(c.shape(1))) return c.input(0);
+    throw ShapeError(c.describe(1), " cannot become ", c.describe(2));
+  }
+  static Rewrite::Result decompose(const Rewrite& r) { return r.input(0); }
+  static void gradient(GradContext& g) { g.set(0, g.dy()); }
+};
+
+/// Has `statistic` follow `sample`, except where that is not finite, as that of an empty batch.
+SDVariable tracking(V y, V statistic, V sample, double decay) {
+  const SDVariable next = decay * statistic + (1 - decay) * reshapeLike(sample, statistic);
+  return addNode(Track{}, {y, statistic, y.sd().where(next, statistic, y.math().isFinite(next))});
+}
+
+/// It is FLOAT for the half types, which would round small changes away and overflow early.
+SDVariable addStatistic(V like, std::string_view role, double start) {
+  Graph& graph = like.graph();
+  if (like.getShape().hasUnknownDimension()) {
+    throw ShapeError("every size of ", like, " must be known");
+  }
+  const SDVariable statistic =
+      like.sd().var(NDArray::full(like.getShape(), computeType(like.dataType()), start));
+  const SharedName& layer = graph.currentCall->result;
+  const std::string name = layer ? message(*layer, "/", role) : graph.names().generate(role);
+  graph.setName(statistic.id(), name);
+  return statistic;
+}
+
+bool dependsOnVariable(V x) {
+  bool found = false;
+  neededNodes(x.graph(), ValueIds{x.graph().behindSwitches(x.id())}, [&](ValueId id) {
+    found |= x.graph().value(id).kind == VariableType::VARIABLE;
+    return found;
+  });
+  return found;
+}
+
+}  // namespace
+
+SDVariable SDNN::batchNormLayerImpl(V x, V gamma, V beta, const Axes& axes, double decay,
+                                    double epsilon) const {
+  requireSameType(require(x, kFloating), gamma);
+  if (!(decay >= 0 && decay <= 1)) throw ValueError("the decay must lie in [0, 1], but is ", decay);
+  const SDBase sd = x.sd();
+  const SDVariable mean = addStatistic(gamma, "running_mean", 0);
+  const SDVariable variance = addStatistic(gamma, "running_variance", 1);
+  const auto byBatch = [&] {
+    const NormalizedBatch batch = normalizeByBatch(x, gamma, beta, axes.values, epsilon);
+    return tracking(tracking(batch.y, mean, batch.mean, decay), variance, batch.variance, decay);
+  };
+  const auto byHistory = [&] {
+    return castLike(batchNorm(widened(x), sd.stopGradient(mean), sd.stopGradient(variance),
+                              widened(gamma), widened(beta), epsilon, axes),
+                    x);
+  };
+  const bool hasWeights = dependsOnVariable(gamma) || dependsOnVariable(beta);
+  return control::choose(isBeingTrained(hasWeights ? Vars{gamma, beta} : Vars{mean, variance}),
+                         byBatch, byHistory)[0];
+}
+
+void registerBatchNormLayerOps(OpRegistry& ops) { ops.add<Track>(); }
+
+}  // namespace tapeless
