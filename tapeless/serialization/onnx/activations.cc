@@ -55,9 +55,20 @@ SDVariable selu(N n) {
   return castLike(y * n.real("gamma", 1.0507009873554805), n[0]);
 }
 
-SDVariable gelu(N n) {
-  return n.choice("approximate", {"none", "tanh"}) == "none" ? n.nn.gelu(n[0])
-                                                             : n.nn.tanhGelu(n[0]);
+SDVariable geluOf(N n, V x) {
+  return n.choice("approximate", {"none", "tanh"}) == "none" ? n.nn.gelu(x) : n.nn.tanhGelu(x);
+}
+
+/// Input 1 times `gate`, which is the activation of input 0.
+SDVariable gated(N n, V gate) {
+  requireSameType(n[0], n[1]);
+  return castLike(gate * widened(requireShapeOf(n[1], n[0])), n[0]);
+}
+
+SDVariable swiGlu(N n) {
+  Activation swish("Swish");
+  swish.alpha = n.real("alpha", swish.alpha);
+  return gated(n, swish(widened(n[0])));
 }
 
 SDVariable shrink(N n) {
@@ -83,7 +94,8 @@ Lowerings activationLowerings() {
   static constexpr auto kTable = std::to_array<Lowering>({
       {"Celu", activation},
       {"Elu", activation},
-      {"Gelu", gelu},
+      {"GeGLU", [](N n) { return gated(n, geluOf(n, widened(n[0]))); }},
+      {"Gelu", [](N n) { return geluOf(n, n[0]); }},
       {"HardSigmoid", activation},
       {"HardSwish", activation},
       {"LeakyRelu", activation},
@@ -96,6 +108,7 @@ Lowerings activationLowerings() {
       {"Sigmoid", activation},
       {"Softplus", activation},
       {"Softsign", activation},
+      {"SwiGLU", swiGlu},
       {"Swish", activation},
       {"Tanh", activation},
       {"ThresholdedRelu", activation},

@@ -1,60 +1,12 @@
 // Element-wise arithmetic, comparisons and casts.
 
-#include <algorithm>
 #include <array>
-#include <numbers>
 
 #include "tapeless/ops/sd_bitwise.h"
 #include "tapeless/serialization/onnx/node_internal.h"
 
 namespace tapeless::onnx {
 namespace {
-
-/// The inputs of the node that gives `x`, if its op has that name.
-Vars operandsOf(V x, std::string_view op) {
-  const Node* node = x.graph().producer(x.id());
-  return node != nullptr && node->op->name() == op ? variablesOf(x.graph(), node->inputs) : Vars();
-}
-
-/// Whether `x` is `number`, as well as float32 can tell.
-bool isScalarOf(V x, double number) {
-  const std::optional<double> value = x.getShape().isScalar() ? uniformValue(x) : std::nullopt;
-  if (x.dataType() == DataType::DOUBLE) return value == number;
-  return value && static_cast<float>(*value) == static_cast<float>(number);
-}
-
-/// The other operand, if `x` is that op of something and `number`. Null if it is not.
-SDVariable besideNumber(V x, std::string_view op, double number) {
-  const Vars pair = operandsOf(x, op);
-  if (pair.empty()) return {};
-  if (isScalarOf(pair[1], number)) return pair[0];
-  return op != "div" && isScalarOf(pair[0], number) ? pair[1] : SDVariable();
-}
-
-/// Whether `y` is 1 + erf(x / sqrt(2)).
-bool isTwiceNormalCdf(V y, V x) {
-  const SDVariable term = besideNumber(y, "add", 1);
-  const Vars argument = term.isNull() ? Vars() : operandsOf(term, "erf");
-  return !argument.empty() &&
-         (besideNumber(argument[0], "div", std::numbers::sqrt2).isSameAs(x) ||
-          besideNumber(argument[0], "mul", std::numbers::sqrt2 / 2).isSameAs(x));
-}
-
-/// Exporters spell GELU out as a product of three factors, in any order. As one op it is faster,
-/// and accurate for negative x.
-SDVariable product(N n) {
-  for (const size_t nested : {0, 1}) {
-    Vars factors = operandsOf(n[nested], "mul");
-    factors.push_back(n[1 - nested]);
-    const auto half = std::ranges::find_if(factors, [](V x) { return isScalarOf(x, 0.5); });
-    if (factors.size() != 3 || half == factors.end()) continue;
-    factors.erase(half);
-    for (const size_t i : {0, 1}) {
-      if (isTwiceNormalCdf(factors[1 - i], factors[i])) return n.nn.gelu(factors[i]);
-    }
-  }
-  return n[0] * n[1];
-}
 
 SDVariable power(N n) {
   if (isInteger(n[0].dataType()) && isFloating(n[1].dataType())) {
@@ -77,8 +29,18 @@ SDVariable combineAll(N n, SDVariable (*combine)(V x, V y)) {
   return result;
 }
 
-SDVariable sumOfAll(N n) {
-  return combineAll(n, [](V x, V y) { return x + y; });
+/// Its partial sums are taken in `dtype`.
+SDVariable sumOfAll(N n, DataType dtype) {
+  SDVariable sum = n.sd.castTo(n[0], dtype);
+  for (const SDVariable& x : n.inputs(1)) {
+    requireSameType(n[0], x);
+    sum += n.sd.castTo(x, dtype);
+  }
+  return sum;
+}
+
+SDVariable meanOfAll(N n) {
+  return castLike(sumOfAll(n, DataType::DOUBLE) / n.inputs().size(), n[0]);
 }
 
 SDVariable clip(N n) {
@@ -103,7 +65,7 @@ SDVariable isInf(N n) {
 
 SDVariable castOf(N n, DataType dtype) {
   n.ignore({"saturate", "round_mode"});  // They are for floats of 8 bits.
-  return n.sd.castTo(n[0], dtype);
+  return n.roundings().cast(n[0], dtype);
 }
 
 SDVariable bitShift(N n) {
@@ -144,6 +106,7 @@ Lowerings elementwiseLowerings() {
       {"Equal", [](N n) { return n.sd.eq(n[0], n[1]); }},
       {"Erf", [](N n) { return erf(n[0]); }},
       {"Exp", [](N n) { return exp(n[0]); }},
+      {"Expm1", [](N n) { return expm1(n[0]); }},
       {"Floor", [](N n) { return floor(n[0]); }},
       {"Greater", [](N n) { return n[0] > n[1]; }},
       {"GreaterOrEqual", [](N n) { return n[0] >= n[1]; }},
@@ -153,11 +116,11 @@ Lowerings elementwiseLowerings() {
       {"Less", [](N n) { return n[0] < n[1]; }},
       {"LessOrEqual", [](N n) { return n[0] <= n[1]; }},
       {"Log", [](N n) { return log(n[0]); }},
+      {"Log1p", [](N n) { return log1p(n[0]); }},
       {"Max", [](N n) { return combineAll(n, [](V x, V y) { return x.sd().max(x, y); }); }},
-      {"Mean", [](N n) { return sumOfAll(n) / n.inputs().size(); }},
+      {"Mean", meanOfAll},
       {"Min", [](N n) { return combineAll(n, [](V x, V y) { return x.sd().min(x, y); }); }},
       {"Mod", remainderOf},
-      {"Mul", product},
       {"Neg", [](N n) { return -n[0]; }},
       {"Not", [](N n) { return logicalNot(n[0]); }},
       {"Or", [](N n) { return n.math.logicalOr(n[0], n[1]); }},
@@ -168,8 +131,7 @@ Lowerings elementwiseLowerings() {
       {"Sin", [](N n) { return sin(n[0]); }},
       {"Sinh", [](N n) { return sinh(n[0]); }},
       {"Sqrt", [](N n) { return sqrt(n[0]); }},
-      {"Sub", [](N n) { return n[0] - n[1]; }},
-      {"Sum", sumOfAll},
+      {"Sum", [](N n) { return castLike(sumOfAll(n, computeType(n[0].dataType())), n[0]); }},
       {"Tan", [](N n) { return tan(n[0]); }},
       {"Where", [](N n) { return n.sd.where(n[1], n[2], n[0]); }},
       {"Xor", [](N n) { return n.math.logicalXor(n[0], n[1]); }},

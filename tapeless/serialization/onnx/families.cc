@@ -12,10 +12,10 @@ const std::map<std::string_view, const Lowering*>& loweringsByName() {
   static const auto table = [] {
     std::map<std::string_view, const Lowering*> byName;
     for (const Lowerings family :
-         {activationLowerings(), controlLowerings(), elementwiseLowerings(), indexingLowerings(),
-          layerLowerings(), quantizationLowerings(), randomLowerings(), recurrentLowerings(),
-          reductionLowerings(), samplingLowerings(), shapeLowerings(), signalLowerings(),
-          transformerLowerings(), windowLowerings()}) {
+         {activationLowerings(), controlLowerings(), elementwiseLowerings(), idiomLowerings(),
+          indexingLowerings(), layerLowerings(), quantizationLowerings(), randomLowerings(),
+          recurrentLowerings(), reductionLowerings(), samplingLowerings(), shapeLowerings(),
+          signalLowerings(), transformerLowerings(), windowLowerings()}) {
       for (const Lowering& lowering : family) byName[lowering.op] = &lowering;
     }
     return byName;

@@ -59,14 +59,40 @@ SDVariable gatherNd(N n) {
   return n.sd.gatherNd(n[0], n.sd.concat(-1, columns));
 }
 
+/// Each element becomes the mean of itself and its updates. That of integers is rounded down.
+SDVariable scatterMean(N n, V coordinates) {
+  const DataType dtype = require(n[0], kNumeric).dataType();
+  requireSameType(n[0], n[2]);
+  const DataType whole = dtype == DataType::UINT64 ? dtype : DataType::INT64;
+  const SDVariable x = n.sd.castTo(n[0], isFloating(dtype) ? DataType::DOUBLE : whole);
+  const SDVariable updates = castLike(n[2], x);
+  const auto added = [&](V to, V terms) {
+    return scatterRows(Combine::Add, to, coordinates, terms, {{.coordinates = true}});
+  };
+  const SDVariable counts = added(n.sd.onesLike(x), n.sd.onesLike(updates));
+  // Terms that are divided first cannot overflow.
+  const auto sumOf = [&](SDVariable (*part)(V term, V count)) {
+    return added(part(x, counts), part(updates, n.sd.gatherNd(counts, coordinates)));
+  };
+  if (isFloating(dtype)) {
+    const SDVariable sums = added(x, updates);
+    const SDVariable shares = sumOf([](V term, V count) { return term / count; });
+    return castLike(n.sd.where(sums / counts, shares, n.math.isFinite(sums)), n[0]);
+  }
+  const SDVariable quotients = sumOf([](V a, V b) { return a.math().floorDiv(a, b); });
+  const SDVariable remainders = sumOf([](V a, V b) { return a.math().floorMod(a, b); });
+  return castLike(quotients + remainders / counts, n[0]);
+}
+
 SDVariable scatterAt(N n, V coordinates) {
   static const std::map<std::string_view, Combine> kWays = {{"none", Combine::Replace},
                                                             {"add", Combine::Add},
                                                             {"mul", Combine::Mul},
                                                             {"max", Combine::Max},
                                                             {"min", Combine::Min}};
-  const Combine combine = kWays.at(n.choice("reduction", {"none", "add", "mul", "max", "min"}));
-  return scatterRows(combine, n[0], coordinates, n[2], {{.coordinates = true}});
+  const std::string_view way = n.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+  if (way == "mean") return scatterMean(n, coordinates);
+  return scatterRows(kWays.at(way), n[0], coordinates, n[2], {{.coordinates = true}});
 }
 
 SDVariable scatterElements(N n) {

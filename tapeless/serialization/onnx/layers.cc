@@ -12,31 +12,29 @@ constexpr double kUsualEpsilon = 1e-5;
 
 SDVariable gemm(N n) {
   const auto scaled = [](V x, double factor) { return factor == 1 ? x : x * factor; };
-  const auto matrix = [&](size_t input) {
-    checkRank(n[input], 2);
-    return widened(n[input]);
-  };
+  constexpr int64_t kFirstWithAnyRank = 29;
+  if (n.opset < kFirstWithAnyRank) checkRank(n[0], 2);
+  checkRank(n[1], 2);
+  const bool turnsA = n.flag("transA") && !n[0].getShape().isVector();
   const double beta = n.real("beta", 1);
-  SDVariable y = scaled(n.sd.mmul(matrix(0), matrix(1), n.flag("transA"), n.flag("transB"), false),
+  SDVariable y = scaled(n.sd.mmul(widened(n[0]), widened(n[1]), turnsA, n.flag("transB"), false),
                         n.real("alpha", 1));
   if (n.has(2) && beta != 0) y += scaled(widened(n[2]), beta);
   return castLike(y, n[0]);
 }
 
-/// The mean and the biased variance over some axes, which they keep.
-struct Spread {
-  Spread(V data, const List& axes)
-      : mean(data.sd().mean(widened(data), true, axes)),
-        deviations(widened(data) - mean),
-        variance(data.sd().mean(square(deviations), true, axes)) {}
+/// The gain that leaves a normalisation over `axes`, which ascend, as it is.
+SDVariable unitGain(V x, const List& axes) {
+  std::vector<SDInteger> sizes;
+  for (const int64_t axis : axes) sizes.emplace_back(x.sd().sizeAt(x, axis));
+  return broadcastTo(numberLike(x, 1), Sizes(sizes).toVariable(x.graph()));
+}
 
-  SDVariable reciprocal(double epsilon) const { return rsqrt(variance + epsilon); }
-  SDVariable standardized(double epsilon) const { return deviations * reciprocal(epsilon); }
-
-  SDVariable mean;
-  SDVariable deviations;
-  SDVariable variance;
-};
+/// (x - mean) / sqrt(variance + epsilon), widened.
+SDVariable standardized(N n, V data, const List& axes) {
+  const SDVariable x = widened(data);
+  return n.nn.layerNorm(x, unitGain(x, axes), axes, n.real("epsilon", kUsualEpsilon));
+}
 
 /// Input `i`, which has a number for each position of axis 1 of `x`, made to broadcast against it.
 SDVariable perChannel(N n, size_t i, V x) { return alongAxisOf(castLike(n[i], x), x, 1); }
@@ -60,25 +58,31 @@ Vars batchNormalization(N n) {
     return {castLike(n.nn.batchNorm(x, wide(3), wide(4), wide(1), wide(2), epsilon, 1), n[0])};
   }
   List others = axesBetween(2, knownRank(x));
-  others.push_back(0);
-  const Spread batch(x, others);
+  others.insert(others.begin(), 0);
   const auto following = [&](size_t i, V sample) {
-    return n[i] * momentum + castLike(flattened(sample), n[i]) * (1 - momentum);
+    return n[i] * momentum + castLike(sample, n[i]) * (1 - momentum);
   };
-  return {castLike(scaledAndShifted(n, batch.standardized(epsilon)), n[0]),
-          following(3, batch.mean), following(4, batch.variance)};
+  return {castLike(scaledAndShifted(n, standardized(n, x, others)), n[0]),
+          following(3, n.sd.mean(x, others)), following(4, n.sd.variance(x, false, others))};
 }
 
 SDVariable instanceNormalization(N n) {
   checkRankAtLeast(n[0], 3);
-  const Spread each(n[0], axesBetween(2, knownRank(n[0])));
-  return castLike(scaledAndShifted(n, each.standardized(n.real("epsilon", kUsualEpsilon))), n[0]);
+  const SDVariable unit = standardized(n, n[0], axesBetween(2, knownRank(n[0])));
+  return castLike(scaledAndShifted(n, unit), n[0]);
 }
 
 SDVariable groupNormalization(N n) {
   requireFloatStatistics(n);
-  const SDVariable groups = n.sd.reshape(n[0], {n.sd.sizeAt(n[0], 0), n.integer("num_groups"), -1});
-  const SDVariable unit = Spread(groups, {2}).standardized(n.real("epsilon", kUsualEpsilon));
+  checkRankAtLeast(n[0], 2);
+  const int64_t count = n.integer("num_groups");
+  if (count < 1) throw ValueError("there cannot be ", count, " groups");
+  const SDVariable channels = n.sd.sizeAt(n[0], 1);
+  const SDVariable members = requireEqual(
+      sizeOver(n[0], axesBetween(1, knownRank(n[0]))) / count, channels / count * count, channels,
+      ShapeError("the channels do not divide among ", count, " groups"));
+  const SDVariable unit =
+      standardized(n, n.sd.reshape(n[0], {n.sd.sizeAt(n[0], 0), count, members}), {-1});
   constexpr int64_t kFirstWithScalePerChannel = 21;
   return castLike(n.opset < kFirstWithScalePerChannel
                       ? reshapeLike(scaledAndShifted(n, unit), n[0])
@@ -104,14 +108,15 @@ bool hasPlainGain(N n, const List& axes) {
 Vars layerNormalization(N n) {
   const List axes = normalizedAxes(n);
   const double epsilon = n.real("epsilon", kUsualEpsilon);
-  const Spread rows(n[0], axes);
   const SDVariable x = widened(n[0]);
   SDVariable y = hasPlainGain(n, axes) ? n.nn.layerNorm(x, widened(n[1]), axes, epsilon)
-                                       : rows.standardized(epsilon) * widened(n[1]);
+                                       : standardized(n, x, axes) * widened(n[1]);
   if (n.has(2)) y += widened(n[2]);
+  if (n.outputCount() == 1) return {castLike(y, n[0])};
   const DataType stash = n.dataType("stash_type", DataType::FLOAT);
-  return {castLike(y, n[0]), n.sd.castTo(rows.mean, stash),
-          n.sd.castTo(rows.reciprocal(epsilon), stash)};
+  const SDVariable variance = n.sd.variance(asDouble(x), false, true, axes);
+  return {castLike(y, n[0]), n.sd.castTo(n.sd.mean(x, true, axes), stash),
+          n.sd.castTo(rsqrt(variance + epsilon), stash)};
 }
 
 SDVariable rmsNormalization(N n) {
@@ -119,13 +124,17 @@ SDVariable rmsNormalization(N n) {
   const double epsilon = n.real("epsilon", kUsualEpsilon);
   if (hasPlainGain(n, axes)) return n.nn.rmsNorm(n[0], n[1], axes, epsilon);
   const SDVariable x = widened(n[0]);
-  return castLike(x * rsqrt(n.sd.mean(square(x), true, axes) + epsilon), n[1]) * n[1];
+  return castLike(n.nn.rmsNorm(x, unitGain(x, axes), axes, epsilon), n[1]) * n[1];
 }
 
+/// Its epsilon is added after the root, so it is no layer norm.
 SDVariable meanVarianceNormalization(N n) {
-  constexpr double kGuard = 1e-9;
-  const Spread spread(n[0], n.integers("axes", List{0, 2, 3}));
-  return castLike(spread.deviations / (sqrt(spread.variance) + kGuard), n[0]);
+  const List axes = n.integers("axes", List{0, 2, 3});
+  const SDVariable x = asDouble(require(n[0], kFloating));
+  const SDVariable rough = x - n.sd.mean(x, true, axes);
+  const SDVariable deviations = rough - n.sd.mean(rough, true, axes);  // Less the mean's rounding.
+  const SDVariable spread = n.sd.standardDeviation(x, false, true, axes);
+  return castLike(deviations / (spread + n.real("epsilon", 1e-9)), n[0]);
 }
 
 /// For logarithms of chances [N, classes, ...], with the labels and class weights of the node.
@@ -161,7 +170,6 @@ Lowerings layerLowerings() {
       {"GroupNormalization", groupNormalization},
       {"InstanceNormalization", instanceNormalization},
       {"LayerNormalization", layerNormalization},
-      {"MatMul", [](N n) { return n.sd.mmul(n[0], n[1]); }},
       {"MeanVarianceNormalization", meanVarianceNormalization},
       {"NegativeLogLikelihoodLoss", [](N n) { return negativeLogLikelihood(n, widened(n[0])); }},
       {"RMSNormalization", rmsNormalization},

@@ -3,41 +3,92 @@
 #include <algorithm>
 
 #include "tapeless/graph/dependencies.h"
+#include "tapeless/ops/control/gradient_blocks.h"
 #include "tapeless/ops/feeds.h"
+#include "tapeless/serialization/onnx/interface_internal.h"
 #include "tapeless/serialization/onnx/onnx.h"
 #include "tapeless/serialization/onnx/scope_internal.h"
 
 namespace tapeless::onnx {
 namespace {
 
-/// What is taken of the known inputs, because some op has needed it.
+/// What is taken as given, because some op has needed it.
 struct Fixed {
-  NamedArrays values;
+  NamedArrays values;  ///< Of the known inputs.
   NamedArrays shapes;
+  bool defaults = false;  ///< The inputs' initializers, unless they are weights.
 };
 
-void addInputs(Scope& scope, const GraphProto& body, const Fixed& fixed) {
+/// Ops get a literal in place of a fixed input, whose name only shows what it was.
+void addFixedInput(Scope& scope, const std::string& name, const NDArray& array) {
+  Graph& graph = scope.graph();
+  const Value leaf = Value::constant(array);
+  graph.setName(graph.addLeaf(leaf), name);
+  scope.define(name, {graph, graph.addLeaf(leaf)});
+}
+
+NDArray suitedTo(const ValueInfoProto& input, const NDArray& given) {
+  requireSuits(Value::placeholder(typeOf(input)), given, "the array for ");
+  return given;
+}
+
+void addInput(Scope& scope, const ValueInfoProto& input, const Fixed& fixed) {
+  const std::string& name = input.name();
+  if (fixed.values.contains(name)) {
+    addFixedInput(scope, name, suitedTo(input, fixed.values.at(name)).dup());
+    return;
+  }
+  TensorType type = typeOf(input);
+  if (fixed.shapes.contains(name)) type.shape = suitedTo(input, fixed.shapes.at(name)).shape();
+  Graph& graph = scope.graph();
+  const ValueId id = graph.addLeaf(Value::placeholder(type));
+  graph.setName(id, name);
+  scope.define(name, {graph, id});
+}
+
+/// For an input whose initializer is its default.
+void addDefault(Scope& scope, const TensorProto& tensor, const Survey& survey, const Fixed& fixed) {
+  Graph& graph = scope.graph();
+  const Value leaf = scope.leafOf(tensor);
+  const bool isWeight = leaf.kind == VariableType::VARIABLE;
+  const bool holdsSizes = leaf.type.dtype == DataType::INT64 && survey.settings.contains(&tensor);
+  if (holdsSizes || (fixed.defaults && !isWeight)) {
+    addFixedInput(scope, tensor.name(), leaf.array);
+    return;
+  }
+  const SDVariable source(graph, graph.addLeaf(leaf));
+  graph.setName(source.id(), tensor.name());
+  allowFeeding(graph, tensor.name());
+  // Nothing may be inferred from a constant that a feed can replace.
+  const CallScope call(graph, std::make_shared<const Call>(Call{"Identity"}));
+  scope.define(tensor.name(), isWeight ? source : after(source, source));
+}
+
+/// The inputs and the initializers.
+void addSources(Scope& scope, const Survey& survey, const Fixed& fixed) {
+  const GraphProto& body = survey.model.graph();
   std::set<std::string_view> initialized;
   for (const TensorProto& tensor : body.initializer()) initialized.insert(tensor.name());
-  Graph& graph = scope.graph();
+  std::set<std::string_view> inputs;
   for (const ValueInfoProto& input : body.input()) {
-    if (initialized.contains(input.name())) continue;
+    inputs.insert(input.name());
+    if (initialized.contains(input.name()) && !fixed.values.contains(input.name())) continue;
     try {
-      Value leaf = Value::placeholder(typeOf(input));
-      const bool isConstant = fixed.values.contains(input.name());
-      if (isConstant || fixed.shapes.contains(input.name())) {
-        const NDArray& given = (isConstant ? fixed.values : fixed.shapes).at(input.name());
-        requireSuits(leaf, given, "the array for ");
-        leaf = isConstant ? Value::constant(given.dup())
-                          : Value::placeholder({given.dataType(), given.shape()});
-      }
-      // Ops get a literal in place of a fixed input, whose name only shows what it was.
-      const ValueId named = graph.addLeaf(leaf);
-      graph.setName(named, input.name());
-      scope.define(input.name(), {graph, isConstant ? graph.addLeaf(leaf) : named});
+      addInput(scope, input, fixed);
     } catch (Error& error) {
       error.addContext(message("the input '", input.name(), "'"));
       throw;
+    }
+  }
+  // Earlier models had to list every initializer as an input.
+  constexpr int64_t kFirstWithDefaults = 4;
+  for (const TensorProto& tensor : initializersOf(body)) {
+    const bool isInput = inputs.contains(tensor.name());
+    if (isInput && fixed.values.contains(tensor.name())) continue;
+    if (isInput && survey.model.ir_version() >= kFirstWithDefaults) {
+      addDefault(scope, tensor, survey, fixed);
+    } else {
+      scope.addInitializer(tensor);
     }
   }
 }
@@ -84,11 +135,11 @@ std::shared_ptr<Graph> build(const Survey& survey, TensorReader& tensors, const 
   Import import{survey, tensors, *graph, cost,
                 4 * cost + 256 * survey.cost + body.initializer_size()};
   Scope scope(import);
-  addInputs(scope, body, fixed);
-  scope.addInitializers(body);
+  addSources(scope, survey, fixed);
   scope.addNodes(body.node());
   markOutputs(scope, body);
   retireUnused(*graph);
+  keepInterface(survey.model, *graph);
   return graph;
 }
 
@@ -107,13 +158,18 @@ bool fixInputsOf(V needed, const NamedArrays& known, NamedArrays& fixed) {
 
 std::shared_ptr<Graph> buildFixingInputs(const Survey& survey, TensorReader& tensors,
                                          const NamedArrays& known) {
-  for (Fixed fixed;;) {
+  Fixed fixed;
+  for (const TensorProto& tensor : survey.model.graph().initializer()) {
+    if (known.contains(tensor.name())) fixed.values.insert(*known.find(tensor.name()));
+  }
+  for (;;) {
     try {
       return build(survey, tensors, fixed);
     } catch (const UnknownValueError& error) {
-      if (!fixInputsOf(error.variable, known, fixed.values)) throw;
+      if (fixInputsOf(error.variable, known, fixed.values)) continue;
+      if (std::exchange(fixed.defaults, true)) throw;
     } catch (const RankError&) {
-      if (fixed.shapes.size() == known.size()) throw;
+      if (fixed.shapes.size() == known.size() && std::exchange(fixed.defaults, true)) throw;
       fixed.shapes = known;
     }
   }

@@ -14,14 +14,19 @@ std::optional<NDArray> knownValue(V x) {
   return known ? std::optional(NDArray::fromFlat(x.getShape(), *known)) : std::nullopt;
 }
 
-OnnxNode::OnnxNode(Scope& scope, const NodeProto& proto)
+SDVariable settled(V x) {
+  const std::optional<NDArray> known = knownValue(x);
+  return known ? x.sd().constant(*known) : x;
+}
+
+OnnxNode::OnnxNode(Scope& scope, const NodeProto& proto, Vars inputs)
     : sd(scope.graph()),
       math(scope.graph()),
       nn(scope.graph()),
       opset(scope.opset()),
       scope_(scope),
       proto_(proto),
-      inputs_(scope.inputsOf(proto)),
+      inputs_(std::move(inputs)),
       attributes_(scope.attributesOf(proto)) {}
 
 bool OnnxNode::has(size_t input) {
@@ -122,6 +127,8 @@ Vars OnnxNode::call(std::string_view name, const Vars& arguments) {
   return scope_.callGraph(find(name, AttributeKind::Graph, true)->g(), arguments);
 }
 
+Roundings& OnnxNode::roundings() const { return scope_.roundings(); }
+
 void OnnxNode::requireAllAsked() const {
   for (const auto& [name, attribute] : attributes_) {
     if (!asked_.contains(name)) throw ValueError("the attribute '", name, "' is not supported");
@@ -132,6 +139,8 @@ void OnnxNode::requireAllAsked() const {
 }
 
 SDVariable asScalar(V x) { return x.getShape().isScalar() ? x : x.sd().reshape(x, {}); }
+
+SDVariable asDouble(V x) { return x.sd().castTo(x, DataType::DOUBLE); }
 
 SDVariable entryOf(V list, int64_t i) { return list.sd().gather(list, list.sd().constant(i), 0); }
 

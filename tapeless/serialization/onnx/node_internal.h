@@ -10,6 +10,7 @@
 
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/shape/checks.h"
+#include "tapeless/serialization/onnx/roundings_internal.h"
 #include "tapeless/serialization/onnx/rule_internal.h"
 #include "tapeless/serialization/onnx/tensors_internal.h"
 
@@ -33,11 +34,14 @@ class UnknownValueError : public ValueError {
 
 /// The data of `x`, if it is known while building.
 std::optional<NDArray> knownValue(V x);
+/// `x`, as a literal if it is known, so that what follows from it is known too.
+SDVariable settled(V x);
 
 /// One node of a model. An input or attribute that its rule never asks about is refused.
 class OnnxNode {
  public:
-  OnnxNode(Scope& scope, const NodeProto& proto);
+  /// `inputs` is null where one is left out.
+  OnnxNode(Scope& scope, const NodeProto& proto, Vars inputs);
 
   SDBase sd;
   SDMath math;
@@ -80,6 +84,7 @@ class OnnxNode {
   /// Builds the graph of that attribute, which sees the values around this node.
   Vars call(std::string_view name, const Vars& arguments);
 
+  Roundings& roundings() const;
   void requireAllAsked() const;
 
  private:
@@ -87,7 +92,7 @@ class OnnxNode {
 
   Scope& scope_;
   const NodeProto& proto_;
-  Vars inputs_;  ///< Null where one is left out.
+  Vars inputs_;
   AttributeMap attributes_;
   size_t inputsAsked_ = 0;
   std::set<std::string_view> asked_;
@@ -96,7 +101,7 @@ class OnnxNode {
 using N = OnnxNode&;
 
 inline constexpr int64_t kFirstOpset = 7;
-inline constexpr int64_t kLastOpset = 26;
+inline constexpr int64_t kLastOpset = 29;
 
 struct Lowering {
   std::string_view op;
@@ -111,6 +116,7 @@ using Lowerings = std::span<const Lowering>;
 Lowerings activationLowerings();
 Lowerings controlLowerings();
 Lowerings elementwiseLowerings();
+Lowerings idiomLowerings();
 Lowerings indexingLowerings();
 Lowerings layerLowerings();
 Lowerings quantizationLowerings();
@@ -133,6 +139,9 @@ SDVariable asScalar(V x);
 /// Element `i` of a vector.
 SDVariable entryOf(V list, int64_t i);
 SDVariable moveAxis(V x, int64_t from, int64_t to);
+SDVariable asDouble(V x);
+/// The p-norm over `axes`, which it keeps, without overflow.
+SDVariable lpNorm(V x, int64_t p, const List& axes);
 /// The axes before `axis` become the rows, and the others the columns.
 SDVariable asMatrix(V x, int64_t axis);
 /// Adds to each end of `axis`, or takes away for a negative amount. `fill` is for "constant".

@@ -19,7 +19,8 @@ struct OnnxOptions {
   /// A few ops need an input while the graph is built, as a reduction does its axes. If that
   /// depends on inputs of the model, those become constants with the arrays given here.
   /// All other inputs stay placeholders, which take these arrays' shapes only if an op needs a
-  /// rank that is not known otherwise.
+  /// rank that is not known otherwise. An array for an input that has an initializer always makes
+  /// that a constant.
   NamedArrays knownInputs = {};
 };
 

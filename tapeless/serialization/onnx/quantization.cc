@@ -16,6 +16,14 @@ SDVariable spreadOverData(N n, size_t input) {
   return given.getShape().size() == 1 ? asScalar(given) : alongAxisOf(given, n[0], axis);
 }
 
+/// `steps` rounded, plus `zero`, as `dtype`. The gradient passes wherever that does not saturate.
+SDVariable quantized(N n, V steps, V zero, DataType dtype) {
+  const SDVariable whole = castLike(round(steps), zero) + zero;
+  const SDVariable result = n.sd.castTo(whole, dtype);
+  const SDVariable fits = n.sd.eq(castLike(result, whole), whole);
+  return n.roundings().note(result, n.sd.where(steps, numberLike(steps, 0), fits));
+}
+
 SDVariable quantizeLinear(N n) {
   n.ignore({"saturate"});  // It is for floats of 8 bits.
   const auto orElse = [&](std::string_view name, DataType fallback) {
@@ -23,52 +31,58 @@ SDVariable quantizeLinear(N n) {
   };
   const DataType dtype = orElse("output_dtype", n.has(2) ? n[2].dataType() : DataType::UINT8);
   const DataType precision = orElse("precision", n[1].dataType());
-  const SDVariable ratio =
-      n.sd.castTo(n[0], precision) / n.sd.castTo(spreadOverData(n, 1), precision);
-  const SDVariable steps = n.sd.castTo(round(ratio), DataType::FLOAT);
-  return n.sd.castTo(n.has(2) ? steps + spreadOverData(n, 2) : steps, dtype);
+  const SDVariable steps =
+      n.roundings().cast(n[0], precision) / n.sd.castTo(spreadOverData(n, 1), precision);
+  return quantized(n, steps, n.has(2) ? spreadOverData(n, 2) : n.sd.constant(0.0F), dtype);
 }
 
 SDVariable dequantizeLinear(N n) {
-  const SDVariable steps = n.sd.castTo(n[0], DataType::FLOAT);
+  const SDVariable steps = n.roundings().cast(n[0], DataType::FLOAT);
   const SDVariable y = (n.has(2) ? steps - spreadOverData(n, 2) : steps) * spreadOverData(n, 1);
   return n.sd.castTo(
       y, n.integer("output_dtype", 0) == 0 ? n[1].dataType() : n.dataType("output_dtype"));
 }
 
+/// Whatever undoes the scale gives x again, so the scale passes no gradient.
 Vars dynamicQuantizeLinear(N n) {
   constexpr int kLevels = 255;
-  const SDVariable least = n.sd.scalarMin(n.sd.min(n[0]), 0);
-  const SDVariable span = n.sd.scalarMax(n.sd.max(n[0]), 0) - least;
-  const SDVariable scale = n.sd.replaceWhere(span, 1, Conditions::equals(0)) / kLevels;
+  const SDVariable x = n.sd.stopGradient(n[0]);
+  const SDVariable least = n.sd.scalarMin(n.sd.min(x), 0);
+  const SDVariable most = n.sd.scalarMax(n.sd.max(x), 0);
+  const SDVariable span = n.sd.replaceWhere(most - least, kLevels, Conditions::equals(0));
+  const SDVariable scale =
+      n.sd.where(span / kLevels, most / kLevels - least / kLevels, n.math.isFinite(span));
   const SDVariable zero = round(n.sd.clipByValue(-least / scale, 0, kLevels));
-  return {n.sd.castTo(round(n[0] / scale) + zero, DataType::UINT8), scale,
+  const SDVariable steps = n[0] / scale;
+  return {n.roundings().note(n.sd.castTo(round(steps) + zero, DataType::UINT8), steps), scale,
           n.sd.castTo(zero, DataType::UINT8)};
 }
 
 /// Sums of products of bytes are exact in DOUBLE.
-SDVariable exact(V x) { return x.sd().castTo(x, DataType::DOUBLE); }
+SDVariable exact(N n, size_t input) { return n.roundings().cast(n[input], DataType::DOUBLE); }
 
 /// A scale or a zero point, of which a vector lies along `axis` of `x`.
 SDVariable parameterOf(N n, size_t input, V x, int64_t axis) {
-  const SDVariable given = exact(n[input]);
+  const SDVariable given = asDouble(n[input]);
   if (given.getShape().size() == 1) return asScalar(given);
   return given.getShape().isVector() ? alongAxisOf(given, x, axis) : given;
 }
 
 SDVariable centred(N n, size_t input, size_t zeroPoint, int64_t axis) {
-  return n.has(zeroPoint) ? exact(n[input]) - parameterOf(n, zeroPoint, n[input], axis)
-                          : exact(n[input]);
+  const SDVariable x = exact(n, input);
+  return n.has(zeroPoint) ? x - parameterOf(n, zeroPoint, x, axis) : x;
 }
 
-SDVariable asSums(V x) { return x.sd().castTo(x.sd().castTo(x, DataType::INT64), DataType::INT32); }
+SDVariable asSums(N n, V x) {
+  return n.roundings().note(n.sd.castTo(n.sd.castTo(x, DataType::INT64), DataType::INT32), x);
+}
 
 SDVariable matMulInteger(N n) {
-  return asSums(n.sd.mmul(centred(n, 0, 2, -2), centred(n, 1, 3, -1)));
+  return asSums(n, n.sd.mmul(centred(n, 0, 2, -2), centred(n, 1, 3, -1)));
 }
 
 SDVariable convInteger(N n) {
-  return asSums(convolutionOf(n, centred(n, 0, 2, 1), centred(n, 1, 3, 0), {}));
+  return asSums(n, convolutionOf(n, centred(n, 0, 2, 1), centred(n, 1, 3, 0), {}));
 }
 
 /// For the ops that take (a, scale, zero point, b, scale, zero point, the result's scale and zero
@@ -76,17 +90,15 @@ SDVariable convInteger(N n) {
 SDVariable requantized(N n, V sums, int64_t axis) {
   const SDVariable factor =
       parameterOf(n, 1, sums, -2) * parameterOf(n, 4, sums, axis) / parameterOf(n, 6, sums, -2);
-  return castLike(round(sums * factor) + parameterOf(n, 7, sums, -2), n[7]);
+  return quantized(n, sums * factor, parameterOf(n, 7, sums, -2), n[7].dataType());
 }
 
 SDVariable qLinearMatMul(N n) {
-  // ONNX's text has an int8 result saturate, and its tests have it wrap.
-  if (n[7].dataType() != DataType::UINT8) throw TypeError("only a uint8 result is supported");
   return requantized(n, n.sd.mmul(centred(n, 0, 2, -2), centred(n, 3, 5, -1)), -1);
 }
 
 SDVariable qLinearConv(N n) {
-  const SDVariable bias = n.has(8) ? exact(n[8]) : SDVariable();
+  const SDVariable bias = n.has(8) ? exact(n, 8) : SDVariable();
   return requantized(n, convolutionOf(n, centred(n, 0, 2, 1), centred(n, 3, 5, 0), bias), 1);
 }
 
@@ -100,7 +112,7 @@ Lowerings quantizationLowerings() {
       {"DynamicQuantizeLinear", dynamicQuantizeLinear, kInFloats},
       {"MatMulInteger", matMulInteger, kInFloats},
       {"QLinearConv", qLinearConv, kInFloats},
-      {"QLinearMatMul", qLinearMatMul, "a uint8 result; computed in floats"},
+      {"QLinearMatMul", qLinearMatMul, kInFloats},
       {"QuantizeLinear", quantizeLinear, kInFloats},
   });
   return kTable;

@@ -1,6 +1,7 @@
 // Ops that work along axes.
 
 #include <array>
+#include <limits>
 
 #include "tapeless/serialization/onnx/node_internal.h"
 
@@ -17,12 +18,10 @@ SDVariable reduction(N n, SDVariable (*reduceOver)(V x, bool keep, const List& a
       n[0]);
 }
 
-SDVariable asReal(V x) {
-  return isFloating(x.dataType()) ? widened(x) : x.sd().castTo(x, DataType::DOUBLE);
-}
+SDVariable asReal(V x) { return isFloating(x.dataType()) ? widened(x) : asDouble(x); }
 
 SDVariable logOfSum(V x, bool keep, const List& axes) {
-  return log(x.sd().sum(asReal(x), keep, axes));
+  return log(x.sd().sum(asDouble(x), keep, axes));
 }
 
 SDVariable logSumExpOf(V x, bool keep, const List& axes) {
@@ -68,13 +67,34 @@ SDVariable hardmaxOf(V x, int64_t axis) {
   return castLike(sd.eq(places, sd.argmax(x, true, axis)), x);
 }
 
+/// For each slice, a constant that brings its largest magnitude to 1, or else 1.
+SDVariable unitOf(V x, const List& axes) {
+  const SDVariable peak = x.sd().stopGradient(x.sd().normmax(x, true, axes));
+  return x.sd().where(peak, numberLike(x, 1),
+                      x.math().logicalAnd(peak > 0, x.math().isFinite(peak)));
+}
+
 SDVariable lpNormalization(N n) {
   const int64_t axis = n.integer("axis", -1);
   const int64_t p = n.integer("p", 2);
   if (p != 1 && p != 2) throw ValueError("p must be 1 or 2, not ", p);
-  const SDVariable x = widened(n[0]);
-  const SDVariable norm = p == 1 ? n.sd.norm1(x, true, axis) : n.sd.norm2(x, true, axis);
-  return castLike(x / n.sd.replaceWhere(norm, 1, Conditions::equals(0)), n[0]);
+  // The norm itself may overflow.
+  const SDVariable x = widened(n[0]) / unitOf(widened(n[0]), {axis});
+  return castLike(x / n.sd.replaceWhere(lpNorm(x, p, {axis}), 1, Conditions::equals(0)), n[0]);
+}
+
+/// The places of the `k` least of each row. NaN counts as above infinity.
+SDVariable placesOfLeast(N n, V x, V k) {
+  // With its bits flipped, no integer overflows.
+  if (isInteger(x.dataType())) return n.nn.topK(castLike(n.sd.constant(-1), x) - x, k)[1];
+  // No float is left to rank NaN below -inf, so infinities and NaNs are ranked on their own.
+  const SDVariable infinity = numberLike(x, std::numeric_limits<double>::infinity());
+  const SDVariable isBelow = x < infinity;
+  const SDVariable first = n.nn.topK(-n.sd.where(x, infinity, isBelow), k)[1];
+  const SDVariable last = n.nn.topK(castLike(n.sd.eq(x, infinity), x) - castLike(isBelow, x), k)[1];
+  const SDVariable beyond =
+      positionsBelow(k) - n.sd.sum(n.sd.castTo(isBelow, DataType::INT64), true, -1);
+  return n.sd.where(first, n.math.takeAlongAxis(last, n.sd.scalarMax(beyond, 0), -1), beyond < 0);
 }
 
 Vars topK(N n) {
@@ -82,9 +102,7 @@ Vars topK(N n) {
   const int64_t axis = n.integer("axis", -1);
   const SDVariable k = n.has(1) ? asScalar(n[1]) : n.sd.constant(n.integer("k"));
   const SDVariable x = moveAxis(n[0], axis, -1);
-  // With its bits flipped, no integer overflows.
-  const SDVariable opposite = isInteger(x.dataType()) ? castLike(n.sd.constant(-1), x) - x : -x;
-  const SDVariable places = n.nn.topK(n.flag("largest", true) ? x : opposite, k)[1];
+  const SDVariable places = n.flag("largest", true) ? n.nn.topK(x, k)[1] : placesOfLeast(n, x, k);
   return {moveAxis(n.math.takeAlongAxis(x, places, -1), -1, axis), moveAxis(places, -1, axis)};
 }
 
@@ -94,12 +112,20 @@ List spatialAxes(V x) {
 }
 
 SDVariable globalLpPool(N n) {
-  const int64_t p = n.integer("p", 2);
-  const SDVariable sum = n.sd.sum(pow(abs(widened(n[0])), p), true, spatialAxes(n[0]));
-  return castLike(pow(sum, 1 / static_cast<double>(p)), n[0]);
+  return castLike(lpNorm(widened(n[0]), n.integer("p", 2), spatialAxes(n[0])), n[0]);
 }
 
 }  // namespace
+
+SDVariable lpNorm(V x, int64_t p, const List& axes) {
+  const SDBase sd = x.sd();
+  if (p < 1) throw ValueError("p cannot be ", p);
+  if (p <= 2) return p == 1 ? sd.norm1(x, true, axes) : sd.norm2(x, true, axes);
+  const SDVariable unit = unitOf(x, axes);
+  const SDVariable sum = sd.sum(pow(abs(x / unit), p), true, axes);
+  const SDVariable root = pow(sum, 1 / static_cast<double>(p)) * unit;
+  return sd.where(numberLike(x, 0), root, sd.eq(sum, 0));
+}
 
 Lowerings reductionLowerings() {
   using Which = kernels::Reduction;

@@ -61,6 +61,11 @@ class LiteralFolder {
 
 }  // namespace
 
+const Repeated<TensorProto>& initializersOf(const GraphProto& body) {
+  if (!body.sparse_initializer().empty()) throw ValueError("sparse weights are not supported");
+  return body.initializer();
+}
+
 void Scope::define(std::string_view name, V value) {
   if (!values_.emplace(name, value).second) throw ValueError("'", name, "' is defined twice");
 }
@@ -70,7 +75,7 @@ SDVariable Scope::at(std::string_view name) const {
     const auto found = scope->values_.find(name);
     if (found != scope->values_.end()) return found->second;
   }
-  throw ValueError("'", name, "' is used before it is defined");
+  throw ValueError("'", name, "' is used, but never defined");
 }
 
 void Scope::spend(int64_t cost) const {
@@ -81,23 +86,26 @@ void Scope::spend(int64_t cost) const {
 Scope Scope::nested(int64_t names) const {
   constexpr int64_t kNamesLikeANode = 16;
   spend(names / kNamesLikeANode);
-  constexpr int kDeepest = 64;
-  if (depth_ == kDeepest) throw ValueError("graphs and functions nest too deeply");
+  if (depth_ == kDeepestScope) throw ValueError("graphs and functions nest too deeply");
   Scope inner(import_);
   inner.opset_ = opset_;
   inner.depth_ = depth_ + 1;
   return inner;
 }
 
-SDVariable Scope::addWeight(const TensorProto& tensor) const {
+Value Scope::leafOf(const TensorProto& tensor) const {
   Value leaf = Value::constant(read(tensor));
-  const bool isReal = isFloating(leaf.type.dtype);
-  const int64_t rank = leaf.type.shape.rank();
-  if (isReal && rank > 0 && !import_.survey.settings.contains(tensor.name())) {
+  if (isFloating(leaf.type.dtype) && leaf.type.shape.rank() > 0 &&
+      !import_.survey.settings.contains(&tensor) && !isMask(leaf.array)) {
     leaf.kind = VariableType::VARIABLE;
   }
-  const SDVariable weight(graph(), graph().addLeaf(std::move(leaf)));
-  if (!isReal && rank <= 1) return weight;  // Sizes and axes are literals.
+  return leaf;
+}
+
+SDVariable Scope::addWeight(const TensorProto& tensor) const {
+  const SDVariable weight(graph(), graph().addLeaf(leafOf(tensor)));
+  // Sizes and axes are literals.
+  if (!isFloating(weight.dataType()) && weight.getShape().rank() <= 1) return weight;
   // Inner graphs may use one name for several values.
   NameTable& names = graph().names();
   const bool isFree = depth_ == 0 || names.find(tensor.name()) == kNoValue;
@@ -105,12 +113,9 @@ SDVariable Scope::addWeight(const TensorProto& tensor) const {
   return import_.weights[&tensor] = weight;
 }
 
-void Scope::addInitializers(const GraphProto& body) {
-  if (!body.sparse_initializer().empty()) throw ValueError("sparse weights are not supported");
-  for (const TensorProto& tensor : body.initializer()) {
-    const auto known = import_.weights.find(&tensor);
-    define(tensor.name(), known != import_.weights.end() ? known->second : addWeight(tensor));
-  }
+void Scope::addInitializer(const TensorProto& tensor) {
+  const auto known = import_.weights.find(&tensor);
+  define(tensor.name(), known != import_.weights.end() ? known->second : addWeight(tensor));
 }
 
 Vars Scope::inputsOf(const NodeProto& node) const {
@@ -140,7 +145,27 @@ AttributeMap Scope::attributesOf(const NodeProto& node) const {
 
 void Scope::addNodes(const Repeated<NodeProto>& nodes) {
   const LiteralFolder folder(graph(), import_.mostValues);
-  for (const NodeProto& node : nodes) addNode(node);
+  const auto [order, isNew] = import_.orders.try_emplace(&nodes);
+  if (isNew) order->second = inRunningOrder(nodes);
+  for (const NodeProto* node : order->second) addNode(*node);
+}
+
+Vars Scope::lower(const NodeProto& node) {
+  // The survey has not seen a graph that reaches a function as an attribute's default.
+  const Lowering* lowering = findLowering(node.op_type());
+  if (lowering == nullptr || !isStandardDomain(node.domain())) {
+    throw ValueError("the op is not supported");
+  }
+  const auto apply = [&](const Vars& inputs) {
+    OnnxNode reader(*this, node, inputs);
+    Vars results = lowering->rule(reader);
+    reader.requireAllAsked();
+    return results;
+  };
+  const Vars inputs = inputsOf(node);
+  Vars results = apply(inputs);
+  roundings().follow(node.op_type(), inputs, results, apply);
+  return results;
 }
 
 void Scope::addNode(const NodeProto& node) {
@@ -154,19 +179,8 @@ void Scope::addNode(const NodeProto& node) {
       if (input.isNull() || input.name().empty()) continue;
       call->arguments.push_back(graph().value(input.id()).name);
     }
-    Vars results;
-    if (const FunctionProto* function = import_.survey.functionOf(node)) {
-      results = callFunction(*function, node);
-    } else {
-      // The survey has not seen a graph that reaches a function as an attribute's default.
-      const Lowering* lowering = findLowering(node.op_type());
-      if (lowering == nullptr || !isStandardDomain(node.domain())) {
-        throw ValueError("the op is not supported");
-      }
-      OnnxNode reader(*this, node);
-      results = lowering->rule(reader);
-      reader.requireAllAsked();
-    }
+    const FunctionProto* function = import_.survey.functionOf(node);
+    Vars results = function != nullptr ? callFunction(*function, node) : lower(node);
     results.resize(node.output_size());
     for (int i = 0; i < node.output_size(); ++i) {
       if (node.output(i).empty()) continue;
@@ -187,7 +201,10 @@ SDVariable Scope::published(SDVariable result, const std::string& name, ValueId 
     if (known && known->rank() <= 1) return result.sd().constant(*known);
   }
   if (depth_ > 0) return result;
-  if (result.id() < firstNew || !result.name().empty()) result = result.sd().identity(result);
+  if (result.id() < firstNew || !result.name().empty()) {
+    const SDVariable original = std::exchange(result, result.sd().identity(result));
+    roundings().share(original, result);
+  }
   graph().setName(result.id(), name);
   return result;
 }
@@ -200,7 +217,7 @@ Vars Scope::callGraph(const GraphProto& body, const Vars& arguments) const {
     throw ValueError("its graph takes ", body.input_size(), " inputs, not ", arguments.size());
   }
   for (int i = 0; i < body.input_size(); ++i) inner.define(body.input(i).name(), arguments[i]);
-  inner.addInitializers(body);
+  for (const TensorProto& tensor : initializersOf(body)) inner.addInitializer(tensor);
   inner.addNodes(body.node());
   Vars results;
   for (const ValueInfoProto& output : body.output()) {

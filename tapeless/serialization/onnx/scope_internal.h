@@ -13,6 +13,17 @@ namespace tapeless::onnx {
 template <class T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 
+using NodeOrder = std::vector<const NodeProto*>;
+
+/// How deeply graphs and functions may nest.
+inline constexpr int kDeepestScope = 64;
+
+/// Each node after those that it reads, and otherwise as they are. Throws ValueError for a cycle.
+NodeOrder inRunningOrder(const Repeated<NodeProto>& nodes);
+
+/// Throws ValueError if it has sparse ones too.
+const Repeated<TensorProto>& initializersOf(const GraphProto& body);
+
 bool isStandardDomain(std::string_view domain);
 /// The version of the standard ops, or `fallback`. Throws ValueError if it is not supported.
 int64_t standardOpset(const Repeated<OpsetProto>& imports, int64_t fallback);
@@ -32,12 +43,16 @@ struct Survey {
   const ModelProto& model;
   int64_t opset;
   int64_t cost = 0;  ///< Of building each node once.
-  /// The values that some op takes as a setting or a statistic, which are not to be trained.
-  std::set<std::string_view> settings;
+  std::set<const TensorProto*> settings;
 
  private:
   std::map<std::array<std::string_view, 3>, const FunctionProto*> functions_;
 };
+
+/// The initializers that some op takes as a setting or a statistic, or that are only tested.
+std::set<const TensorProto*> settingsOf(const Survey& survey);
+/// Whether floating data is there to hide things, and was not learnt.
+bool isMask(const NDArray& array);
 
 /// What all the scopes of one import share.
 struct Import {
@@ -49,6 +64,8 @@ struct Import {
   int64_t mostValues;
   /// A graph that is built twice has its weights once.
   std::map<const TensorProto*, SDVariable> weights = {};
+  std::map<const Repeated<NodeProto>*, NodeOrder> orders = {};
+  Roundings roundings = {};
 };
 
 /// Builds one graph or function body, and knows its values by their names.
@@ -59,11 +76,14 @@ class Scope {
 
   Graph& graph() const { return import_.graph; }
   int64_t opset() const { return opset_; }
+  Roundings& roundings() const { return import_.roundings; }
   NDArray read(const TensorProto& tensor) const { return import_.tensors.read(tensor); }
 
   void define(std::string_view name, V value);
   SDVariable at(std::string_view name) const;
-  void addInitializers(const GraphProto& body);
+  /// A variable if it is a weight, and else a constant.
+  Value leafOf(const TensorProto& tensor) const;
+  void addInitializer(const TensorProto& tensor);
   void addNodes(const Repeated<NodeProto>& nodes);
   Vars callGraph(const GraphProto& body, const Vars& arguments) const;
 
@@ -78,6 +98,7 @@ class Scope {
   void spend(int64_t cost) const;
   SDVariable addWeight(const TensorProto& tensor) const;
   void addNode(const NodeProto& node);
+  Vars lower(const NodeProto& node);
   Vars callFunction(const FunctionProto& function, const NodeProto& node) const;
   SDVariable published(SDVariable result, const std::string& name, ValueId firstNew) const;
 

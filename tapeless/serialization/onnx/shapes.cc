@@ -31,6 +31,11 @@ SDVariable constantOfShape(N n) {
   return broadcastTo(n.sd.constant(value.withShape({})), n[0]);
 }
 
+SDVariable rangeOf(N n) {
+  n.ignore({"stash_type"});  // Ours counts in DOUBLE.
+  return n.sd.range(asScalar(n[0]), asScalar(n[1]), asScalar(n[2]), n[0].dataType());
+}
+
 /// Column minus row, for each place of the last two axes.
 SDVariable diagonalNumbers(V x) {
   const auto places = [&](int64_t axis) { return positionsBelow(x.sd().sizeAt(x, axis)); };
@@ -153,8 +158,10 @@ SDVariable spaceToDepth(N n) {
   const int64_t b = blockSize(n);
   const auto size = [&](int64_t axis) { return n.sd.sizeAt(n[0], axis); };
   const SDVariable blocks = n.sd.reshape(n[0], {size(0), size(1), size(2) / b, b, size(3) / b, b});
-  return n.sd.reshape(permuteAxes(blocks, {0, 3, 5, 1, 2, 4}),
-                      {size(0), size(1) * (b * b), size(2) / b, size(3) / b});
+  const bool isDepthLast = n.choice("mode", {"DCR", "CRD"}) == "DCR";
+  return n.sd.reshape(
+      permuteAxes(blocks, isDepthLast ? List{0, 3, 5, 1, 2, 4} : List{0, 1, 3, 5, 2, 4}),
+      {size(0), size(1) * (b * b), size(2) / b, size(3) / b});
 }
 
 SDVariable pad(N n) {
@@ -212,24 +219,33 @@ SDVariable padAxis(V x, int64_t axis, V before, V after, std::string_view mode, 
   const auto outward = [&](V amount) { return sd.scalarMax(amount, 0); };
   const SDVariable cutBefore = outward(0 - before);
   const SDVariable cut = cutBefore + outward(0 - after);
-  const SDVariable size = sd.sizeAt(x, axis) - cut;
-  const SDVariable kept =
-      isZero(cut)
-          ? x
-          : sliceAxis(x, axis, cutBefore,
-                      requireNonNegative(size, size, ShapeError("it crops more than there is")));
-  if (isZero(outward(before)) && isZero(outward(after))) return kept;
+  SDVariable size = sd.sizeAt(x, axis);
+  SDVariable kept = x;
+  SDVariable front = outward(before);
+  SDVariable back = outward(after);
+  const bool onlyCrops = isZero(front) && isZero(back);
+  if (!isZero(cut)) {
+    // A constant border at one end may be cropped from the other.
+    const SDVariable left = mode == "constant" ? size + before + after : size - cut;
+    const SDVariable excess = outward(cut - size);
+    const SDVariable start = sd.min(cutBefore, size);
+    size = requireNonNegative(size - cut + excess, left, ShapeError("it crops more than there is"));
+    kept = sliceAxis(x, axis, start, size);
+    front = outward(front - excess);
+    back = outward(back - excess);
+  }
+  if (onlyCrops) return kept;
   if (mode != "constant") {
-    const SDVariable places = positionsBelow(outward(before) + size + outward(after));
-    return sd.gather(kept, sourcesOfPadding(places - outward(before), size, mode), axis);
+    const SDVariable places = positionsBelow(front + size + back);
+    return sd.gather(kept, sourcesOfPadding(places - front, size, mode), axis);
   }
   const auto border = [&](V amount) {
     std::vector<SDInteger> sizes;
     for (const int64_t each : axesBetween(0, knownRank(x))) sizes.emplace_back(sd.sizeAt(x, each));
-    sizes[normalizeAxis(axis, knownRank(x))] = outward(amount);
+    sizes[normalizeAxis(axis, knownRank(x))] = amount;
     return broadcastTo(fill, Sizes(sizes).toVariable(x.graph()));
   };
-  return sd.concat(axis, {border(before), kept, border(after)});
+  return sd.concat(axis, {border(front), kept, border(back)});
 }
 
 Lowerings shapeLowerings() {
@@ -243,10 +259,7 @@ Lowerings shapeLowerings() {
       {"EyeLike", eyeLike},
       {"Flatten", flatten},
       {"Pad", pad},
-      {"Range",
-       [](N n) {
-         return n.sd.range(asScalar(n[0]), asScalar(n[1]), asScalar(n[2]), n[0].dataType());
-       }},
+      {"Range", rangeOf},
       {"Reshape", reshape},
       {"Shape", shapeOf},
       {"Size", [](N n) { return n.sd.size(n[0]); }},

@@ -22,6 +22,12 @@ SDVariable cosineWindow(N n, double a, double b, double c) {
                      n.dataType("output_datatype", DataType::FLOAT));
 }
 
+SDVariable hammingWindow(N n) {
+  constexpr int64_t kFirstWithCoefficients = 29;
+  if (n.opset < kFirstWithCoefficients) return cosineWindow(n, 25.0 / 46, 21.0 / 46, 0);
+  return cosineWindow(n, n.real("alpha", 0.54), n.real("beta", 0.46), 0);
+}
+
 /// For frames [..., length, 1 or 2] of real or complex numbers, their spectra [..., bins, 2].
 SDVariable spectraOf(V frames, V length, bool isOneSided) {
   const SDBase sd = frames.sd();
@@ -54,7 +60,7 @@ SDVariable shortTimeFourierTransform(N n) {
 Lowerings signalLowerings() {
   static constexpr auto kTable = std::to_array<Lowering>({
       {"BlackmanWindow", [](N n) { return cosineWindow(n, 0.42, 0.5, 0.08); }},
-      {"HammingWindow", [](N n) { return cosineWindow(n, 25.0 / 46, 21.0 / 46, 0); }},
+      {"HammingWindow", hammingWindow},
       {"HannWindow", [](N n) { return cosineWindow(n, 0.5, 0.5, 0); }},
       {"STFT", shortTimeFourierTransform, "time and memory grow with the square of a frame"},
   });

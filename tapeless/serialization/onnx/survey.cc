@@ -5,49 +5,12 @@
 namespace tapeless::onnx {
 namespace {
 
-/// From which input on an op takes settings or statistics, even if they are floating.
-int firstSetting(std::string_view op) {
-  static const std::map<std::string_view, int> kFirst = {{"BatchNormalization", 3},
-                                                         {"Clip", 1},
-                                                         {"DequantizeLinear", 1},
-                                                         {"Dropout", 1},
-                                                         {"OneHot", 1},
-                                                         {"Pad", 1},
-                                                         {"Pow", 1},
-                                                         {"Range", 0},
-                                                         {"QuantizeLinear", 1},
-                                                         {"Resize", 1},
-                                                         {"Upsample", 1},
-                                                         {"RotaryEmbedding", 1},
-                                                         {"NegativeLogLikelihoodLoss", 2},
-                                                         {"SoftmaxCrossEntropyLoss", 2}};
-  const auto found = kFirst.find(op);
-  return found == kFirst.end() ? INT32_MAX : found->second;
-}
-
 /// Empty if the node's op is supported.
 std::string refusalOf(const NodeProto& node, int64_t opset) {
   if (!isStandardDomain(node.domain())) return message(node.domain(), ".", node.op_type());
   const Lowering* lowering = findLowering(node.op_type());
   if (lowering == nullptr) return node.op_type().empty() ? "one without a name" : node.op_type();
   return opset < lowering->firstOpset ? message(node.op_type(), " of opset ", opset) : "";
-}
-
-void noteSettings(const NodeProto& node, std::set<std::string_view>& settings) {
-  for (int i = firstSetting(node.op_type()); i < node.input_size(); ++i) {
-    settings.insert(node.input(i));
-  }
-}
-
-/// Exporters hand on a tensor that occurs twice through an Identity.
-void noteSourcesOfSettings(const GraphProto& graph, std::set<std::string_view>& settings) {
-  for (auto node = graph.node().rbegin(); node != graph.node().rend(); ++node) {
-    const bool handsOn = node->op_type() == "Identity" || node->op_type() == "Cast";
-    if (handsOn && node->input_size() == 1 && node->output_size() == 1 &&
-        settings.contains(node->output(0))) {
-      settings.insert(node->input(0));
-    }
-  }
 }
 
 }  // namespace
@@ -99,7 +62,6 @@ Survey::Survey(const ModelProto& surveyed)
       if (function != nullptr && seen.insert(function).second) {
         pending.emplace_back(&function->node(), standardOpset(function->opset_import(), opset));
       }
-      noteSettings(node, settings);
       AttributeMap attributes;
       for (const AttributeProto& attribute : node.attribute()) {
         attributes[attribute.name()] = &attribute;
@@ -108,11 +70,11 @@ Survey::Survey(const ModelProto& surveyed)
       cost += costOf(node, attributes);
     }
   }
-  noteSourcesOfSettings(model.graph(), settings);
   refused.erase("");
   std::string list;
   for (const std::string& op : refused) list += message(list.empty() ? "" : ", ", op);
   if (!list.empty()) throw ValueError("these ops are not supported: ", list);
+  settings = settingsOf(*this);
 }
 
 const FunctionProto* Survey::functionOf(const NodeProto& node) const {

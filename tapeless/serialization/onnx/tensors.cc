@@ -19,6 +19,15 @@ std::vector<int64_t> sizesOf(const TensorProto& tensor) {
   return {tensor.dims().begin(), tensor.dims().end()};
 }
 
+/// The largest number if it is more than that.
+uint64_t byteCountOf(const TensorProto& tensor, DataType dtype) {
+  uint64_t count = sizeOf(dtype);
+  for (const int64_t size : tensor.dims()) {
+    if (__builtin_mul_overflow(count, size, &count)) count = UINT64_MAX;
+  }
+  return count;
+}
+
 /// Each element is the low bytes of one of `numbers`.
 template <class T>
 std::string lowBytesOf(const google::protobuf::RepeatedField<T>& numbers, size_t width) {
@@ -55,7 +64,7 @@ DataType dataTypeOfCode(int64_t code) {
   constexpr int64_t kString = 8;
   constexpr int64_t kFirstComplex = 14;
   constexpr int64_t kFirstNarrow = 17;
-  constexpr int64_t kLastNarrow = 26;
+  constexpr int64_t kLastNarrow = 28;
   std::string_view kind = "not known";
   if (code == kString) kind = "strings";
   if (code >= kFirstComplex && code <= kLastNarrow) {
@@ -133,18 +142,19 @@ NDArray TensorReader::readExternal(const TensorProto& tensor) {
     if (entry.key() == "length") length = parseByteCount(entry);
   }
   const fs::path path = checkedPath(location);
+  const DataType dtype = dataTypeOfCode(tensor.data_type());
+  const uint64_t count = length ? *length : byteCountOf(tensor, dtype);
   std::error_code failure;
   const uint64_t size = fs::file_size(path, failure);
-  if (failure || offset > size || length.value_or(0) > size - offset) {
+  if (failure || offset > size || count > size - offset) {
     throw FileError("its external data lies beyond the end of '", location, "'");
   }
-  const uint64_t count = length.value_or(size - offset);
   // Tied weights may share bytes, but a small file must not fill the memory.
   constexpr uint64_t kMostSharing = 4;
   if ((bytesTaken_[path] += count) / kMostSharing > size) {
     throw FileError("too many tensors share the bytes of '", location, "'");
   }
-  const NDArray array = arrayForBytes(sizesOf(tensor), dataTypeOfCode(tensor.data_type()), count);
+  const NDArray array = arrayForBytes(sizesOf(tensor), dtype, count);
   std::ifstream in(path, std::ios::binary);
   in.seekg(static_cast<std::streamoff>(offset));
   if (!in.read(static_cast<char*>(array.mutableRawData()), static_cast<std::streamsize>(count))) {

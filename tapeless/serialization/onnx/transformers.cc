@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/shape/permute.h"
 #include "tapeless/serialization/onnx/node_internal.h"
 
@@ -42,36 +43,86 @@ SDVariable forEachHeadOf(V q, V x) {
                     {size(0), sd.sizeAt(q, 1), size(2), size(3)});
 }
 
-/// What is to be hidden from the scores, and added to them. Either may be null.
+/// Which keys each query sees, and what is added to its scores. Either may be null.
 struct Masks {
   Masks(N n, V q, V k) {
     const SDVariable keyCount = n.sd.sizeAt(k, 2);
+    if (n.has(3)) takeMask(n[3], q, keyCount);
     const SDVariable keys = positionsBelow(keyCount);
-    if (n.has(3)) {
-      const bool isBool = n[3].dataType() == DataType::BOOL;
-      const SDVariable mask = isBool ? n[3] : castLike(n[3], q);
-      // Opset 24 hides the keys beyond a short mask, which opset 23 broadcasts.
-      const SDVariable missing = keyCount - (n.opset > 23 ? n.sd.sizeAt(mask, -1) : keyCount);
-      (isBool ? visible : bias) = padAxis(mask, -1, numberLike(keys, 0), missing, "constant",
-                                          isBool ? n.sd.constant(false) : numberLike(q, kHidden));
+    const SDVariable queryCount = n.sd.sizeAt(q, 2);
+    // The queries come after the cached keys, or are the last of those that are no padding.
+    SDVariable queries = insertAxes(positionsBelow(queryCount), {1});
+    if (n.has(4)) queries += n.sd.sizeAt(n[4], 2);
+    if (n.has(6)) {
+      const SDVariable lengths = insertAxes(asIndices(n[6]), {1, 2, 3});
+      if (!n.has(4)) queries += lengths - queryCount;
+      narrow(keys < lengths);
     }
-    if (n.flag("is_causal")) {
-      const SDVariable queries = insertAxes(positionsBelow(n.sd.sizeAt(q, 2)), {1});
-      narrow(keys <= (n.has(4) ? queries + n.sd.sizeAt(n[4], 2) : queries));
-    }
-    if (n.has(6)) narrow(keys < insertAxes(asIndices(n[6]), {1, 2, 3}));
+    if (n.flag("is_causal")) narrow(keys <= queries);
+    const auto limit = [&](std::string_view name, V distances) {
+      const int64_t size = n.integer(name, -1);
+      if (size < -1) throw ValueError("the ", name, " cannot be ", size);
+      if (size >= 0) narrow(distances <= size);
+    };
+    limit("left_window_size", queries - keys);
+    limit("right_window_size", keys - queries);
+  }
+
+  /// A mask of one column broadcasts. Any other hides the keys beyond its end.
+  void takeMask(V given, V q, V keyCount) {
+    const SDBase sd = q.sd();
+    const bool isBool = given.dataType() == DataType::BOOL;
+    const SDVariable mask =
+        insertAxes(isBool ? given : castLike(given, q), axesBetween(0, 2 - knownRank(given)));
+    const SDVariable width = settled(sd.sizeAt(mask, -1));
+    const SDVariable missing =
+        sd.scalarMax(keyCount - width, 0) * castLike(sd.neq(width, 1), width);
+    const SDVariable whole = padAxis(mask, -1, numberLike(width, 0), missing, "constant",
+                                     isBool ? sd.constant(false) : numberLike(q, kHidden));
+    if (!isBool) bias = whole;
+    narrow(isBool ? whole : sd.neq(whole, kHidden));
   }
 
   void narrow(V to) { visible = visible.isNull() ? to : to.math().logicalAnd(visible, to); }
+
   SDVariable appliedTo(V scores) const {
-    const SDVariable biased = bias.isNull() ? scores : scores + bias;
-    return visible.isNull() ? biased
-                            : scores.sd().where(biased, numberLike(scores, kHidden), visible);
+    if (visible.isNull()) return scores;
+    return scores.sd().where(bias.isNull() ? scores : scores + bias, numberLike(scores, kHidden),
+                             visible);
+  }
+
+  /// `k` with zeros for the keys that no query sees, so that a NaN there reaches no gradient.
+  SDVariable seenOf(V k) const {
+    if (visible.isNull()) return k;
+    const SDVariable isSeen = reduce(kernels::Reduction::Max, visible, {{-2}, true});
+    return k.sd().where(k, numberLike(k, 0), transposeMatrices(isSeen));
+  }
+
+  /// weights times v, in which a hidden value has no effect even if it is not finite.
+  SDVariable mixed(V weights, V v) const {
+    const SDBase sd = v.sd();
+    const auto plain = [&] { return sd.mmul(weights, v); };
+    if (visible.isNull()) return plain();
+    const SDVariable isFinite = v.math().isFinite(v);
+    const auto guarded = [&] {
+      const SDVariable faults =
+          sd.mmul(broadcastLike(castLike(visible, v), weights), castLike(logicalNot(isFinite), v));
+      return sd.where(sd.stopGradient(plain()),
+                      sd.mmul(weights, sd.where(v, numberLike(v, 0), isFinite)), faults > 0);
+    };
+    return control::choose(reduce(kernels::Reduction::Min, isFinite, {}), plain, guarded)[0];
   }
 
   SDVariable visible;
   SDVariable bias;
 };
+
+/// The softmax, and zeros for a query that sees no key.
+SDVariable weightsOf(N n, V scores) {
+  const SDVariable zero = numberLike(scores, 0);
+  const SDVariable seesNone = n.sd.eq(n.sd.max(scores, true, -1), kHidden);
+  return n.sd.where(zero, n.nn.softmax(n.sd.where(zero, scores, seesNone)), seesNone);
+}
 
 Vars attention(N n) {
   const auto withPast = [&](size_t input, size_t past) {
@@ -95,15 +146,16 @@ Vars attention(N n) {
   }
 
   const SDVariable factor = scale ? numberLike(q, *scale) : rsqrt(castLike(n.sd.sizeAt(q, 3), q));
-  Vars stages = {n.sd.mmul(q, k, false, true, false) * factor};
-  stages.push_back(masks.appliedTo(stages[0]));
-  stages.push_back(cap > 0 ? tanh(stages[1] / cap) * cap : stages[1]);
-  stages.push_back(castLike(
-      n.nn.softmax(wantsDouble ? n.sd.castTo(stages[2], DataType::DOUBLE) : stages[2]), q));
+  const bool showsAllKeys = n.wants(3) && shown < 2;
+  Vars stages = {n.sd.mmul(q * factor, showsAllKeys ? k : masks.seenOf(k), false, true, false)};
+  stages.push_back(cap > 0 ? tanh(stages[0] / cap) * cap : stages[0]);
+  stages.push_back(masks.appliedTo(stages[1]));
+  stages.push_back(castLike(weightsOf(n, wantsDouble ? asDouble(stages[2]) : stages[2]), q));
   if (shown < 0 || shown >= std::ssize(stages)) {
     throw ValueError("the qk_matmul_output_mode ", shown, " is not supported");
   }
-  return {joinedLikeInput(n, n.sd.mmul(stages[3], v)), keys, values, castLike(stages[shown], n[0])};
+  return {joinedLikeInput(n, masks.mixed(stages[3], v)), keys, values,
+          castLike(stages[shown], n[0])};
 }
 
 SDVariable rotaryEmbedding(N n) {

@@ -142,9 +142,8 @@ SDVariable averagePool(N n) {
 
 SDVariable lpPool(N n) {
   const Pool pool(n);
-  const int64_t p = n.integer("p", 2);
-  const SDVariable sums = sumPool(pow(abs(pool.images), p), pool.taps, pool.window);
-  return likeInput(n, pow(sums, 1 / static_cast<double>(p)));
+  const SDVariable patches = patchesOf(pool.images, pool.taps, pool.window);
+  return likeInput(n, dropAxes(lpNorm(patches, n.integer("p", 2), {-2}), {-2}));
 }
 
 Vars maxPoolOf(N n) {
@@ -174,10 +173,10 @@ SDVariable maxUnpool(N n) {
 SDVariable localResponseNormalization(N n) {
   const int64_t size = n.integer("size");
   requireTaps({size}, {{1}});
-  const SDVariable x = imagesOf(n[0]);
+  const SDVariable x = asDouble(imagesOf(n[0]));  // It has room for the square of any float32.
   const SDVariable lines = insertAxes(asMatrix(square(x), knownRank(x) - 1), {2});
-  const SDVariable squares =
-      reshapeLike(sumPool(lines, {size}, {{1}, {1}, {(size - 1) / 2, size / 2}}), x);
+  const SDVariable near = patchesOf(lines, {size}, {{1}, {1}, {(size - 1) / 2, size / 2}});
+  const SDVariable squares = reshapeLike(n.sd.sum(near, -2), x);
   const SDVariable base =
       n.real("bias", 1) + n.real("alpha", 1e-4) / static_cast<double>(size) * squares;
   return likeInput(n, x * pow(base, -n.real("beta", 0.75)));
