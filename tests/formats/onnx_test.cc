@@ -1,5 +1,6 @@
 // Whole models through export and import. tests/interop tries the same exports in ONNX Runtime.
 
+#include <limits>
 #include <random>
 #include <sstream>
 
@@ -149,6 +150,27 @@ TEST_CASE("an import keeps names and sizes, and makes only weights trainable") {
   CHECK(imported.getVariable("sum/\u00e9").getShape() == Shape{-1, 3});
   REQUIRE(imported.trainableVariables().size() == 1);
   CHECK(imported.getArrForVarName("w") == floats({3}, 1));
+}
+
+TEST_CASE("an imported mask survives weight decay") {
+  const SameDiff original;
+  const float hidden = -std::numeric_limits<float>::infinity();
+  const SDVariable scores =
+      original.var("w", floats({2}, 1)) + original.var("mask", NDArray::vectorOf({0.0F, hidden}));
+  const SameDiff sd = fromOnnxBytes(onnxBytes(original, {original.nn().softmax("y", scores)}));
+  sd.sum(square(sd.getVariable("y"))).markAsLoss();
+  sd.trainer("decay", {.updater = Sgd(0.1), .weightDecay = 0.5}).step({});
+  CHECK(sd.getArrForVarName("w") != floats({2}, 1));
+  CHECK(sd.getArrForVarName("mask") == NDArray::vectorOf({0.0F, hidden}));
+  CHECK(sd.getVariable("y").eval() == NDArray::vectorOf({1.0F, 0.0F}));
+}
+
+TEST_CASE("an export refuses an input or output of unknown rank") {
+  const SameDiff sd;
+  const SDVariable sizes = sd.placeHolder("sizes", DataType::INT64, {-1});
+  CHECK_ERROR(ValueError, onnxBytes(sd, {sd.fill("y", sizes, DataType::FLOAT, 1)}), "rank", "'y'");
+  const SDVariable x = sd.placeHolder("x", DataType::FLOAT, Shape::unknown());
+  CHECK_ERROR(ValueError, onnxBytes(sd, {sd.sum(x)}), "rank", "'x'");
 }
 
 TEST_CASE("an export names all that ONNX cannot express, and leaves the old file") {

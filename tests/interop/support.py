@@ -22,7 +22,7 @@ def normal(*shape: int, seed: int = 0) -> NDArray[np.float32]:
     return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
 
 
-def runtime_outputs(model: Path, arrays: Arrays) -> Arrays:
+def runtime_outputs(model: Path | bytes, arrays: Arrays) -> Arrays:
     """What ONNX Runtime computes, from those of `arrays` that the model takes."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
@@ -31,7 +31,8 @@ def runtime_outputs(model: Path, arrays: Arrays) -> Arrays:
     session = onnxruntime.InferenceSession(
         model, options, disabled_optimizers=["GemmTransposeFusion"]
     )
-    results = session.run(None, {each.name: arrays[each.name] for each in session.get_inputs()})
+    taken = {each.name for each in session.get_inputs() + session.get_overridable_initializers()}
+    results = session.run(None, {name: arrays[name] for name in taken & arrays.keys()})
     return dict(zip([each.name for each in session.get_outputs()], results, strict=True))
 
 
@@ -41,6 +42,22 @@ def parse(text: str, opset: int = 18, functions: str = "", **weights: NDArray[An
         f'<ir_version: 10, opset_import: ["" : {opset}, "local" : 1]> main {text} {functions}'
     )
     model.graph.initializer.extend(onnx.numpy_helper.from_array(w, k) for k, w in weights.items())
+    return model
+
+
+def model_of(nodes: Sequence[str], arrays: Arrays, opset: int = 23, **weights: NDArray[Any]) -> Any:
+    """A model of nodes such as "y = Neg(x)", whose inputs have the ranks of `arrays`.
+
+    Its outputs are the results whose names start with y.
+    """
+    model = parse(f"() => () {{ {' '.join(nodes)} }}", opset, "", **weights)
+    for name, array in arrays.items():
+        code = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        model.graph.input.append(
+            onnx.helper.make_tensor_value_info(name, code, [None] * array.ndim)
+        )
+    for node in model.graph.node:
+        model.graph.output.extend(onnx.ValueInfoProto(name=y) for y in node.output if y[:1] == "y")
     return model
 
 
@@ -84,6 +101,9 @@ class CommandCase(unittest.TestCase):
         np.savez(self.folder / "in.npz", allow_pickle=False, **arrays)
         self.tapeless("run", model, "--inputs", "in.npz", "--output", "out.npz", *options)
         return dict(np.load(self.folder / "out.npz"))
+
+    def run_nodes(self, nodes: Sequence[str], arrays: Arrays, opset: int = 23) -> Arrays:
+        return self.outputs(self.save(model_of(nodes, arrays, opset)), arrays)
 
     def assert_close(self, found: Arrays, expected: Arrays) -> None:
         self.assertEqual(found.keys(), expected.keys())

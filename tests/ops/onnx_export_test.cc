@@ -1,8 +1,10 @@
 // Exports the cases of every builder, with their gradients, and imports them again.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <fstream>
+#include <regex>
+#include <set>
 #include <sstream>
 
 #include <catch2/catch_test_macros.hpp>
@@ -16,28 +18,40 @@ namespace {
 /// ONNX leaves open what many ops make of NaN, infinities, extreme sizes and empty arrays.
 bool isOrdinary(const NDArray& array) {
   const DataType dtype = array.dataType();
-  if (dtype > DataType::DOUBLE || dtype == DataType::BFLOAT16 || array.size() == 0) return false;
+  if (dtype > DataType::DOUBLE || array.size() == 0) return false;
   return std::ranges::all_of(array.toVector<double>(), [](double x) {
     return x == 0 || (std::abs(x) > 1e-12 && std::abs(x) < 1e6);
   });
 }
 
 bool suitsOnnx(const Case& source) {
-  constexpr std::array kDataTypes = {DataType::FLOAT, DataType::INT64, DataType::BOOL};
-  return source.errorClass.empty() && std::ranges::count(kDataTypes, source.dtype) > 0 &&
+  return source.errorClass.empty() &&
          std::ranges::all_of(source.inputs, isOrdinary, &Case::Input::array) &&
          std::ranges::all_of(source.outputs, isOrdinary);
 }
 
-/// False if the export is refused.
-bool checkRoundTrip(const std::string& name, const CaseGraph& graph, const Vars& results) {
+double toleranceOf(DataType dtype) {
+  return dtype == DataType::BFLOAT16 ? 2e-2 : dtype == DataType::HALF ? 3e-3 : 1e-4;
+}
+
+/// Each cause in the message of a refusal, without the names of builders and variables.
+std::vector<std::string> causesIn(const std::string& text) {
+  if (text.starts_with("ONNX needs the rank of each input and output")) return {"an unknown rank"};
+  static const std::regex kDetails(R"(^these ops cannot be written as ONNX: | \(of \w+\))");
+  std::istringstream list(std::regex_replace(text, kDetails, ""));
+  std::vector<std::string> causes;
+  for (std::string cause; std::getline(list >> std::ws, cause, ';');) causes.push_back(cause);
+  return causes;
+}
+
+/// The causes for which the export is refused, if it is.
+std::vector<std::string> checkRoundTrip(const std::string& name, const CaseGraph& graph,
+                                        const Vars& results) {
   std::stringstream model;
   try {
     graph.sd.exportOnnx(model, results);
   } catch (const ValueError& error) {
-    INFO(error.what());
-    CHECK(std::string_view(error.what()).starts_with("these ops cannot be written as ONNX: "));
-    return false;
+    return causesIn(error.what());
   }
   keepExport(name, graph.sd, graph.feeds, results);
   const SameDiff imported = SameDiff::importOnnx(model);
@@ -47,14 +61,15 @@ bool checkRoundTrip(const std::string& name, const CaseGraph& graph, const Vars&
   for (const auto& [variable, expected] : graph.sd.output(graph.feeds, results)) {
     const NDArray found = again.at(variable.name());
     CAPTURE(variable.name(), found, expected);
-    CHECK((!isOrdinary(expected) || found.allClose(expected, 1e-4, 1e-4)));
+    const double tolerance = toleranceOf(expected.dataType());
+    CHECK(found.dataType() == expected.dataType());
+    CHECK((!isOrdinary(expected) || found.allClose(expected, tolerance, tolerance)));
   }
-  return true;
+  return {};
 }
 
 TEST_CASE("builders and their gradients give the same after export and import", "[ops][onnx]") {
-  int tried = 0;
-  int exported = 0;
+  std::set<std::string> refusals;
   for (const Family* family : Family::all()) {
     for (const Entry& entry : family->entries) {
       for (const Case& source : casesOf(family->name).at(entry.name).cases) {
@@ -64,16 +79,27 @@ TEST_CASE("builders and their gradients give the same after export and import", 
         std::ranges::replace(name, '/', '-');
         CAPTURE(name);
         CaseGraph graph(entry, source, isShaped ? Leaves::Shaped : Leaves::UnknownSizes);
-        ++tried;
-        CHECK_NOTHROW(exported += checkRoundTrip(name, graph, graph.outputs) ? 1 : 0);
-        if (!source.isKink) graph.addGradients();
-        if (graph.gradients.empty()) continue;
-        CHECK_NOTHROW(checkRoundTrip(name + "-gradients", graph, graph.gradients));
+        const auto check = [&](const std::string& part, const Vars& results) {
+          std::vector<std::string> causes;
+          CHECK_NOTHROW(causes = checkRoundTrip(name + part, graph, results));
+          for (const std::string& cause : causes) {
+            refusals.insert(message(entry.name, part, ": ", cause));
+          }
+          return causes.empty();
+        };
+        if (!check("", graph.outputs) || source.isKink) continue;
+        graph.addGradients();
+        if (!graph.gradients.empty()) check("-gradients", graph.gradients);
       }
     }
   }
-  CAPTURE(tried, exported);
-  CHECK(exported > 0.85 * tried);
+  std::ifstream expected(TAPELESS_SOURCE_DIR "/tests/ops/onnx_refusals.txt");
+  for (std::string line; std::getline(expected, line);) {
+    if (!line.starts_with('#') && refusals.erase(line) == 0) FAIL_CHECK("not refused: " << line);
+  }
+  std::string unlisted;
+  for (const std::string& refusal : refusals) unlisted += "\n" + refusal;
+  if (!unlisted.empty()) FAIL("refused, but not in onnx_refusals.txt:" << unlisted);
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ inline void keepExport(const std::string& name, const SameDiff& sd, const Feeds&
   NamedArrays arrays;
   for (const auto& [input, array] : feeds) arrays[input.name()] = array;
   for (const auto& [output, array] : sd.output(feeds, outputs)) arrays[output.name()] = array;
-  saveArrays(stem + ".npz", arrays);
+  saveArrays(stem + ".safetensors", arrays);
 }
 
 }  // namespace tapeless

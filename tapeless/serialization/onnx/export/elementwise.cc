@@ -15,6 +15,14 @@ Wire sameName(S s) {
   return op(name, s.inputs);
 }
 
+/// A rule of several steps, none of which is to round to a half type.
+template <Wire (*kRule)(S)>
+Wire widely(S s) {
+  Site wide = s;
+  for (Wire& x : wide.inputs) x = cast(x, computeType(x.dtype));
+  return cast(kRule(wide), s.result().dtype);
+}
+
 /// exp(x) - 1 cancels near 0, and 2 tanh(x / 2) / (1 - tanh(x / 2)) does not.
 Wire expm1Of(S s) {
   const Wire half = op("Tanh", {s[0] * 0.5});
@@ -29,6 +37,8 @@ Wire log1pOf(S s) {
   return select(equals(sum, 1), s[0],
                 select(op("Abs", {s[0]}) < 0.5, plain * (s[0] / (sum - 1)), plain));
 }
+
+Wire erfcOf(S s) { return number(s[0], 1) - op("Erf", s.inputs); }
 
 Wire geluSlope(S s) {
   const Wire below = (op("Erf", {s[0] / std::numbers::sqrt2}) + 1) * 0.5;
@@ -59,11 +69,6 @@ Wire atan2Of(S s) {
   return select(isNegative(x), angle + turn, angle);
 }
 
-Wire compare(S s, std::string_view name) {
-  const DataType dtype = s[0].dtype == DataType::BOOL ? DataType::INT32 : s[0].dtype;
-  return test(name, {cast(s[0], dtype), cast(s[1], dtype)});
-}
-
 Wire bitwise(S s, std::string_view name) {
   return op(s[0].dtype == DataType::BOOL ? std::string(name) : message("Bitwise", name), s.inputs);
 }
@@ -76,7 +81,8 @@ Wire shift(S s, std::string_view direction) {
 
 Wire rectified(S s) {
   const std::optional<NDArray> cutoff = s[1].constant;
-  const bool isPlain = cutoff && cutoff->rank() == 0 && cutoff->item() == 0;
+  const bool isPlain =
+      isFloating(s[0].dtype) && cutoff && cutoff->rank() == 0 && cutoff->item() == 0;
   return isPlain ? op("Relu", {s[0]}) : op("Max", s.inputs);
 }
 
@@ -93,7 +99,7 @@ Translations elementwiseTranslations() {
       {"atLeast", [](S s) { return op("Max", s.inputs); }},
       {"atMost", [](S s) { return op("Min", s.inputs); }},
       {"atan", sameName},
-      {"atan2", atan2Of},
+      {"atan2", widely<atan2Of>},
       {"atanh", sameName},
       {"bitAnd", [](S s) { return bitwise(s, "And"); }},
       {"bitOr", [](S s) { return bitwise(s, "Or"); }},
@@ -105,18 +111,18 @@ Translations elementwiseTranslations() {
       {"div", sameName},
       {"eq", [](S s) { return test("Equal", s.inputs); }},
       {"erf", sameName},
-      {"erfc", [](S s) { return number(s[0], 1) - op("Erf", s.inputs); }},
+      {"erfc", widely<erfcOf>},
       {"exp", sameName},
-      {"expm1", expm1Of},
+      {"expm1", widely<expm1Of>},
       {"floor", sameName},
-      {"floorDiv", floorDivOf},
-      {"floorMod", floorModOf},
+      {"floorDiv", widely<floorDivOf>},
+      {"floorMod", widely<floorModOf>},
       {"gelu", sameName},
-      {"geluSlope", geluSlope},
+      {"geluSlope", widely<geluSlope>},
       {"log", sameName},
-      {"log1p", log1pOf},
-      {"lt", [](S s) { return compare(s, "Less"); }},
-      {"lte", [](S s) { return compare(s, "LessOrEqual"); }},
+      {"log1p", widely<log1pOf>},
+      {"lt", [](S s) { return s[0] < s[1]; }},
+      {"lte", [](S s) { return test("LessOrEqual", s.inputs); }},
       {"maximum", [](S s) { return op("Max", s.inputs); }},
       {"minimum", [](S s) { return op("Min", s.inputs); }},
       {"mul", sameName},

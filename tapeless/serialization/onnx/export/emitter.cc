@@ -37,6 +37,18 @@ void writeConstant(const std::string& name, const NDArray& array, GraphProto& gr
   writeTensor(array, *value.mutable_t());
 }
 
+void declare(const std::string& name, const TensorType& type, ValueInfoProto& out) {
+  out.set_name(name);
+  TensorTypeProto& tensor = *out.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(codeOfDataType(type.dtype));
+  if (type.shape.isUnknown()) return;
+  ShapeProto& shape = *tensor.mutable_shape();
+  for (const int64_t size : type.shape.dims()) {
+    DimensionProto& dimension = *shape.add_dim();
+    if (size != Shape::kUnknown) dimension.set_dim_value(size);
+  }
+}
+
 }  // namespace
 
 Wire Emitter::fresh(std::string_view hint, DataType dtype) {
@@ -104,27 +116,22 @@ Wires Emitter::branch(W condition, const std::vector<TensorType>& results,
   return outputs;
 }
 
-void declare(const std::string& name, const TensorType& type, ValueInfoProto& out) {
-  out.set_name(name);
-  TensorTypeProto& tensor = *out.mutable_type()->mutable_tensor_type();
-  tensor.set_elem_type(codeOfDataType(type.dtype));
-  if (type.shape.isUnknown()) return;
-  ShapeProto& shape = *tensor.mutable_shape();
-  for (const int64_t size : type.shape.dims()) {
-    DimensionProto& dimension = *shape.add_dim();
-    if (size != Shape::kUnknown) dimension.set_dim_value(size);
-  }
-}
-
 Wire op(std::string_view name, const Wires& inputs, const Settings& settings) {
   return op(name, inputs.at(0).dtype, inputs, settings);
 }
 
 Wire op(std::string_view name, DataType result, const Wires& inputs, const Settings& settings) {
   Emitter& emitter = *inputs.at(0).emitter;
-  const Wire output = emitter.fresh(name, result);
-  emitter.addNode(name, inputs, {output}, settings);
-  return output;
+  const DataType given = inputs.at(name == "Where" ? 1 : 0).dtype;
+  const DataType working = workingType(name, given);
+  Wires operands = inputs;
+  for (size_t i = name == "Where" ? 1 : 0; i < operands.size(); ++i) {
+    if (operands[i].dtype == given) operands[i] = cast(operands[i], working);
+  }
+  const bool isTest = name.starts_with("Less");
+  const Wire output = emitter.fresh(name, result == given && !isTest ? working : result);
+  emitter.addNode(name, operands, {output}, settings);
+  return cast(output, result);
 }
 
 Wire number(W like, Num value) {
@@ -138,11 +145,7 @@ Wire cast(W x, DataType dtype) {
 Wire test(std::string_view name, const Wires& inputs) { return op(name, DataType::BOOL, inputs); }
 
 Wire select(W condition, W ifTrue, W ifFalse) {
-  // ONNX Runtime selects among only some dtypes.
-  const bool isNarrow = ifTrue.dtype <= DataType::UINT64 && ifTrue.dtype != DataType::INT32;
-  const DataType wide = isNarrow ? DataType::INT64 : ifTrue.dtype;
-  return cast(op("Where", wide, {condition, cast(ifTrue, wide), cast(ifFalse, wide)}),
-              ifTrue.dtype);
+  return op("Where", ifTrue.dtype, {condition, ifTrue, ifFalse});
 }
 
 Wire productOrZero(W x, W y) {
@@ -199,10 +202,12 @@ Wire numbered(W shape) {
 }
 
 Wire scatterFlat(W x, W places, W updates, std::string_view reduction) {
-  return reshape(
-      op("ScatterElements", {flatten(x), flatten(places), flatten(cast(updates, x.dtype))},
-         {{"reduction", reduction}}),
-      shapeOf(x));
+  // ONNX Runtime combines no halves.
+  const DataType dtype = reduction == "none" ? x.dtype : computeType(x.dtype);
+  const Wire flat = op("ScatterElements",
+                       {flatten(cast(x, dtype)), flatten(places), flatten(cast(updates, dtype))},
+                       {{"reduction", reduction}});
+  return reshape(cast(flat, x.dtype), shapeOf(x));
 }
 
 Wire operator+(W x, W y) { return op("Add", {x, y}); }

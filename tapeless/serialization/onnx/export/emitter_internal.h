@@ -64,9 +64,11 @@ class Emitter {
   std::set<std::string> names_;
 };
 
-void declare(const std::string& name, const TensorType& type, ValueInfoProto& out);
+/// `dtype` if `op` takes it, and else a wider one to compute in. That of UINT64 has its bits.
+DataType workingType(std::string_view op, DataType dtype);
 
-/// A node with one result, in the dtype of its first input unless one is given.
+/// A node with one result, in the dtype of its first input unless one is given. Data of a dtype
+/// that the op does not take is widened, and the result cast back.
 Wire op(std::string_view name, const Wires& inputs, const Settings& settings = {});
 Wire op(std::string_view name, DataType result, const Wires& inputs, const Settings& settings = {});
 

@@ -12,10 +12,28 @@ namespace {
 /// ONNX Runtime misreads a negative axis of an empty array.
 List reducedAxes(S s) { return s.shape(0).isUnknown() ? s.get<List>("axes") : s.axes(); }
 
+/// For UINT64, flips the bit that would be a sign, so that its order is kept as INT64.
+Wire signFlipped(W x) {
+  return x.dtype == DataType::UINT64 ? op("BitwiseXor", {x, number(x, uint64_t{1} << 63)}) : x;
+}
+
 Wire reduced(S s, std::string_view reducer) {
-  const Wire x = s[0].dtype == DataType::BOOL ? cast(s[0], DataType::INT32) : s[0];
-  const Wire result = reduce(reducer, x, reducedAxes(s), s.get<bool>("keepDims"));
-  return s[0].dtype == DataType::BOOL ? number(x, 0) < result : result;
+  return reduce(reducer, s[0], reducedAxes(s), s.get<bool>("keepDims"));
+}
+
+Wire extremeOf(S s, std::string_view reducer) {
+  const DataType dtype = s[0].dtype;
+  const DataType working = workingType(reducer, dtype);
+  Wire result =
+      reduce(reducer, cast(signFlipped(s[0]), working), reducedAxes(s), s.get<bool>("keepDims"));
+  if (working == DataType::INT64 && sizeOf(dtype) < sizeOf(working)) {
+    // That of no elements is the limit of the wider type.
+    const int64_t count = int64_t{1} << (dtype == DataType::BOOL ? 1 : 8 * sizeOf(dtype));
+    const int64_t least = isSignedInteger(dtype) ? -count / 2 : 0;
+    result =
+        op("Min", {op("Max", {result, number(result, least)}), number(result, least + count - 1)});
+  }
+  return signFlipped(cast(result, dtype));
 }
 
 /// Inputs with the node's axes made into one, which comes first.
@@ -46,7 +64,7 @@ struct Runs {
 Wire positionOfExtreme(S s, std::string_view name) {
   const bool keeps = s.get<bool>("keepDims");
   const auto along = [&](W x, int64_t axis, bool keepDims) {
-    return op(name, DataType::INT64, {x.dtype == DataType::BOOL ? cast(x, DataType::INT32) : x},
+    return op(name, DataType::INT64, {signFlipped(x)},
               {{"axis", axis}, {"keepdims", keepDims ? 1 : 0}});
   };
   if (reducedAxes(s).size() == 1) return along(s[0], reducedAxes(s)[0], keeps);
@@ -55,9 +73,10 @@ Wire positionOfExtreme(S s, std::string_view name) {
 }
 
 Wire topIndices(S s) {
-  const Wires outputs = {s.emitter.fresh("TopK", s[0].dtype),
+  const Wire x = cast(signFlipped(s[0]), workingType("TopK", s[0].dtype));
+  const Wires outputs = {s.emitter.fresh("TopK", x.dtype),
                          s.emitter.fresh("TopK", DataType::INT64)};
-  s.emitter.addNode("TopK", {s[0], flatten(s[1])}, outputs);
+  s.emitter.addNode("TopK", {x, flatten(s[1])}, outputs);
   return outputs[1];
 }
 
@@ -112,7 +131,11 @@ Wires normalized(S s) {
   const bool isCentered = s.get<bool>("centered");
   const Wire mean = isCentered ? reduce("ReduceMean", s[0], axes, true) : Wire();
   const Wire deviations = isCentered ? s[0] - mean : s[0];
-  const Wire variance = reduce("ReduceMean", op("Pow", {deviations, number(s[0], 2)}), axes, true);
+  // ONNX Runtime fuses the form with Pow, and gets the dtypes wrong if a cast comes before it.
+  const Node* source = s.graph.producer(s.graph.behindSwitches(s.node.inputs[0]));
+  const bool isCast = source != nullptr && source->op->name() == "cast";
+  const Wire squares = isCast ? deviations * deviations : op("Pow", {deviations, number(s[0], 2)});
+  const Wire variance = reduce("ReduceMean", squares, axes, true);
   const Wire unit = deviations / op("Sqrt", {variance + s.get<double>("epsilon")});
   const std::optional<NDArray> scale = s[1].constant;
   return {scale && scale->rank() == 0 && scale->item() == 1 ? unit : unit * s[1],
@@ -173,8 +196,8 @@ Translations reductionTranslations() {
       {"determinant", [](S s) { return op("Det", s.inputs); }},
       {"matmul", [](S s) { return op("MatMul", s.inputs); }},
       {"normalize", normalized},
-      {"reduce_max", [](S s) { return reduced(s, "ReduceMax"); }},
-      {"reduce_min", [](S s) { return reduced(s, "ReduceMin"); }},
+      {"reduce_max", [](S s) { return extremeOf(s, "ReduceMax"); }},
+      {"reduce_min", [](S s) { return extremeOf(s, "ReduceMin"); }},
       {"reduce_prod", [](S s) { return reduced(s, "ReduceProd"); }},
       {"reduce_sum", [](S s) { return reduced(s, "ReduceSum"); }},
       {"scaled_cumsum", runningScan},
