@@ -11,7 +11,7 @@ dependencies:
       - torch==2.14.1
       - jax==0.10.2
       - matplotlib==3.11.2
-      - onnx==1.21.0
+      - onnx==1.24.0
       - onnxruntime==1.32.0
       - onnxscript==0.7.2
       - huggingface_hub==2.8.0

@@ -73,6 +73,21 @@ class ControlFlow(ImportCase):
         graph = "(float[N] x) => (float[N] y) { y = local.Twice<rate = 0.1>(x) }"
         self.check(parse(graph, functions=functions), x=normal(9))
 
+    def test_nodes_may_come_in_any_order(self) -> None:
+        function = """<domain: "local", opset_import: ["" : 18]>
+            F (a) => (b) { b = Neg(t) t = Exp(a) }"""
+        graph = """(bool p, float[N] x) => (float[N] y) {
+            y = If(p) <then_branch = a () => (float[N] t) { t = Add(u, x) u = Abs(late) },
+                       else_branch = b () => (float[N] e) { e = Sin(late) }>
+            late = local.F(early)
+            early = Cos(x) }"""
+        model, x = self.save(parse(graph, functions=function)), normal(3)
+        late = -np.exp(np.cos(x))
+        for side, y in ((True, abs(late) + x), (False, np.sin(late))):
+            self.assert_close(self.outputs(model, {"p": np.array(side), "x": x}), {"y": y})
+        cycle = parse("(float x) => (float y) { y = Add(x, t) t = Neg(y) }")
+        self.assert_refused(["info", self.save(cycle)], "Add 'y'", "cycle")
+
     def test_functions_cannot_expand_without_end(self) -> None:
         header = '<domain: "local", opset_import: ["" : 18, "local" : 1]>'
         graph = "(float x) => (float y) { y = local.F0(x) }"
@@ -241,6 +256,11 @@ class ExternalData(CommandCase):
     def test_it_is_read_from_the_folder_of_the_model(self) -> None:
         model = self.model_with(location="data/w.bin", offset="4", length="8")
         self.assert_close(self.outputs(model, {}), {"y": np.array([-2, -3], "f4")})
+
+    def test_without_a_length_it_has_the_size_of_the_tensor(self) -> None:
+        model = self.model_with(location="data/w.bin")
+        self.assert_close(self.outputs(model, {}), {"y": np.array([-1, -2], "f4")})
+        self.assert_refused(["run", self.model_with(location="data/w.bin", offset="8")], "beyond")
 
     def test_it_is_never_read_from_outside(self) -> None:
         (self.folder / "inner/link").symlink_to(self.folder)

@@ -1,64 +1,63 @@
 """Runs the backend node tests of the installed onnx package through `tapeless run`.
 
 It takes the tests whose inputs and outputs are all plain numeric tensors. It fails if one gives a
-wrong answer, crashes or hangs, or if too few are right.
+wrong answer, crashes or hangs, or is refused for a cause that is not listed here.
 """
 
 import argparse
 import fnmatch
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+import safetensors.numpy
 from numpy.typing import NDArray
-from onnx import numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+from support import runtime_outputs
 
-LEAST_SHARE_RIGHT = 0.85
-# The tolerances of ONNX's own test runner.
-RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-3, 1e-7
 SECONDS_FOR_A_TEST = 120
 PLAIN_TYPES = {
     getattr(onnx.TensorProto, name)
-    for name in [
-        "BOOL",
-        "INT8",
-        "INT16",
-        "INT32",
-        "INT64",
-        "UINT8",
-        "UINT16",
-        "UINT32",
-        "UINT64",
-        "FLOAT16",
-        "FLOAT",
-        "DOUBLE",
-    ]
+    for name in ["BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE"]
+    + [f"{kind}{bits}" for kind in ("INT", "UINT") for bits in (8, 16, 32, 64)]
 }
+EXPECTED_REFUSALS = re.compile(
+    "these ops are not supported|opset 1 is not supported"
+    "|MaxUnpool .*(windows of 4 axes|input 2)|Loop .* does not follow from the inputs"
+)
+# Here the stored result differs from ONNX Runtime's, which is what PyTorch's exports need, so that
+# is compared with. ONNX's reference counts the padding that `ceil_mode` adds.
+DISPUTED = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
 RANDOM_OPS = {"Bernoulli", "RandomUniformLike", "Dropout"}
 
 Arrays = dict[str, NDArray[Any]]
 
 
-def plain_tests() -> Iterator[tuple[Path, onnx.ModelProto]]:
-    for folder in sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir()):
-        model = onnx.load(folder / "model.onnx")
-        values = [*model.graph.input, *model.graph.output]
+def plain_tests() -> Iterator[Any]:
+    with warnings.catch_warnings(action="ignore"):  # Some overflow on purpose.
+        tests = collect_testcases()
+    for test in sorted(tests, key=lambda test: test.name):
+        values = [*test.model.graph.input, *test.model.graph.output]
         if all(value.type.tensor_type.elem_type in PLAIN_TYPES for value in values):
-            yield folder, model
+            yield test
 
 
-def stored_arrays(folder: Path, kind: str, names: list[str]) -> Arrays:
+def named_arrays(values: Sequence[Any], data: Sequence[Any]) -> Arrays:
     return {
-        name: numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/{kind}_{i}.pb"))
-        for i, name in enumerate(names)
+        value.name: onnx.numpy_helper.to_array(each)
+        if isinstance(each, onnx.TensorProto)
+        else np.array(each, order="C")
+        for value, each in zip(values, data, strict=True)
     }
 
 
@@ -70,12 +69,14 @@ def mismatch_of_types(found: Arrays, expected: Arrays) -> str | None:
     return None
 
 
-def mismatch_of_values(found: Arrays, expected: Arrays) -> str | None:
+def mismatch_of_values(found: Arrays, expected: Arrays, rtol: float, atol: float) -> str | None:
     for name, wanted in expected.items():
         got = found[name]
         close = got == wanted
-        if wanted.dtype.kind == "f":
-            close = np.isclose(got, wanted, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE, equal_nan=True)
+        if wanted.dtype.name == "bfloat16":  # ONNX's own runner allows it two units.
+            close = np.isclose(got.astype("f4"), wanted.astype("f4"), max(rtol, 2**-6), atol, True)
+        elif wanted.dtype.kind == "f":
+            close = np.isclose(got, wanted, rtol, atol, equal_nan=True)
         if not close.all():
             return f"'{name}' has {got[~close][:4]} in place of {wanted[~close][:4]}"
     return None
@@ -89,22 +90,20 @@ def draws(model: onnx.ModelProto) -> bool:
     )
 
 
-def judge(program: Path, folder: Path, model: onnx.ModelProto) -> tuple[str, str]:
+def judge(program: Path, test: Any) -> tuple[str, str]:
     """A verdict, and what led to it."""
-    expected = stored_arrays(folder, "output", [value.name for value in model.graph.output])
+    ((given, results),) = test.data_sets
+    expected = named_arrays(test.model.graph.output, results)
     with tempfile.TemporaryDirectory() as scratch:
-        inputs, outputs = Path(scratch, "in.npz"), Path(scratch, "out.npz")
-        given = stored_arrays(folder, "input", [value.name for value in model.graph.input])
-        np.savez(inputs, allow_pickle=False, **given)
-        command: list[str | Path] = [
-            program,
-            "run",
-            folder / "model.onnx",
-            "--inputs",
-            inputs,
-            "--output",
-            outputs,
-        ]
+        model, inputs, outputs = (
+            Path(scratch, name) for name in ("model.onnx", "in.safetensors", "out.safetensors")
+        )
+        onnx.save(test.model, model)
+        arrays = named_arrays(test.model.graph.input, given)
+        safetensors.numpy.save_file(arrays, inputs)
+        if test.name in DISPUTED:
+            expected = runtime_outputs(model, arrays)
+        command: list[str | Path] = [program, "run", model, "--inputs", inputs, "--output", outputs]
         try:
             done = subprocess.run(
                 command, capture_output=True, text=True, timeout=SECONDS_FOR_A_TEST, check=False
@@ -114,12 +113,12 @@ def judge(program: Path, folder: Path, model: onnx.ModelProto) -> tuple[str, str
         if done.returncode != 0:
             cause = done.stderr.strip().rpartition("model.onnx': ")[2]
             return "refused" if done.returncode == 1 else "crashed", cause
-        found = dict(np.load(outputs))
+        found = safetensors.numpy.load_file(outputs)
     if fault := mismatch_of_types(found, expected):
         return "wrong", fault
-    if fault := mismatch_of_values(found, expected):
-        return "random" if draws(model) else "wrong", fault
-    return "right", ""
+    if fault := mismatch_of_values(found, expected, test.rtol, test.atol):
+        return "random" if draws(test.model) else "wrong", fault
+    return "disputed" if test.name in DISPUTED else "right", ""
 
 
 def main() -> int:
@@ -129,18 +128,22 @@ def main() -> int:
     parser.add_argument("--verbose", action="store_true", help="also say why tests are refused")
     arguments = parser.parse_args()
 
-    tests = [test for test in plain_tests() if fnmatch.fnmatch(test[0].name, arguments.pattern)]
+    tests = [test for test in plain_tests() if fnmatch.fnmatch(test.name, arguments.pattern)]
     counts: Counter[str] = Counter()
+    has_failed = not tests
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = pool.map(lambda test: judge(arguments.program, *test), tests)
-        for (folder, _), (verdict, cause) in zip(tests, verdicts, strict=True):
+        verdicts = pool.map(lambda test: judge(arguments.program, test), tests)
+        for test, (verdict, cause) in zip(tests, verdicts, strict=True):
             counts[verdict] += 1
-            if verdict in ("wrong", "crashed") or (arguments.verbose and cause):
-                print(f"{verdict}: {folder.name}: {cause}", flush=True)
-    kinds = ("right", "refused", "random", "wrong", "crashed")
+            fails = verdict in ("wrong", "crashed") or (
+                verdict == "refused" and not EXPECTED_REFUSALS.search(cause)
+            )
+            has_failed |= fails
+            if fails or (arguments.verbose and cause):
+                print(f"{verdict}: {test.name}: {cause}", flush=True)
+    kinds = ("right", "refused", "random", "disputed", "wrong", "crashed")
     print(f"{len(tests)} tests:", ", ".join(f"{counts[kind]} {kind}" for kind in kinds))
-    is_enough = counts["right"] >= max(1, LEAST_SHARE_RIGHT * len(tests))
-    return 0 if is_enough and not counts["wrong"] and not counts["crashed"] else 1
+    return int(has_failed)
 
 
 if __name__ == "__main__":

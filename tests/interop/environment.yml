@@ -8,6 +8,6 @@ dependencies:
   - pip
   - pip:
       - numpy==2.6.0
-      - onnx==1.21.0
+      - onnx==1.24.0
       - onnxruntime==1.32.0
       - safetensors==0.8.0
