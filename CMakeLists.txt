@@ -19,6 +19,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 
 include(cmake/dependencies.cmake)
+include(cmake/strict_math.cmake)
 include(cmake/unity.cmake)
 add_subdirectory(tapeless)
 

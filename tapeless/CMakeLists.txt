@@ -5,6 +5,8 @@ target_include_directories(tapeless PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 set_target_properties(tapeless PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Our calls reach our own copy of a template, not one that the program compiled with looser maths.
+target_link_options(tapeless PRIVATE LINKER:-Bsymbolic-functions)
 
 # tapeless_objects(TARGET SOURCES LIBRARY...) compiles a list of sources, against the given
 # third-party libraries, into the one library that users link.

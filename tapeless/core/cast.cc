@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tapeless/core/errors.h"
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/scalar_convert.h"
 #include "tapeless/core/visit_data_type.h"
 
@@ -51,6 +52,7 @@ void castElements(const void* source, DataType from, void* target, DataType to, 
       throw TypeError("cannot cast ", from, " data to ", to,
                       dropsImaginaryPart ? ". Take its real() or imag() part" : "");
     }
+    const StandardFloatMode mode;
     loop(source, target, count);
   } else if (from == DataType::UTF8) {
     copyStrings(static_cast<const std::string*>(source), static_cast<std::string*>(target), count);

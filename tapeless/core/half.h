@@ -39,15 +39,21 @@ class Float16 {
     const uint32_t sign = (bits_ & 0x8000U) << 16;
     const uint32_t aligned = (bits_ & 0x7FFFU) << (23 - kFractionBits);
     if ((bits_ & kInfinity) == kInfinity) return std::bit_cast<float>(sign | 0x7F800000U | aligned);
-    const auto rebias = std::bit_cast<float>(static_cast<uint32_t>(254 - kBias) << 23);
-    return std::bit_cast<float>(sign | aligned) * rebias;
+    // No step may have a denormal operand, which the caller's floating-point mode could take as 0.
+    constexpr uint32_t kRebias = uint32_t{127 - kBias} << 23;
+    if (kRebias == 0 || (bits_ & kInfinity) != 0)
+      return std::bit_cast<float>(sign | (aligned + kRebias));
+    constexpr auto kLeast = std::bit_cast<float>(kRebias - (uint32_t{kFractionBits - 1} << 23));
+    return std::bit_cast<float>(
+        sign | std::bit_cast<uint32_t>(static_cast<float>(bits_ & 0x7FFF) * kLeast));
   }
 
   static Float16 fromBits(uint16_t bits) { return std::bit_cast<Float16>(bits); }
   uint16_t bits() const { return bits_; }
 
   friend bool operator==(Float16 a, Float16 b) {
-    return static_cast<float>(a) == static_cast<float>(b);
+    if (a.bits_ == b.bits_) return (a.bits_ & 0x7FFF) <= kInfinity;  // NaN equals nothing.
+    return ((a.bits_ | b.bits_) & 0x7FFF) == 0;
   }
 
  private:

@@ -9,6 +9,8 @@
 #include <omp.h>
 #include <pthread.h>
 
+#include "tapeless/core/float_mode.h"
+
 namespace tapeless::kernels {
 namespace {
 
@@ -79,6 +81,7 @@ void detail::runTasks(int tasks, void (*call)(const void* body, int task), const
   int failedTask = tasks;
 #pragma omp parallel num_threads(tasks)
   for (int task = omp_get_thread_num(); task < tasks; task += omp_get_num_threads()) {
+    const StandardFloatMode mode;
     const Clock::time_point taskStart = task == 0 ? Clock::now() : start;
     try {
       call(body, task);

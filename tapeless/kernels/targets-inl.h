@@ -6,6 +6,8 @@
 //
 // There is no include guard, because Highway reads the file again for each instruction set.
 
+#include "tapeless/core/strict_math_internal.h"
+
 #ifndef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS \
   (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | HWY_SCALAR))

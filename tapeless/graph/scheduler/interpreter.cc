@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/stop_token.h"
 #include "tapeless/graph/control/branch_ops.h"
 #include "tapeless/graph/dependencies.h"
@@ -145,6 +146,7 @@ class Interpreter {
 
 std::vector<NDArray> evaluateOp(const Op& op, std::span<const Value> inputs,
                                 const EvaluateOptions& options) {
+  const StandardFloatMode mode;
   Program parts;
   ValueIds ids;
   for (const Value& input : inputs) ids.push_back(parts.graph->addLeaf(input));

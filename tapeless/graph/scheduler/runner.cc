@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tapeless/core/float_mode.h"
 #include "tapeless/graph/scheduler/interpreter.h"
 #include "tapeless/graph/scheduler/kernel_data.h"
 #include "tapeless/kernels/parallel.h"
@@ -19,6 +20,7 @@ KernelOptions Runner::kernelOptionsNow() const {
 }
 
 std::shared_ptr<const Stage> Runner::findStage(const Program& program, const Shapes& shapes) {
+  const StandardFloatMode mode;
   PlanCache::Key key = {static_cast<int64_t>(program.id), planned_.threads,
                         planned_.realtime ? 1 : 0, planned_.bfloat16 ? 1 : 0};
   for (const std::optional<Shape>& shape : shapes) {
@@ -135,6 +137,7 @@ void Runner::runInStages(std::span<const NDArray> inputs, std::span<NDArray> out
 
 void Runner::run(std::span<const NDArray> inputs, std::span<NDArray> outputs,
                  const StopToken* stop) {
+  const StandardFloatMode mode;
   if (!options.optimize) {
     std::ranges::move(
         interpret(*program_, inputs, {kernelOptionsNow().threads, stop, false, timer}),
