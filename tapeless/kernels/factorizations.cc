@@ -6,24 +6,15 @@
 #include <numeric>
 #include <span>
 
-#include <cblas.h>
-#include <lapacke.h>
-
 #include "tapeless/core/errors.h"
+#include "tapeless/kernels/lapack_internal.h"
 #include "tapeless/kernels/parallel.h"
 
 namespace tapeless::kernels {
 namespace {
 
-/// One of the two forms of a routine.
-template <class T>
-auto routineFor(auto* forFloat, auto* forDouble) {
-  if constexpr (std::same_as<T, float>) {
-    return forFloat;
-  } else {
-    return forDouble;
-  }
-}
+/// LAPACK asks for up to so many elements of workspace for each row or column that it reflects.
+constexpr double kReflectorBlock = 32;
 
 void requireSuccess(lapack_int info) {
   if (info == LAPACK_WORK_MEMORY_ERROR || info == LAPACK_TRANSPOSE_MEMORY_ERROR) {
@@ -50,11 +41,6 @@ struct MatrixJob {
   }
 };
 
-template <class T>
-bool allFinite(const T* values, int64_t count) {
-  return std::all_of(values, values + count, [](T x) { return std::isfinite(x); });
-}
-
 /// Calls `work` with the job of each matrix of `x`.
 template <class Work>
 Kernel forEachMatrix(const Operand& x, const KernelOptions& options, Work work) {
@@ -62,9 +48,7 @@ Kernel forEachMatrix(const Operand& x, const KernelOptions& options, Work work) 
   constexpr int64_t kWorkPerElement = 32;
   const int64_t m = x.shape[-2];
   const int64_t n = x.shape[-1];
-  if (std::max(m, n) > std::numeric_limits<lapack_int>::max()) {
-    throw ShapeError("LAPACK cannot take a matrix of ", m, " by ", n);
-  }
+  requireLapackCounts(x, static_cast<double>(m * n));
   const int64_t count = x.shape.size() / (m * n);
   const int tasks = static_cast<int>(std::clamp<int64_t>(
       count, 1, taskCount(count * kCallCost + x.shape.size() * kWorkPerElement, options.threads)));
@@ -206,44 +190,6 @@ void factorEigh(const MatrixJob<T>& job) {
   for (int64_t j = 0; j < job.n; ++j) orientColumn(vectors, job.n, j);
 }
 
-[[noreturn]] void throwSingular(int64_t matrix, int64_t pivot) {
-  throw ValueError("matrix ", matrix, " is singular: its pivot ", pivot, " is 0");
-}
-
-/// The job is that of b.
-template <class T>
-void solveGeneral(const MatrixJob<T>& job, bool adjoint) {
-  const int64_t m = job.m;
-  const T* a = job.in(0, m * m);
-  const T* b = job.in(1, job.size());
-  const std::span<T> x = job.out(0, job.size());
-  if (!allFinite(a, m * m)) return;
-  std::vector<T> factors(a, a + m * m);
-  std::vector<lapack_int> swaps(m);
-  const lapack_int info = routineFor<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work)(
-      LAPACK_ROW_MAJOR, job.m, job.m, factors.data(), job.m, swaps.data());
-  if (info > 0) throwSingular(job.index, info - 1);
-  requireSuccess(info);
-  std::copy_n(b, job.size(), x.data());
-  requireSuccess(routineFor<T>(LAPACKE_sgetrs_work, LAPACKE_dgetrs_work)(
-      LAPACK_ROW_MAJOR, adjoint ? 'T' : 'N', job.m, job.n, factors.data(), job.m, swaps.data(),
-      x.data(), job.n));
-}
-
-template <class T>
-void solveTriangle(const MatrixJob<T>& job, bool lower, bool adjoint) {
-  const int64_t m = job.m;
-  const T* a = job.in(0, m * m);
-  for (int64_t i = 0; i < m; ++i) {
-    if (a[i * m + i] == 0) throwSingular(job.index, i);
-  }
-  T* x = job.out(0, job.size()).data();
-  std::copy_n(job.in(1, job.size()), job.size(), x);
-  routineFor<T>(cblas_strsm, cblas_dtrsm)(CblasRowMajor, CblasLeft, lower ? CblasLower : CblasUpper,
-                                          adjoint ? CblasTrans : CblasNoTrans, CblasNonUnit, job.m,
-                                          job.n, 1, a, job.m, x, job.n);
-}
-
 }  // namespace
 
 Kernel cholesky(const Operand& x, const KernelOptions& options) {
@@ -255,23 +201,26 @@ Kernel lu(const Operand& x, const KernelOptions& options) {
 }
 
 Kernel qr(const Operand& x, bool full, const KernelOptions& options) {
+  const auto m = static_cast<double>(x.shape[-2]);
+  const auto n = static_cast<double>(x.shape[-1]);
+  requireLapackCounts(x, std::max(full ? m * m : 0, kReflectorBlock * n));
   return forEachMatrix(x, options, [=](const auto& job) { factorQr(job, full); });
 }
 
 Kernel svd(const Operand& x, bool full, bool withVectors, const KernelOptions& options) {
+  if (withVectors) {
+    const auto shorter = static_cast<double>(std::min(x.shape[-2], x.shape[-1]));
+    const auto longer = static_cast<double>(std::max(x.shape[-2], x.shape[-1]));
+    const double workspace = shorter * (4 * shorter + 7 + 3 * kReflectorBlock);
+    requireLapackCounts(x, std::max(full ? longer * longer : 0, workspace));
+  }
   return forEachMatrix(x, options, [=](const auto& job) { factorSvd(job, full, withVectors); });
 }
 
 Kernel eigh(const Operand& x, const KernelOptions& options) {
+  const auto n = static_cast<double>(x.shape[-1]);
+  requireLapackCounts(x, 1 + 6 * n + 2 * n * n);
   return forEachMatrix(x, options, [](const auto& job) { factorEigh(job); });
-}
-
-Kernel solve(const Operand& b, bool adjoint, const KernelOptions& options) {
-  return forEachMatrix(b, options, [=](const auto& job) { solveGeneral(job, adjoint); });
-}
-
-Kernel triangularSolve(const Operand& b, bool lower, bool adjoint, const KernelOptions& options) {
-  return forEachMatrix(b, options, [=](const auto& job) { solveTriangle(job, lower, adjoint); });
 }
 
 }  // namespace tapeless::kernels

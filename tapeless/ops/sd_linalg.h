@@ -40,7 +40,7 @@ class SDLinalg : public Builders {
   // Linear systems
 
   /// The x for which a x = b, or a' x = b if `adjoint`. b is [..., m, k] or one vector [m], and the
-  /// batches broadcast. An exactly zero pivot throws ValueError.
+  /// batches broadcast. A pivot that is 0, or only rounding error, throws ValueError.
   TAPELESS_BUILDER(solve, (const SDVariable& a, const SDVariable& b, Flag adjoint = false),
                    (a, b, adjoint))
   /// The same, reading only the lower or the upper triangle of a.
@@ -48,9 +48,9 @@ class SDLinalg : public Builders {
                    (const SDVariable& a, const SDVariable& b, Flag lower = true,
                     Flag adjoint = false),
                    (a, b, lower, adjoint))
-  /// The shortest x that minimises |a x - b|^2 + l2 |x|^2, with b as for `solve`. `fast` solves the
-  /// normal equations in DOUBLE, and needs a of full rank or l2 > 0. Otherwise it takes the
+  /// The shortest x that minimises |a x - b|^2 + l2 |x|^2, with b as for `solve`. It takes the
   /// pseudo-inverse, in which singular values below epsilon * max(m, n) of the largest count as 0.
+  /// With `fast`, a matrix of full rank takes QR in DOUBLE instead, even if it is badly scaled.
   TAPELESS_BUILDER(lstsq,
                    (const SDVariable& a, const SDVariable& b, double l2 = 0, Flag fast = true),
                    (a, b, l2, fast))

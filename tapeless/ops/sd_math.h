@@ -324,8 +324,8 @@ class SDMath : public Builders {
   /// [..., m, m] to [...]; 1 if m is 0. Its derivatives hold for singular matrices too. The first
   /// takes O(m^3) time, and each further order m times as much time and memory.
   TAPELESS_BUILDER(matrixDeterminant, (const SDVariable& x), (x))
-  /// Inverts each [m, m] by LU with row pivoting. A pivot of exactly 0 throws ValueError. A matrix
-  /// that holds a NaN gives all NaN.
+  /// Inverts each [m, m] by LU with row pivoting. A pivot that is 0, or only rounding error,
+  /// throws ValueError. A matrix that holds a NaN gives all NaN.
   TAPELESS_BUILDER(matrixInverse, (const SDVariable& x), (x))
 
   // Vectors and lists

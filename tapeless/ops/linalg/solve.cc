@@ -2,9 +2,10 @@
 #include <cmath>
 #include <limits>
 
-#include "tapeless/kernels/factorizations.h"
+#include "tapeless/kernels/square_matrix.h"
 #include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/families.h"
+#include "tapeless/ops/linalg/diagonal.h"
 #include "tapeless/ops/linalg/matrix_tools.h"
 #include "tapeless/ops/sd_linalg.h"
 #include "tapeless/ops/shape/checks.h"
@@ -13,6 +14,11 @@ namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
+
+double machineEpsilon(V x) {
+  return x.dataType() == DataType::FLOAT ? std::numeric_limits<float>::epsilon()
+                                         : std::numeric_limits<double>::epsilon();
+}
 
 /// (a, b), with one batch.
 struct Solve {
@@ -41,8 +47,8 @@ struct Solve {
     return r.shape(1).size() == 0 ? r.input(1) : Rewrite::Result();
   }
   Kernel bind(const BindContext& c) const {
-    return triangular ? kernels::triangularSolve(c.input(1), lower, adjoint, c.options)
-                      : kernels::solve(c.input(1), adjoint, c.options);
+    return triangular ? kernels::triangularSolve(c.input(0), c.input(1), lower, adjoint, c.options)
+                      : kernels::solve(c.input(0), c.input(1), adjoint, c.options);
   }
   void gradient(GradContext& g) const {
     const SDVariable db = addNode(Solve{triangular, lower, !adjoint}, {g.input(0), g.dy()});
@@ -69,9 +75,8 @@ struct PseudoInverse {
     const SDVariable a = r.input(0);
     const Vars factors = SDLinalg(a.graph()).svd(a);
     const SDVariable s = insertAxes(factors[0], {-2});
-    const double epsilon = a.dataType() == DataType::FLOAT ? std::numeric_limits<float>::epsilon()
-                                                           : std::numeric_limits<double>::epsilon();
-    const SDVariable least = s.max(true, -1) * epsilon * std::max(r.shape(0)[-2], r.shape(0)[-1]);
+    const SDVariable least =
+        s.max(true, -1) * machineEpsilon(a) * std::max(r.shape(0)[-2], r.shape(0)[-1]);
     return timesTransposed(factors[2] * keptWhere(1 / s, s > least), factors[1]);
   }
   /// Golub and Pereyra's formula, for a constant rank.
@@ -105,30 +110,60 @@ SDVariable solvedBy(V a, V b, const Solver& solver) {
   return isVector ? dropAxes(x, {-1}) : x;
 }
 
-/// The y for which (gram + l2) y = b.
-SDVariable solvedGram(V gram, V b, double l2) {
-  const SDLinalg linalg(b.graph());
-  const SDVariable l = linalg.cholesky(gram + l2 * identityOfSize(b.sd().sizeAt(gram, -1), gram));
-  return linalg.triangularSolve(l, linalg.triangularSolve(l, b), true, true);
+/// The largest magnitudes of `x` over `axes`, to divide it by. They are 1 in place of 0.
+SDVariable scalesOver(V x, const Axes& axes) {
+  const SDBase sd = x.sd();
+  return sd.stopGradient(sd.replaceWhere(sd.max(abs(x), true, axes), 1, Conditions::equals(0)));
 }
 
-SDVariable byNormalEquations(V a, V b, double l2) {
+/// Scaled, since the singular values or the reciprocals of them could overflow.
+SDVariable pseudoInverse(V a) {
+  const SDVariable scale = scalesOver(a, {-2, -1});
+  return addNode(PseudoInverse{}, {a / scale}) / scale;
+}
+
+/// The pseudo-inverse of a tall matrix, in DOUBLE. Where its columns are independent, whatever
+/// their scales, that comes from QR. Only the others have their small singular values cut off.
+SDVariable inverseOfTall(V a) {
   const SDBase sd = a.sd();
+  const SDLinalg linalg(a.graph());
+  const SDVariable wide = a.castTo(DataType::DOUBLE);
+  const SDVariable scales = scalesOver(wide, {-2});
+  const SDVariable balanced = wide / scales;
+  const SDVariable s = insertAxes(linalg.svd(sd.stopGradient(balanced), false, false)[0], {-2});
+  // Each element was rounded to the dtype of a, and the factorisation sums over the rows.
+  const SDVariable noise = machineEpsilon(a) * castLike(sd.sizeAt(a, -1), s) +
+                           machineEpsilon(s) * castLike(sd.sizeAt(a, -2), s);
+  const SDVariable isFull = s.min(true, -1) > noise * s.max(true, -1);
+  const Vars qr = linalg.qr(sd.where(balanced, castLike(diagonalMask(a), wide), isFull));
+  const SDVariable byQr =
+      linalg.triangularSolve(qr[1], transposeMatrices(qr[0]), false) / transposeMatrices(scales);
   return control::choose(
-      sd.sizeAt(a, -2) >= sd.sizeAt(a, -1),
-      [&] { return solvedGram(transposedTimes(a, a), transposedTimes(a, b), l2); },
-      [&] { return transposedTimes(a, solvedGram(timesTransposed(a, a), b, l2)); })[0];
+      sd.all(isFull), [&] { return byQr; },
+      [&] { return sd.where(byQr, castLike(pseudoInverse(a), wide), isFull); })[0];
 }
 
-SDVariable byPseudoInverse(V a, V b, double l2) {
-  if (l2 == 0) return addNode(PseudoInverse{}, {a}).mmul(b);
-  // The penalty is one more equation for each unknown, whose right side is 0.
+/// The matrix that gives the solution from b. The penalty is one more equation for each unknown,
+/// whose right side is 0.
+SDVariable penalizedInverse(V a, double l2, SDVariable (*invert)(V)) {
+  if (l2 == 0) return invert(a);
   const SDBase sd = a.sd();
   const SDVariable n = sd.sizeAt(a, -1);
   const SDVariable penalty = broadcastTo(std::sqrt(l2) * identityOfSize(n, a),
                                          Sizes{batchSizes(a), n, n}.toVariable(a.graph()));
-  const SDVariable inverse = addNode(PseudoInverse{}, {sd.concat(-2, {a, penalty})});
-  return sliceAxis(inverse, -1, 0, sd.sizeAt(a, -2)).mmul(b);
+  return sliceAxis(invert(sd.concat(-2, {a, penalty})), -1, 0, sd.sizeAt(a, -2));
+}
+
+SDVariable penalizedInverseByQr(V a, double l2) {
+  const auto ofTall = [&](V tall) { return penalizedInverse(tall, l2, inverseOfTall); };
+  const auto ofWide = [&] { return transposeMatrices(ofTall(transposeMatrices(a))); };
+  const Shape shape = a.getShape();
+  // Both branches are built, and the one that does not fit known sizes would be refused.
+  if (shape[-2] != Shape::kUnknown && shape[-1] != Shape::kUnknown) {
+    return shape[-2] >= shape[-1] ? ofTall(a) : ofWide();
+  }
+  return control::choose(
+      a.sd().sizeAt(a, -2) >= a.sd().sizeAt(a, -1), [&] { return ofTall(a); }, ofWide)[0];
 }
 
 }  // namespace
@@ -146,8 +181,8 @@ SDVariable SDLinalg::triangularSolveImpl(V a, V b, Flag lower, Flag adjoint) con
 SDVariable SDLinalg::lstsqImpl(V a, V b, double l2, Flag fast) const {
   if (!(l2 >= 0 && std::isfinite(l2))) throw ValueError("l2 cannot be ", l2);
   return solvedBy(a, b, [&](V left, V right) {
-    if (!fast) return byPseudoInverse(left, right, l2);
-    return byNormalEquations(left.castTo(DataType::DOUBLE), right.castTo(DataType::DOUBLE), l2);
+    if (!fast) return penalizedInverse(left, l2, pseudoInverse).mmul(right);
+    return penalizedInverseByQr(left, l2).mmul(right.castTo(DataType::DOUBLE));
   });
 }
 

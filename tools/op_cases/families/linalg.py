@@ -173,8 +173,9 @@ ENTRIES = [
         near(data([[1, 0], [0, 1]]), rand(2, 1), l2=0.0, fast=False),
         near(data([[1, 2], [2, 4], [0, 0]]), rand(3, 1), l2=0.0, fast=False).kink(),
         near(rand(0, 2), rand(0, 1), l2=0.0, fast=False),
-        case(data([[1, 0], [0, 0]]), rand(2, 1), l2=0.0, fast=True).fails("ValueError", "definite"),
+        near(data([[1, 1], [1, 1]]), data([[1], [3]]), l2=0.0, fast=True).kink(),
         case(WIDE, rand(2, 1), l2=-1.0, fast=True).fails("ValueError", "l2"),
+        near(rand(0, 2), rand(0, 1), l2=0.0, fast=True),
     ),
     op(
         "linalg.matrixBandPart",
