@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <type_traits>
 
 #include "tapeless/kernels/movement/strided_walk.h"
@@ -29,11 +30,53 @@ struct RunSteps {
   }
 };
 
+/// A running sum or product that can leave the range of a double and come back.
+class WideTotal {
+ public:
+  WideTotal() = default;
+  WideTotal(double start) : value_(start), exponent_(0) {}
+
+  explicit operator double() const {
+    return exponent_ == 0 ? value_ : std::scalbln(value_, exponent_);
+  }
+
+  void operator+=(double term) {
+    if (exponent_ == 0 && std::isfinite(value_ + term)) {
+      value_ += term;
+      return;
+    }
+    constexpr int kRoom = 64;
+    value_ = std::scalbln(value_, exponent_ - kRoom) + std::scalbn(term, -kRoom);
+    exponent_ = kRoom;
+    if (const auto whole = static_cast<double>(*this); std::isfinite(whole)) *this = whole;
+  }
+
+  void operator*=(double factor) {
+    const double product = value_ * factor;
+    if (std::isnormal(product) || value_ == 0 || !std::isfinite(value_) || !std::isfinite(factor)) {
+      value_ = product;
+      return;
+    }
+    int ofValue = 0;
+    int ofFactor = 0;
+    value_ = std::frexp(value_, &ofValue) * std::frexp(factor, &ofFactor);
+    exponent_ += ofValue + ofFactor;
+  }
+
+ private:
+  double value_;
+  int64_t exponent_;  ///< The total is `value_` times 2 to this power.
+};
+
 template <class T, Cumulation kCumulation>
 void cumulateLanes(const KernelArgs& args, const RunSteps& steps, int64_t start, int64_t lanes) {
-  using Total = std::conditional_t<std::floating_point<T>, double, T>;
-  const Total zero =
-      steps.exclusive ? Total{0} : -Total{0};  // Adding -0 keeps a first element's sign.
+  using Number = std::conditional_t<std::floating_point<T>, double, T>;
+  constexpr bool kCanOverflow = kCumulation == Cumulation::Product
+                                    ? std::floating_point<T>
+                                    : kCumulation == Cumulation::Sum && std::same_as<T, double>;
+  using Total = std::conditional_t<kCanOverflow, WideTotal, Number>;
+  const Number zero =
+      steps.exclusive ? Number{0} : -Number{0};  // Adding -0 keeps a first element's sign.
   const Total identity = kCumulation == Cumulation::Product ? 1 : zero;
   const T* x = args.in<T>(0) + start;
   const T* factors = args.in<T>(kCumulation == Cumulation::ScaledSum ? 1 : 0) + start;
@@ -47,7 +90,7 @@ void cumulateLanes(const KernelArgs& args, const RunSteps& steps, int64_t start,
     } else {
       total = (total == 0 || factors[at] == 0 ? 0 : total * factors[at]) + x[at];
     }
-    out[at] = static_cast<T>(exclusive ? before : total);
+    out[at] = static_cast<T>(static_cast<Number>(exclusive ? before : total));
   };
   if (lanes == 1) {  // The total then stays in a register.
     Total total = identity;

@@ -31,6 +31,26 @@ Kernel pool(const Windows& w, T identity, const KernelOptions& options) {
   });
 }
 
+/// Sums FLOAT in DOUBLE, so that the rounding error does not grow with the window.
+Kernel sumLongWindows(const Windows& w, const KernelOptions& options) {
+  return overOutputPixels(w, options, [=](const KernelArgs& args, int64_t first, int64_t count) {
+    constexpr int64_t kChannelsAtOnce = 256;
+    std::array<double, kChannelsAtOnce> totals;
+    float* result = args.out<float>() + first * w.channels;
+    for (WindowCursor cursor(w, first); count > 0; --count, cursor.next()) {
+      for (int64_t channel = 0; channel < w.channels; channel += kChannelsAtOnce) {
+        const int64_t length = std::min(kChannelsAtOnce, w.channels - channel);
+        std::fill_n(totals.begin(), length, 0);
+        cursor.forEachTap([&](int64_t pixel) {
+          addRun(args.in<float>(0) + pixel * w.channels + channel, totals.data(), length);
+        });
+        result = std::transform(totals.begin(), totals.begin() + length, result,
+                                [](double total) { return static_cast<float>(total); });
+      }
+    }
+  });
+}
+
 /// Adds `amounts` where `values` equal `maxima`.
 template <class T>
 void addAtMaxima(const T* values, const T* maxima, const T* amounts, T* to, int64_t count) {
@@ -68,6 +88,8 @@ void shareAmongMaxima(const Windows& w, const KernelArgs& args, int64_t first, i
 }  // namespace
 
 Kernel sumPool(DataType dtype, const Windows& w, const KernelOptions& options) {
+  constexpr int64_t kLongestFloatSum = 64;
+  if (dtype == DataType::FLOAT && w.taps() > kLongestFloatSum) return sumLongWindows(w, options);
   return visitReal(dtype, [&]<class T>() { return pool<T, addRun<T>>(w, 0, options); });
 }
 

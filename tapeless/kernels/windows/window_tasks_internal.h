@@ -7,8 +7,8 @@
 
 namespace tapeless::kernels {
 
-template <class T>
-void addRun(const T* from, T* to, int64_t count) {
+template <class T, class Total = T>
+void addRun(const T* from, Total* to, int64_t count) {
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) to[i] += from[i];
 }

@@ -1,5 +1,6 @@
 #include "tapeless/kernels/windows/pooling.h"
 
+#include <cmath>
 #include <limits>
 
 #include "tapeless/ops/cnn/window.h"
@@ -78,6 +79,11 @@ const std::vector<int64_t>& poolingTaps(const Sliding& how) {
   return taps;
 }
 
+double largestOf(V x) {
+  return x.dataType() == DataType::FLOAT ? std::numeric_limits<float>::max()
+                                         : std::numeric_limits<double>::max();
+}
+
 SDVariable maxPooled(V x, const Sliding& how) {
   return how.result(maxPool(how.images(x), poolingTaps(how), how.window), x);
 }
@@ -94,12 +100,18 @@ SDVariable maxPool(V x, const std::vector<int64_t>& taps, const Window& window) 
 
 SDVariable meanPool(V x, const std::vector<int64_t>& taps, const Window& window,
                     bool countPadding) {
-  const SDVariable sums = sumPool(x, taps, window);
-  if (countPadding) return sums / Shape(taps).size();
+  // Data whose sums could overflow is scaled by a power of 2 meanwhile.
+  const SDBase sd = x.sd();
+  const int64_t size = Shape(taps).size();
+  const double shrink = std::scalbn(1, -1 - std::ilogb(size));
+  const SDVariable isSafe = sd.max(abs(sd.stopGradient(x))) <= largestOf(x) * shrink;
+  const SDVariable scale = sd.where(numberLike(x, 1), numberLike(x, shrink), isSafe);
+  const SDVariable sums = sumPool(x * scale, taps, window);
+  if (countPadding) return sums / (scale * size);
   std::vector<SDInteger> plane = {1};
-  for (int64_t axis = 1; axis <= window.rank(); ++axis) plane.emplace_back(x.sd().sizeAt(x, axis));
+  for (int64_t axis = 1; axis <= window.rank(); ++axis) plane.emplace_back(sd.sizeAt(x, axis));
   plane.emplace_back(1);
-  return sums / sumPool(x.sd().fill(plane, x.dataType(), 1), taps, window);
+  return sums / (scale * sumPool(sd.fill(plane, x.dataType(), 1), taps, window));
 }
 
 SDVariable placesOfMaxima(V x, V maxima, V places, const std::vector<int64_t>& taps,
@@ -147,10 +159,21 @@ SDVariable SDCNN::localResponseNormalizationImpl(
   requireWindowNumbers("the depth", {config.depth}, 0);
   const Window across{{1}, {1}, {config.depth, config.depth}};
   const SDVariable images = how.images(x);
-  const SDVariable lines =
-      sd.reshape(square(images), {sizeOver(images, {0, 1, 2}), sd.sizeAt(images, 3), 1});
-  const SDVariable squares = reshapeLike(sumPool(lines, {2 * config.depth + 1}, across), images);
-  return how.result(images * x.math().pow(config.bias + config.alpha * squares, -config.beta), x);
+  const auto divisors = [&](double scale) {
+    const SDVariable lines =
+        sd.reshape(square(images * scale), {sizeOver(images, {0, 1, 2}), sd.sizeAt(images, 3), 1});
+    return config.bias * scale * scale +
+           config.alpha * reshapeLike(sumPool(lines, {2 * config.depth + 1}, across), images);
+  };
+  // A window whose squares overflow takes them from smaller data. Half of the correction for that
+  // goes to each factor, since the whole could underflow.
+  const double shrink = std::scalbn(1, -std::ilogb(largestOf(images)) * 5 / 8);
+  const SDVariable plain = divisors(1);
+  const SDVariable isSafe = plain <= largestOf(images);
+  const SDVariable half =
+      sd.where(numberLike(images, 1), numberLike(images, std::pow(shrink, config.beta)), isSafe);
+  const SDVariable factors = x.math().pow(sd.where(plain, divisors(shrink), isSafe), -config.beta);
+  return how.result((images * half) * (factors * half), x);
 }
 
 void registerPoolingOps(OpRegistry& ops) {
