@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "tapeless/kernels/element_types.h"
@@ -32,6 +33,50 @@ struct Matrices {
   int64_t columnStride = 0;
 };
 
+/// Rows of numbers, with gaps between them.
+template <class T>
+struct Rows {
+  const T* data;
+  int64_t count, width, stride;
+
+  const T* operator[](int64_t row) const { return data + row * stride; }
+};
+
+// A hidden key has a weight of 0, which in a product of matrices would still pass on a NaN or an
+// infinity. So such numbers are cleared from a copy of the factor, and added afterwards, only where
+// they are seen.
+
+template <class T>
+bool isFiniteRun(const T* run, int64_t count) {
+  T residue = 0;  // x * 0 is NaN unless x is finite.
+#pragma omp simd reduction(+ : residue)
+  for (int64_t i = 0; i < count; ++i) residue += run[i] * 0;
+  return residue == 0;
+}
+
+/// Says whether there was any to clear.
+template <class T>
+bool clearNonFinite(T* run, int64_t count) {
+  if (isFiniteRun(run, count)) return false;
+  std::replace_if(run, run + count, [](T x) { return !std::isfinite(x); }, T{0});
+  return true;
+}
+
+/// Adds what is not finite in row j of `factor`, times `weightOf(i, j)` if there is one, to each
+/// row i of the dense `product`.
+template <class T, class WeightOf>
+void addNonFinite(const Rows<T>& factor, T* product, int64_t rows, const WeightOf& weightOf) {
+  for (int64_t j = 0; j < factor.count; ++j) {
+    if (isFiniteRun(factor[j], factor.width)) continue;
+    for (int64_t i = 0; i < rows; ++i) {
+      const T* weight = weightOf(i, j);
+      for (int64_t c = 0; weight != nullptr && c < factor.width; ++c) {
+        if (!std::isfinite(factor[j][c])) product[i * factor.width + c] += *weight * factor[j][c];
+      }
+    }
+  }
+}
+
 template <class T>
 class AttentionKernel {
  public:
@@ -60,13 +105,15 @@ class AttentionKernel {
       parallelFor(tasks_, [&](int task) {
         const Workspace space = workspaceOf(args, task);
         const TaskRange range(matrices_ * blocks, task, tasks_);
+        bool lacksValues = false;
         for (int64_t unit = range.begin; unit < range.end; ++unit) {
           const int64_t matrix = unit / blocks;
           if (unit == range.begin || unit % blocks == 0) {
             packTransposed(k_, args.in<T>(1), matrix, features_, space.packed[0]);
             packRows(v_, args.in<T>(2), matrix, values_, space.packed[1]);
+            lacksValues = (hasMask_ || causal_) && clearPacked(space.packed[1], values_);
           }
-          attend(args, blockAt(matrix, unit % blocks * kQueries), space);
+          attend(args, blockAt(matrix, unit % blocks * kQueries), space, lacksValues);
         }
       });
     };
@@ -82,10 +129,11 @@ class AttentionKernel {
           packTransposed(k_, args.in<T>(1), matrix, features_, space.packed[0]);
           packTransposed(v_, args.in<T>(2), matrix, values_, space.packed[1]);
           packRows(k_, args.in<T>(1), matrix, features_, space.packed[2]);
+          const bool lacksKeys = clearPacked(space.packed[2], features_);
           std::fill_n(args.out<T>(1) + matrix * keys_ * features_, keys_ * features_, T{0});
           std::fill_n(args.out<T>(2) + matrix * keys_ * values_, keys_ * values_, T{0});
           for (int64_t first = 0; first < queries_; first += kQueries) {
-            differentiate(args, blockAt(matrix, first), dy, space);
+            differentiate(args, blockAt(matrix, first), dy, space, lacksKeys);
           }
         }
       });
@@ -107,6 +155,7 @@ class AttentionKernel {
   struct Workspace {
     std::array<std::byte*, 3> packed;
     std::array<T*, 2> scores;
+    T* rows;
     std::byte* rest;
   };
 
@@ -119,13 +168,20 @@ class AttentionKernel {
     return causal_ ? std::max<int64_t>(query + 1 + keys_ - queries_, 0) : keys_;
   }
 
+  bool sees(const KernelArgs& args, const Block& block, int64_t row, int64_t key) const {
+    const int64_t query = block.first + row;
+    return key < keysSeenBy(query) &&
+           (!hasMask_ || mask_.at(args.in<bool>(4), block.matrix, query)[key * mask_.columnStride]);
+  }
+
   size_t packedBytes() const {
     return alignUp(
         std::max(product_.packedBytes(widest_, keys_), product_.packedBytes(keys_, widest_)));
   }
   size_t scoreBytes() const { return alignUp(kQueries * std::max(keys_, values_) * sizeof(T)); }
+  size_t rowBytes() const { return alignUp(kQueries * widest_ * sizeof(T)); }
   size_t taskBytes() const {
-    return 3 * packedBytes() + 2 * scoreBytes() + product_.mostScratchBytes;
+    return 3 * packedBytes() + 2 * scoreBytes() + rowBytes() + product_.mostScratchBytes;
   }
 
   Workspace workspaceOf(const KernelArgs& args, int task) const {
@@ -133,7 +189,8 @@ class AttentionKernel {
     std::byte* scores = packed + 3 * packedBytes();
     return {{packed, packed + packedBytes(), packed + 2 * packedBytes()},
             {reinterpret_cast<T*>(scores), reinterpret_cast<T*>(scores + scoreBytes())},
-            scores + 2 * scoreBytes()};
+            reinterpret_cast<T*>(scores + 2 * scoreBytes()),
+            scores + 2 * scoreBytes() + rowBytes()};
   }
 
   void packRows(const Matrices& from, const T* data, int64_t matrix, int64_t width,
@@ -154,11 +211,30 @@ class AttentionKernel {
                       space.rest);
   }
 
-  /// Adds the transpose of `weights` [rows, keys] times `b` [rows, n] to the dense `c`.
-  void addTransposedTimes(const T* weights, const Block& block, const T* b, int64_t bRow, int64_t n,
-                          T* c, const Workspace& space) const {
-    product_.multiply({kType, block.keys, n, block.rows, 1, block.keys, bRow, 1, n, true}, weights,
-                      b, c, space.rest);
+  bool clearPacked(std::byte* packed, int64_t width) const {
+    const size_t count = product_.packedBytes(keys_, width) / sizeof(T);
+    return clearNonFinite(reinterpret_cast<T*>(packed), static_cast<int64_t>(count));
+  }
+
+  /// Adds the transpose of `weights` [rows, keys] times `b` to the dense `c`, for the pairs of a
+  /// row and a key that `counts`. The others have a weight of 0.
+  template <class Counts>
+  void addTransposedTimes(const T* weights, const Block& block, const Rows<T>& b, T* c,
+                          const Workspace& space, const Counts& counts) const {
+    const auto add = [&](const T* factor, int64_t stride) {
+      product_.multiply(
+          {kType, block.keys, b.width, b.count, 1, block.keys, stride, 1, b.width, true}, weights,
+          factor, c, space.rest);
+    };
+    int64_t finiteRows = 0;
+    while (finiteRows < b.count && isFiniteRun(b[finiteRows], b.width)) ++finiteRows;
+    if (finiteRows == b.count) return add(b.data, b.stride);
+    for (int64_t r = 0; r < b.count; ++r) std::copy_n(b[r], b.width, space.rows + r * b.width);
+    clearNonFinite(space.rows, b.count * b.width);
+    add(space.rows, b.width);
+    addNonFinite(b, c, block.keys, [&](int64_t key, int64_t row) {
+      return counts(row, key) ? weights + row * block.keys + key : nullptr;
+    });
   }
 
   static void applyToRun(MapRoutine routine, T* run, T operand, int64_t count) {
@@ -202,7 +278,8 @@ class AttentionKernel {
     return totals;
   }
 
-  void attend(const KernelArgs& args, const Block& block, const Workspace& space) const {
+  void attend(const KernelArgs& args, const Block& block, const Workspace& space,
+              bool lacksValues) const {
     T* weights = score(args, block, space);
     T* statistics = args.out<T>(1) + 2 * block.row;
     const auto peaks = reduceRows<T>(max_, weights, block.rows, block.keys);
@@ -213,14 +290,27 @@ class AttentionKernel {
     T* result = args.out<T>(0) + block.row * values_;
     timesPacked(weights, block.keys, space.packed[1], keys_, block.rows, block.keys, values_,
                 result, space);
+    const bool isFinite = isFiniteRun(result, block.rows * values_);
     for (int64_t r = 0; r < block.rows; ++r) {
-      statistics[2 * r + 1] = sums[r] == 0 ? 0 : static_cast<T>(1 / sums[r]);
-      applyToRun(mulOrZero_, result + r * values_, statistics[2 * r + 1], values_);
+      T* row = result + r * values_;
+      const T share = statistics[2 * r + 1] = sums[r] == 0 ? 0 : static_cast<T>(1 / sums[r]);
+      if (isFinite || isFiniteRun(row, values_)) {
+        applyToRun(mulOrZero_, row, share, values_);
+      } else {  // The sum may have overflowed where the mean does not.
+        applyToRun(mul_, weights + r * block.keys, share, block.keys);
+        timesPacked(weights + r * block.keys, block.keys, space.packed[1], keys_, 1, block.keys,
+                    values_, row, space);
+      }
     }
+    if (!lacksValues) return;
+    const Rows<T> v{v_.at(args.in<T>(2), block.matrix), block.keys, values_, v_.rowStride};
+    addNonFinite(v, result, block.rows, [&](int64_t row, int64_t key) {
+      return sees(args, block, row, key) ? weights + row * block.keys + key : nullptr;
+    });
   }
 
   void differentiate(const KernelArgs& args, const Block& block, const Matrices& gradients,
-                     const Workspace& space) const {
+                     const Workspace& space, bool lacksKeys) const {
     const size_t saved = hasMask_ ? 5 : 4;
     const T* result = args.in<T>(saved) + block.row * values_;
     const T* statistics = args.in<T>(saved + 1) + 2 * block.row;
@@ -236,6 +326,18 @@ class AttentionKernel {
                values_);
     }
     const auto means = reduceRows<double>(sum_, slopes, block.rows, values_);
+    // Nothing flows back from a query whose result is not read, even if that is NaN.
+    std::array<bool, kQueries> isRead;
+    const auto counts = [&](int64_t row, int64_t key) {
+      return isRead[row] && sees(args, block, row, key);
+    };
+    for (int64_t r = 0; r < block.rows; ++r) {
+      const T* row = dy + r * gradients.rowStride;
+      isRead[r] = std::any_of(row, row + values_, [](T x) { return x != 0; });
+      for (int64_t key = 0; !std::isfinite(means[r]) && key < block.keys; ++key) {
+        if (!counts(r, key)) weights[r * block.keys + key] = 0;
+      }
+    }
     timesPacked(dy, gradients.rowStride, space.packed[1], values_, block.rows, values_, block.keys,
                 slopes, space);
     for (int64_t r = 0; r < block.rows; ++r) {
@@ -244,12 +346,21 @@ class AttentionKernel {
     applyMap(mulOrZero_, slopes, weights, slopes, block.rows * block.keys);
     applyToRun(mul_, slopes, *args.in<T>(3), block.rows * block.keys);
 
-    timesPacked(slopes, block.keys, space.packed[2], keys_, block.rows, block.keys, features_,
-                args.out<T>(0) + block.row * features_, space);
-    addTransposedTimes(slopes, block, q_.at(args.in<T>(0), block.matrix, block.first), q_.rowStride,
-                       features_, args.out<T>(1) + block.matrix * keys_ * features_, space);
-    addTransposedTimes(weights, block, dy, gradients.rowStride, values_,
-                       args.out<T>(2) + block.matrix * keys_ * values_, space);
+    T* dq = args.out<T>(0) + block.row * features_;
+    timesPacked(slopes, block.keys, space.packed[2], keys_, block.rows, block.keys, features_, dq,
+                space);
+    if (lacksKeys) {
+      const Rows<T> k{k_.at(args.in<T>(1), block.matrix), block.keys, features_, k_.rowStride};
+      addNonFinite(k, dq, block.rows, [&](int64_t row, int64_t key) {
+        return counts(row, key) ? slopes + row * block.keys + key : nullptr;
+      });
+    }
+    const Rows<T> q{q_.at(args.in<T>(0), block.matrix, block.first), block.rows, features_,
+                    q_.rowStride};
+    addTransposedTimes(slopes, block, q, args.out<T>(1) + block.matrix * keys_ * features_, space,
+                       counts);
+    addTransposedTimes(weights, block, {dy, block.rows, values_, gradients.rowStride},
+                       args.out<T>(2) + block.matrix * keys_ * values_, space, counts);
   }
 
   Matrices q_, k_, v_, mask_;

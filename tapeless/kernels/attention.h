@@ -6,6 +6,7 @@
 
 /// softmax(scale q k') v, for FLOAT and DOUBLE. It holds the scores of a few queries at a time, so
 /// its memory is linear in the length, and it skips the keys that `causal` hides from all of them.
+/// What is hidden from a query has no effect on it, even NaN, nor has the query on that.
 namespace tapeless::kernels {
 
 struct Attention {

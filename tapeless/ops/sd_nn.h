@@ -145,6 +145,7 @@ class SDNN : public Builders {
 
   /// softmax(scale q k') v, for q [..., queries, features], k [..., keys, features] and
   /// v [..., keys, values], whose leading axes broadcast. A query that sees no key gives zeros.
+  /// What the mask or `causal` hides has no effect on results or gradients, even if it is NaN.
   /// Its memory, and that of its gradient, is linear in the lengths.
   TAPELESS_BUILDER(dotProductAttention,
                    (const SDVariable& q, const SDVariable& k, const SDVariable& v,

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 
+#include "instruction_set.h"
 #include "tests/support/checks.h"
 #include "tests/support/plans.h"
 
@@ -14,9 +16,94 @@ SDVariable spelledOut(const SameDiff& sd, const Vars& qkv, const SDVariable& kee
   return sd.mmul(weights / sd.scalarMax(sd.sum(weights, true, -1), 1e-30), qkv[2]);
 }
 
+/// The part of `y` that is read, and its derivatives of three orders by each of `leaves`.
+std::vector<NDArray> derivativesOf(const SDVariable& y, const Vars& leaves, const SameDiff& sd) {
+  std::vector<NDArray> results = {y.eval()};
+  SDVariable loss = sd.sum(sin(y));
+  for (int order = 1; order <= 3; ++order) {
+    const Vars gradients = sd.gradients(loss, leaves);
+    const Values values = sd.output({}, gradients);
+    loss = sd.zero(y.dataType(), {});
+    for (const SDVariable& gradient : gradients) {
+      results.push_back(values.at(gradient));
+      loss += sd.sum(sin(gradient));
+    }
+  }
+  return results;
+}
+
+void fillRow(const SDVariable& x, int64_t row, double value) {
+  NDArray array = x.getArr().dup();
+  array.slice({indices::all(), indices::at(row)}).fill(value);
+  x.setArray(array);
+}
+
+bool isFinite(const NDArray& array) {
+  return std::ranges::all_of(array.toVector<double>(), [](double x) { return std::isfinite(x); });
+}
+
 }  // namespace
 
+TEST_CASE("what attention hides has no effect on its result or on any derivative") {
+  const bool causal = GENERATE(false, true);
+  const bool hasHeads = GENERATE(false, true);
+  const SameDiff sd = eachWayToRun();
+  Vars leaves = {sd.var(normalArray({2, 40, 4}, 1)), sd.var(normalArray({2, 37, 4}, 2)),
+                 sd.var(normalArray({2, 37, 4}, 3))};
+  // Query 9 sees nothing, and nothing sees key 5. With `causal`, nor do the first three queries.
+  const SDVariable queries = sd.expandDims(sd.range(0, 40, 1, DataType::INT64), 1);
+  const SDVariable mask =
+      sd.math().logicalAnd(queries.neq(9), sd.range(0, 37, 1, DataType::INT64).neq(5));
+  const AttentionOptions options{.mask = mask, .causal = causal};
+  for (int i = 0; i < (hasHeads ? 4 : 0); ++i)
+    leaves.push_back(sd.var(normalArray({4, 4}, 4 + i) / 2));
+  const SDVariable y =
+      hasHeads ? sd.nn().multiHeadDotProductAttention(leaves[0], leaves[1], leaves[2], leaves[3],
+                                                      leaves[4], leaves[5], leaves[6], 2, options)
+               : sd.nn().dotProductAttention(leaves[0], leaves[1], leaves[2], options);
+  const std::vector<NDArray> clean = derivativesOf(y, leaves, sd);
+  REQUIRE(std::ranges::all_of(clean, isFinite));
+
+  for (const double odd : {double{NAN}, double{INFINITY}, 1e308}) {
+    fillRow(leaves[0], causal ? 1 : 9, odd);
+    fillRow(leaves[1], 5, odd);
+    fillRow(leaves[2], 5, -odd);
+    CAPTURE(causal, hasHeads, odd);
+    CHECK((derivativesOf(y, leaves, sd) == clean));
+  }
+}
+
+TEST_CASE("a NaN in causal attention reaches the queries that see it, and only those") {
+  const size_t spoiled = GENERATE(1, 2);
+  const double odd = GENERATE(NAN, INFINITY);
+  const SameDiff sd;
+  const Vars qkv = {sd.var(normalArray({1, 40, 3}, 1)), sd.var(normalArray({1, 40, 3}, 2)),
+                    sd.var(normalArray({1, 40, 3}, 3))};
+  const SDVariable y = sd.nn().dotProductAttention(qkv[0], qkv[1], qkv[2], {.causal = true});
+  const auto times = [&](const SDVariable& x, int64_t begin, int64_t end) {
+    return sd.slice(x, {0, begin, 0}, {1, end - begin, 3});
+  };
+  const std::vector<NDArray> clean = derivativesOf(times(y, 0, 35), qkv, sd);
+  fillRow(qkv[spoiled], 35, odd);
+  CHECK((derivativesOf(times(y, 0, 35), qkv, sd) == clean));
+
+  const SDVariable dq = sd.gradients(y, {qkv[0]})[0];
+  for (const SDVariable& x : {y, dq, sd.gradients(dq, {qkv[0]})[0]}) {
+    CHECK(isFinite(times(x, 0, 35).eval()));
+    if (std::isnan(odd))
+      CHECK_FALSE(sd.any(sd.math().isFinite(times(x, 35, 40))).eval().item<bool>());
+  }
+}
+
+TEST_CASE("attention gives the mean of values whose sum would overflow") {
+  const SameDiff sd;
+  const SDVariable keys = sd.var(NDArray::zeros({4, 1}));
+  const NDArray values = NDArray::full({4, 1}, DataType::FLOAT, 3e38);
+  CHECK_CLOSE(sd.nn().dotProductAttention(keys, keys, sd.var(values)).eval(), values, 1e-6);
+}
+
 TEST_CASE("attention over many blocks of queries agrees with its definition") {
+  const kernels::EachInstructionSet set;
   const auto [queries, keys] = GENERATE(table<int, int>({{70, 70}, {45, 300}, {101, 37}, {1, 90}}));
   const bool causal = GENERATE(false, true);
   const DataType dtype = GENERATE(DataType::FLOAT, DataType::DOUBLE);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "tapeless/ops/families.h"
+#include "tapeless/ops/linalg/matrix_tools.h"
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/shape/checks.h"
 #include "tapeless/ops/shape/permute.h"
@@ -11,6 +12,21 @@ namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
+
+/// Counts the positions along `axis` from its end: the last is -1. With `causal`, a query sees the
+/// keys whose count is at most its own.
+SDVariable positionsFromEnd(V x, int64_t axis) {
+  const SDVariable size = x.sd().sizeAt(x, axis);
+  return positionsBelow(size) - size;
+}
+
+SDVariable anyInRow(V flags) { return reduce(kernels::Reduction::Max, flags, {{-1}, true}); }
+
+void checkMask(std::string_view described, const Shape& mask, const Shape& scores) {
+  const std::optional<Shape> joint = broadcastShapes(mask, scores);
+  if (joint && joint->isCompatibleWith(scores)) return;
+  throw ShapeError("the mask ", described, " must broadcast to the scores' shape, ", scores);
+}
 
 /// What attention and its gradient share. Their inputs start (q, k, v, scale, mask if `masked`).
 struct Attends {
@@ -49,10 +65,8 @@ struct Attends {
     }
     if (!masked) return *batch;
     c.require(4, kBool);
-    const Shape scores = matricesOf(*batch, c.shape(0)[-2], c.shape(1)[-2]);
-    const std::optional<Shape> joint = broadcastShapes(c.shape(4), scores);
-    if (joint && joint->isCompatibleWith(scores)) return *batch;
-    throw ShapeError("the mask ", c.describe(4), " must broadcast to the scores' shape, ", scores);
+    checkMask(c.describe(4), c.shape(4), matricesOf(*batch, c.shape(0)[-2], c.shape(1)[-2]));
+    return *batch;
   }
 
   static Shape matricesOf(const Shape& batch, int64_t rows, int64_t columns) {
@@ -74,22 +88,38 @@ struct Attends {
             causal};
   }
 
-  /// The softmax of the scores, from ordinary ops.
-  SDVariable weightsOf(const Vars& in) const {
-    const SDBase sd = in[0].sd();
-    SDVariable scores = sd.mmul(in[0], transposeMatrices(in[1])) * in[3];
-    const SDVariable hidden = numberLike(scores, -std::numeric_limits<double>::infinity());
-    if (causal) {
-      const auto fromEnd = [&](V x) { return positionsBelow(sd.sizeAt(x, -2)) - sd.sizeAt(x, -2); };
-      scores = sd.where(scores, hidden, fromEnd(in[1]) <= insertAxes(fromEnd(in[0]), {1}));
-    }
-    if (masked) scores = sd.where(scores, hidden, in[4]);
-    const SDVariable peak = sd.stopGradient(sd.max(scores, true, -1));
-    const SDVariable weights =
-        exp(scores - sd.where(numberLike(peak, 0), peak, sd.eq(peak, hidden)));
-    return weights / sd.replaceWhere(sd.sum(weights, true, -1), 1, Conditions::equals(0));
+  /// Which keys each query sees.
+  SDVariable seenPairs(const Vars& in) const {
+    const SDVariable kept = masked ? in[4] : in[0].sd().constant(NDArray::scalarOf(true));
+    if (!causal) return kept;
+    return kept.math().logicalAnd(
+        kept, positionsFromEnd(in[1], -2) <= insertAxes(positionsFromEnd(in[0], -2), {1}));
   }
 };
+
+/// The softmax of the scores that are `seen`, from ordinary ops.
+SDVariable softmaxOfSeen(V allScores, V seen) {
+  const SDBase sd = seen.sd();
+  const SDVariable hidden = numberLike(allScores, -std::numeric_limits<double>::infinity());
+  const SDVariable scores = sd.where(allScores, hidden, seen);
+  const SDVariable peak = sd.stopGradient(sd.max(scores, true, -1));
+  const SDVariable weights = exp(scores - sd.where(numberLike(peak, 0), peak, sd.eq(peak, hidden)));
+  return weights / sd.replaceWhere(sd.sum(weights, true, -1), 1, Conditions::equals(0));
+}
+
+/// 1 for each query, but NaN if its result is read and it meets a number that is not finite.
+SDVariable spoilage(V q, V k, V v, V dy, V seen) {
+  const SDMath math = q.math();
+  const auto isSpoiled = [&](V a, V b) {
+    return math.logicalOr(anyInRow(logicalNot(math.isFinite(a))),
+                          anyInRow(logicalNot(math.isFinite(b))));
+  };
+  const SDVariable pairs = math.logicalOr(isSpoiled(q, dy), transposeMatrices(isSpoiled(k, v)));
+  const SDVariable queries =
+      math.logicalAnd(anyInRow(math.logicalAnd(seen, pairs)), anyInRow(asTruth(dy)));
+  return q.sd().where(numberLike(q, std::numeric_limits<double>::quiet_NaN()), numberLike(q, 1),
+                      queries);
+}
 
 /// (..., result, statistics, the result's gradient) gives those of q, k and v for the whole batch.
 struct AttentionGradient : Attends {
@@ -113,16 +143,22 @@ struct AttentionGradient : Attends {
     return kernels::attentionGradient(problemOf(c), c.inputs.back(), c.options);
   }
   /// The saved results only spare it work, so all of the gradient flows through the others.
+  /// A product of matrices would take a NaN past a weight of 0. So these products get only finite
+  /// numbers, and the NaN is put into the weights of the queries that meet it.
   void gradient(GradContext& g) const {
     g.differentiate([*this](const Vars& in) {
-      const SDBase sd = in[0].sd();
-      const SDVariable& dy = in.back();
-      const SDVariable weights = weightsOf(in);
-      const SDVariable spread = sd.mmul(dy, transposeMatrices(in[2]));
+      const auto finitePart = [](V x) { return keptWhere(x, x.math().isFinite(x)); };
+      const SDVariable q = finitePart(in[0]);
+      const SDVariable k = finitePart(in[1]);
+      const SDVariable dy = finitePart(in.back());
+      const SDVariable seen = seenPairs(in);
+      const SDVariable weights = keptWhere(softmaxOfSeen(timesTransposed(q, k) * in[3], seen) *
+                                               spoilage(in[0], in[1], in[2], in.back(), seen),
+                                           seen);
+      const SDVariable spread = keptWhere(timesTransposed(dy, finitePart(in[2])), seen);
       const SDVariable slopes =
-          mulOrZero(weights, spread - sd.sum(mulOrZero(weights, spread), true, -1)) * in[3];
-      return Vars{sd.mmul(slopes, in[1]), sd.mmul(transposeMatrices(slopes), in[0]),
-                  sd.mmul(transposeMatrices(weights), dy)};
+          keptWhere(weights * (spread - (weights * spread).sum(true, -1)), seen) * in[3];
+      return Vars{slopes.mmul(k), transposedTimes(slopes, q), transposedTimes(weights, dy)};
     });
   }
 };
@@ -150,7 +186,6 @@ struct Attention : Attends {
 /// [batch, time, features] as [batch, heads, time, size].
 SDVariable projectHeads(V x, V w, int64_t heads) {
   const SDBase sd = x.sd();
-  checkRank(x, 3);
   checkRank(w, 2);
   const SDVariable columns = sd.sizeAt(w, 1);
   const SDVariable size =
@@ -159,6 +194,38 @@ SDVariable projectHeads(V x, V w, int64_t heads) {
   const SDVariable split =
       sd.reshape(sd.mmul(x, w), {sd.sizeAt(x, 0), sd.sizeAt(x, 1), heads, size});
   return permuteAxes(split, {0, 2, 1, 3});
+}
+
+/// `x` [batch, time, features], with zeros at the times that are used in no head and by no example
+/// that shares them. `isUsed` broadcasts against [batch, heads, time].
+SDVariable usedTimes(V x, V isUsed) {
+  const SDBase sd = x.sd();
+  const SDVariable none = sd.fill({sd.sizeAt(x, 0), 1, sd.sizeAt(x, 1)}, DataType::FLOAT, 0);
+  const SDVariable uses = sumToShapeOf(none + castLike(isUsed, none), none);
+  return keptWhere(x, transposeMatrices(uses) > 0);
+}
+
+/// (q, k, v) without the queries that see nothing and the keys that nothing sees. Their gradients
+/// are 0, but times a NaN in them that would spoil the gradients of the projections.
+Vars withoutHidden(V q, V k, V v, const AttentionOptions& options) {
+  const SDBase sd = q.sd();
+  const SDVariable keys = sd.sizeAt(k, 1);
+  if (options.mask.isNull()) {
+    return {options.causal ? usedTimes(q, positionsFromEnd(q, 1) >= -keys) : q, k, v};
+  }
+  SDVariable mask = require(options.mask, kBool);
+  checkMask(toString(mask), mask.getShape(), {-1, -1, q.getShape()[1], k.getShape()[1]});
+  while (knownRank(mask) < 2) mask = insertAxes(mask, {0});
+  // An axis of the mask that has size 1 stands for the first key, or for the last query.
+  const SDVariable firstKey = sd.min(sd.where(positionsBelow(sd.sizeAt(mask, -1)), keys, mask), -1);
+  const SDVariable noQuery = -1 - keys - sd.sizeAt(q, 1);
+  const SDVariable lastQuery =
+      sd.max(sd.where(insertAxes(positionsFromEnd(mask, -2), {1}), noQuery, mask), -2);
+  const SDVariable sees =
+      options.causal ? firstKey <= keys + positionsFromEnd(q, 1) : firstKey < keys;
+  const SDVariable isSeen =
+      options.causal ? lastQuery >= positionsFromEnd(k, 1) : lastQuery > noQuery;
+  return {usedTimes(q, sees), usedTimes(k, isSeen), usedTimes(v, isSeen)};
 }
 
 }  // namespace
@@ -181,8 +248,11 @@ SDVariable SDNN::multiHeadDotProductAttentionImpl(V q, V k, V v, V wq, V wk, V w
   const SDBase sd = require(q, kFloating).sd();
   AttentionOptions each = options;
   if (!each.mask.isNull() && knownRank(each.mask) == 3) each.mask = insertAxes(each.mask, {1});
-  const SDVariable mixed = dotProductAttention(
-      projectHeads(q, wq, heads), projectHeads(k, wk, heads), projectHeads(v, wv, heads), each);
+  for (const SDVariable& x : {q, k, v}) checkRank(x, 3);
+  const Vars used = withoutHidden(q, k, v, each);
+  const SDVariable mixed =
+      dotProductAttention(projectHeads(used[0], wq, heads), projectHeads(used[1], wk, heads),
+                          projectHeads(used[2], wv, heads), each);
   const Sizes joined = {sd.sizeAt(mixed, 0), sd.sizeAt(q, 1), sd.sizeAt(wv, 1)};
   checkRank(wo, 2);
   return sd.mmul(sd.reshape(permuteAxes(mixed, {0, 2, 1, 3}), joined), wo);
