@@ -3,34 +3,16 @@
 #include <array>
 #include <cmath>
 
+#include "convolutions.h"
 #include "instruction_set.h"
-#include "kernel_runs.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::kernels {
 namespace {
 
-using Gives = Convolution::Result;
-
-WindowAxis windowAxis(int64_t input, int64_t taps, int64_t stride, int64_t dilation, int64_t before,
-                      int64_t after) {
-  WindowAxis axis{input, 0, taps, stride, dilation, before};
-  axis.output = (input + before + after - axis.span()) / stride + 1;
-  return axis;
-}
-
-/// x, w and y of a problem, one of which is computed from the other two by the definition.
-struct Tensors {
-  explicit Tensors(const Convolution& c)
-      : x(normalArray({c.windows.images * c.windows.inputPixels() * c.windows.channels}, 1,
-                      c.dtype)),
-        w(normalArray({c.patchSize() * c.filters}, 2, c.dtype)),
-        y(normalArray({c.outputPixels() * c.filters}, 3, c.dtype)) {}
-
-  std::vector<NDArray> inputs(Gives gives) const {
-    if (gives == Gives::Output) return {x, w};
-    return {gives == Gives::InputGradient ? y : x, gives == Gives::InputGradient ? w : y, x};
-  }
+/// Computes one of the tensors from the other two by the definition.
+struct DefinedTensors : Tensors {
+  using Tensors::Tensors;
 
   std::vector<double> expected(const Convolution& c) const {
     std::array<std::vector<double>, 3> all = {y.toVector<double>(), x.toVector<double>(),
@@ -72,17 +54,13 @@ struct Tensors {
     }
     return pixel + output * size;
   }
-
-  NDArray x, w, y;
 };
 
 /// The largest error, over the root mean square of the finite results. Infinite if one that is
 /// finite should not be, or the other way round.
-double errorOf(const Kernel& kernel, const Convolution& c, const Tensors& data,
+double errorOf(const Kernel& kernel, const Convolution& c, const DefinedTensors& data,
                const std::vector<double>& expected) {
-  const NDArray result = NDArray::full({expected.size()}, c.dtype, 77);
-  runKernel(kernel, data.inputs(c.result), result);
-  const std::vector<double> actual = result.toVector<double>();
+  const std::vector<double> actual = data.resultOf(kernel, c.result).toVector<double>();
   double worst = 0;
   double squares = 1e-30;
   for (size_t i = 0; i < actual.size(); ++i) {
@@ -99,7 +77,7 @@ double errorOf(const Kernel& kernel, const Convolution& c, const Tensors& data,
 TEST_CASE("every way to convolve agrees with the definition") {
   int byOnednn = 0;
   int byChannel = 0;
-  for (uint64_t trial = 0; trial < 90; ++trial) {
+  for (uint64_t trial = 0; trial < 120; ++trial) {
     uint64_t draws = 0;
     const auto upTo = [&](uint64_t most) {
       return static_cast<int64_t>(1 + RandomStream(trial).bits(draws++) % most);
@@ -115,16 +93,14 @@ TEST_CASE("every way to convolve agrees with the definition") {
       c.windows.axes[axis] =
           windowAxis(4 + upTo(4), upTo(3), upTo(3), upTo(2), upTo(3) - 1, upTo(3) - 1);
     }
-    const Tensors data(c);
+    const DefinedTensors data(c);
     const std::vector<double> expected = data.expected(c);
     const KernelOptions options{static_cast<int>(upTo(3))};
-    std::vector<Kernel> ways = {convolveByPatches(c, options, true),
-                                convolveByPatches(c, options, false),
-                                convolveEachChannel(c, options)};
+    std::vector<Kernel> ways = {convolveByPatches(c, options), convolveEachChannel(c, options)};
     if (c.dtype == DataType::FLOAT) {
       byOnednn += ways.emplace_back(convolveWithOnednn(c, options)).run ? 1 : 0;
     }
-    byChannel += ways[2].run ? 1 : 0;
+    byChannel += ways[1].run ? 1 : 0;
     for (size_t way = 0; way < ways.size(); ++way) {
       CAPTURE(trial, way);
       if (ways[way].run) {
@@ -137,32 +113,17 @@ TEST_CASE("every way to convolve agrees with the definition") {
 }
 
 TEST_CASE("convolutions that are split among threads agree with the definition") {
+  const EachInstructionSet set;
   const auto gives = GENERATE(Gives::Output, Gives::InputGradient, Gives::FilterGradient);
   const auto [images, side, filters] = GENERATE(table<int, int, int>({{5, 19, 21}, {1, 9, 150}}));
   const WindowAxis axis = windowAxis(side, 3, 2, 1, 1, 1);
   const Convolution c{gives, DataType::FLOAT, {images, 35, {{{}, axis, axis}}}, filters, 1};
-  const Tensors data(c);
+  const DefinedTensors data(c);
   const std::vector<double> expected = data.expected(c);
-  CHECK(errorOf(convolveByPatches(c, {3}, true), c, data, expected) < 1e-5);
-  CHECK(errorOf(convolveWithOnednn(c, {3}), c, data, expected) < 1e-5);
+  CHECK(errorOf(convolveByPatches(c, {3}), c, data, expected) < 1e-5);
+  CHECK(errorOf(convolve(c, {3}), c, data, expected) < 1e-5);
   const double rounded = errorOf(convolve(c, {.threads = 3, .bfloat16 = true}), c, data, expected);
   CHECK((rounded > 1e-3 && rounded < 2e-2));
-}
-
-TEST_CASE("Winograd's convolution is accurate, and keeps NaN and infinity where they belong") {
-  const EachInstructionSet set;
-  const auto gives = GENERATE(Gives::Output, Gives::FilterGradient);
-  const Convolution c{gives,
-                      DataType::FLOAT,
-                      {7, 19, {{{}, windowAxis(15, 3, 1, 1, 2, 0), windowAxis(15, 3, 1, 1, 0, 1)}}},
-                      23,
-                      1};
-  const Tensors data(c);
-  const float odd = GENERATE(1.0F, NAN, INFINITY);
-  data.x.data<float>()[12345] = odd;
-  const Kernel kernel = convolveByWinograd(c, {2});
-  REQUIRE(kernel.run);
-  CHECK(errorOf(kernel, c, data, data.expected(c)) < 3e-5);
 }
 
 }  // namespace tapeless::kernels

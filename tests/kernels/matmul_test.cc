@@ -97,6 +97,7 @@ TEST_CASE("long, thin and large products are exact, on any number of threads") {
 }
 
 TEST_CASE("a large product by packed weights is exact, whichever task takes a block") {
+  const EachInstructionSet set;
   checkProduct(DataType::FLOAT, 523, 301, 333, 4, {2});
 }
 
@@ -118,6 +119,7 @@ TEST_CASE("the libraries' products are exact in every layout") {
 }
 
 TEST_CASE("bfloat16 products round their operands, and sum in float32") {
+  const EachInstructionSet set;  // All but AVX-512 imitate the instruction.
   const int layouts = GENERATE(range(0, 8));
   const auto [m, k, n] = GENERATE(table<int, int, int>({{1, 1, 1}, {7, 33, 19}, {50, 515, 70}}));
   // Multiples of 1/1024 that bfloat16 rounds to whole numbers, whose products are exact.

@@ -31,7 +31,7 @@ Kernel convolve(const Convolution& problem, const KernelOptions& options) {
     }
   }
   if (Kernel kernel = convolveEachChannel(problem, options); kernel.run) return kernel;
-  return convolveByPatches(problem, options, true);
+  return convolveByPatches(problem, options);
 }
 
 }  // namespace tapeless::kernels

@@ -19,6 +19,7 @@ struct Convolution {
   int64_t filters;
   int64_t groups;
   bool filtersAreSteady = false;
+  bool mustBeDirect = false;  ///< Rules out Winograd's method.
 
   int64_t groupChannels() const { return windows.channels / groups; }
   int64_t groupFilters() const { return filters / groups; }
@@ -38,8 +39,8 @@ Kernel convolve(const Convolution& problem, const KernelOptions& options);
 // The ways to convolve, where no size is 0. One that does not take the problem gives no `run`.
 
 /// Gathers a few patches at a time, and multiplies them by the filters. It takes every problem, and
-/// never allocates. Unless `mayPack`, it reads the filters where they lie.
-Kernel convolveByPatches(const Convolution& problem, const KernelOptions& options, bool mayPack);
+/// never allocates.
+Kernel convolveByPatches(const Convolution& problem, const KernelOptions& options);
 /// One filter for each channel. It never allocates.
 Kernel convolveEachChannel(const Convolution& problem, const KernelOptions& options);
 /// FLOAT, with a share of the images for each task.

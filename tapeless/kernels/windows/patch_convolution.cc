@@ -12,11 +12,11 @@ namespace {
 template <class T>
 class PatchConvolution {
  public:
-  PatchConvolution(const Convolution& problem, const KernelOptions& options, bool mayPack)
+  PatchConvolution(const Convolution& problem, const KernelOptions& options)
       : c_(problem),
         product_(VectorProduct::find(problem.dtype, options.bfloat16)),
         tasks_(taskCountOfProducts(problem.multiplications(), options.threads)),
-        packs_(mayPack && problem.groups == 1) {
+        packs_(problem.groups == 1) {
     constexpr int64_t kCachedBytes = int64_t{96} * 1024;
     constexpr int64_t kGranule = 48;
     // The filters' gradient is read and written once for each block, which must pay for that.
@@ -150,9 +150,9 @@ class PatchConvolution {
 
 }  // namespace
 
-Kernel convolveByPatches(const Convolution& problem, const KernelOptions& options, bool mayPack) {
+Kernel convolveByPatches(const Convolution& problem, const KernelOptions& options) {
   return visitReal(problem.dtype, [&]<class T>() {
-    const PatchConvolution<T> convolution(problem, options, mayPack);
+    const PatchConvolution<T> convolution(problem, options);
     if (problem.result == Convolution::Result::Output) return convolution.output();
     return problem.result == Convolution::Result::InputGradient ? convolution.inputGradient()
                                                                 : convolution.filterGradient();

@@ -72,8 +72,7 @@ HWY_INLINE void lineFromOutput(const V* y, V* out) {
 
 /// Applies `kLine` down the columns and then along the rows.
 template <int kFrom, int kTo, auto kLine>
-bool transformTile(const float* const* from, float* const* to, int64_t length) {
-  V residue = splat<V>(0);  // x * 0 is NaN unless x is finite.
+void transformTile(const float* const* from, float* const* to, int64_t length) {
   for (int64_t next = 0; next < length; next += kLanes<V>) {
     const int64_t at = std::min(next, length - kLanes<V>);  // The last vector may overlap.
     V half[kTo][kFrom];
@@ -90,16 +89,10 @@ bool transformTile(const float* const* from, float* const* to, int64_t length) {
     HWY_UNROLL(6)
     for (int row = 0; row < kTo; ++row) {
       kLine(half[row], line);
-      V sum = splat<V>(0);
       HWY_UNROLL(6)
-      for (int i = 0; i < kTo; ++i) {
-        hn::StoreU(line[i], kTag<V>, to[row * kTo + i] + at);
-        sum = hn::Add(sum, line[i]);
-      }
-      if constexpr (kTo < kFrom) residue = plusTimes(residue, 0, sum);
+      for (int i = 0; i < kTo; ++i) hn::StoreU(line[i], kTag<V>, to[row * kTo + i] + at);
     }
   }
-  return hn::AllFalse(kTag<V>, hn::IsNaN(residue));
 }
 
 WinogradTransforms winogradTransforms() {

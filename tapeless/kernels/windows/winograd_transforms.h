@@ -13,9 +13,8 @@ struct WinogradTransforms {
   /// Runs may not be shorter than this.
   static constexpr int64_t kShortestRun = 16;
 
-  /// Each entry of the two tiles, in row-major order, is a run of `length` numbers. Those that make
-  /// a result, and not a spectrum, return whether all of it is finite.
-  using Transform = bool (*)(const float* const* from, float* const* to, int64_t length);
+  /// Each entry of the two tiles, in row-major order, is a run of `length` numbers.
+  using Transform = void (*)(const float* const* from, float* const* to, int64_t length);
 
   static WinogradTransforms find();
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "tapeless/kernels/windows/winograd_transforms.h"
+
+namespace tapeless::kernels {
+
+inline constexpr int64_t kTileSide = WinogradTransforms::kOutputSide;
+inline constexpr int64_t kSpectrumSide = WinogradTransforms::kSpectrumSide;
+inline constexpr int64_t kFilterSide = WinogradTransforms::kFilterSide;
+inline constexpr int64_t kTilePixels = kTileSide * kTileSide;
+inline constexpr int64_t kFrequencies = kSpectrumSide * kSpectrumSide;
+inline constexpr int64_t kFilterTaps = kFilterSide * kFilterSide;
+
+template <class T>
+using TileEntries = std::array<T*, kFrequencies>;
+
+template <class T>
+TileEntries<T> evenlySpaced(T* first, int64_t stride, int64_t count = kFrequencies) {
+  TileEntries<T> entries;
+  for (int64_t i = 0; i < count; ++i) entries[i] = first + i * stride;
+  return entries;
+}
+
+/// How tiles lie on the inputs or on the outputs.
+struct Tiling {
+  int64_t height, width, channels;
+  int64_t side, top, left;
+  int64_t down, across;
+
+  int64_t firstRowOf(int64_t tile) const { return tile / across % down * kTileSide - top; }
+  int64_t firstColumnOf(int64_t tile) const { return tile % across * kTileSide - left; }
+  /// The part of a tile of outputs that lies inside the image.
+  int64_t rowsOf(int64_t tile) const { return std::min(side, height - firstRowOf(tile)); }
+  int64_t columnsOf(int64_t tile) const { return std::min(side, width - firstColumnOf(tile)); }
+
+  /// Entries that fall outside the image point to `spare`.
+  template <class T>
+  TileEntries<T> entriesOf(int64_t tile, T* images, T* spare) const {
+    const int64_t firstRow = firstRowOf(tile);
+    const int64_t firstColumn = firstColumnOf(tile);
+    T* image = images + tile / across / down * height * width * channels;
+    TileEntries<T> entries;
+    T** entry = entries.data();
+    for (int64_t row = firstRow; row < firstRow + side; ++row) {
+      for (int64_t column = firstColumn; column < firstColumn + side; ++column) {
+        const bool isInside = row >= 0 && row < height && column >= 0 && column < width;
+        *entry++ = isInside ? image + (row * width + column) * channels : spare;
+      }
+    }
+    return entries;
+  }
+};
+
+}  // namespace tapeless::kernels
