@@ -21,6 +21,7 @@ endforeach()
 if(TARGET kernels_tests)
   target_link_libraries(kernels_tests PRIVATE hwy::hwy) # To choose the instruction set.
 endif()
+target_link_libraries(libraries_tests PRIVATE DNNL::dnnl ${CMAKE_DL_LIBS}) # To guard its buffers.
 target_link_libraries(training_tests PRIVATE ZLIB::ZLIB) # To write gzip files.
 target_link_libraries(random_graphs_tests PRIVATE OpenMP::OpenMP_CXX) # To set the threads.
 target_link_libraries(hosting_tests PRIVATE OpenMP::OpenMP_CXX) # To call from a parallel region.
@@ -43,6 +44,19 @@ if(TAPELESS_FUZZ)
   endforeach()
 endif()
 
+# The libraries' kernels for older CPUs. OpenBLAS does not check that this one can run them.
+file(STRINGS /proc/cpuinfo has_avx2 LIMIT_COUNT 1 REGEX " avx2 ")
+if(has_avx2)
+  set(instruction_sets AVX2 SSE41)
+  set(cores Haswell Nehalem)
+  foreach(instructions core IN ZIP_LISTS instruction_sets cores)
+    set(title "libraries: the kernels for ${instructions} stay inside their buffers")
+    add_test(NAME ${title} COMMAND libraries_tests "[quick]")
+    set_tests_properties(${title} PROPERTIES
+      ENVIRONMENT "ONEDNN_MAX_CPU_ISA=${instructions};OPENBLAS_CORETYPE=${core}")
+  endforeach()
+endif()
+
 add_subdirectory(docs)
 if(TARGET tapeless::mpi)
   add_subdirectory(mpi)
@@ -54,6 +68,9 @@ add_test(NAME "install: a program outside the tree builds against the installed 
           -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
           "-DFLAGS=${CMAKE_CXX_FLAGS_${build_type}}"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_install.cmake)
+add_test(NAME "install: a parent project's -ffast-math and -Ofast do not reach the library"
+  COMMAND ${CMAKE_COMMAND} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/loose_parent -DCOMPILER=${CMAKE_CXX_COMPILER}
+          -DGENERATOR=${CMAKE_GENERATOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_strict_math.cmake)
 
 if(TAPELESS_BUILD_PROGRAMS)
   add_test(NAME "examples: the classifier reaches 0.95 on the digits" COMMAND classifier)

@@ -1,8 +1,12 @@
+#include <algorithm>
+#include <limits>
 #include <string_view>
 #include <unordered_map>
 
+#include <sys/mman.h>
+
+#include "tapeless/core/errors.h"
 #include "tapeless/kernels/onednn_internal.h"
-#include "tapeless/kernels/parallel.h"
 
 namespace tapeless::kernels {
 
@@ -20,8 +24,25 @@ dnnl::primitive_attr strictAttributes() {
   return attributes;
 }
 
+bool mayGenerateCode() {
+  // Not remembered, since a process can give up the right at any time.
+  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return false;
+  const bool isAllowed = mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
+  munmap(page, 1);
+  return isAllowed;
+}
+
 bool isOptimized(const dnnl::primitive_desc& choice) {
-  return choice && !std::string_view(choice.impl_info_str()).starts_with("ref");
+  if (!choice) return false;
+  const std::string_view name = choice.impl_info_str();
+  return name.starts_with("jit") || name.starts_with("br");
+}
+
+bool hasShortOffsets(std::initializer_list<dnnl::memory::desc> buffers) {
+  return std::ranges::all_of(buffers, [](const dnnl::memory::desc& buffer) {
+    return buffer.get_size() <= size_t{std::numeric_limits<int32_t>::max()};
+  });
 }
 
 OnednnCall::OnednnCall(dnnl::primitive primitive, const dnnl::primitive_desc_base& choice,
@@ -31,15 +52,20 @@ OnednnCall::OnednnCall(dnnl::primitive primitive, const dnnl::primitive_desc_bas
       arguments_(std::move(arguments)) {}
 
 void OnednnCall::operator()(std::initializer_list<const void*> buffers, std::byte* scratch) const {
-  const dnnl::engine& engine = onednnEngine();
-  std::unordered_map<int, dnnl::memory> memory;
-  const auto* buffer = buffers.begin();
-  for (const auto& [role, description] : arguments_) {
-    memory.emplace(role, dnnl::memory(description, engine, const_cast<void*>(*buffer++)));
-  }
-  memory.emplace(DNNL_ARG_SCRATCHPAD, dnnl::memory(scratchpad_, engine, scratch));
   const SerialScope serial;
-  primitive_.execute(dnnl::stream(engine), memory);
+  try {
+    const dnnl::engine& engine = onednnEngine();
+    std::unordered_map<int, dnnl::memory> memory;
+    const auto* buffer = buffers.begin();
+    for (const auto& [role, description] : arguments_) {
+      memory.emplace(role, dnnl::memory(description, engine, const_cast<void*>(*buffer++)));
+    }
+    memory.emplace(DNNL_ARG_SCRATCHPAD, dnnl::memory(scratchpad_, engine, scratch));
+    primitive_.execute(dnnl::stream(engine), memory);
+  } catch (const dnnl::error& error) {
+    if (error.status == dnnl_out_of_memory) throw MemoryError("oneDNN ran out of memory");
+    throw Error("oneDNN failed: ", error.what());
+  }
 }
 
 }  // namespace tapeless::kernels

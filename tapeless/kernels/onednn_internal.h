@@ -7,6 +7,8 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "tapeless/kernels/parallel.h"
+
 namespace tapeless::kernels {
 
 const dnnl::engine& onednnEngine();
@@ -15,8 +17,27 @@ const dnnl::engine& onednnEngine();
 /// oneDNN's default one is not thread-safe.
 dnnl::primitive_attr strictAttributes();
 
-/// Whether oneDNN has more than its slow reference code for the problem.
+/// Whether the process may still make memory executable, which oneDNN needs.
+bool mayGenerateCode();
+
+/// What `make` builds from oneDNN's primitives, or an empty one if oneDNN cannot serve.
+template <class Make>
+auto tryOnednn(const Make& make) -> decltype(make()) {
+  if (!mayGenerateCode()) return {};
+  const SerialScope serial;
+  try {
+    return make();
+  } catch (const dnnl::error&) {
+    return {};
+  }
+}
+
+/// Whether oneDNN has a kernel of its own for the problem, and one that is complete once it is
+/// made. Its reference code is slow. Its "gemm" generates code while it runs, too late to give way.
 bool isOptimized(const dnnl::primitive_desc& choice);
+
+/// Whether 32 bits reach every byte. Generated code holds many of its offsets in no more.
+bool hasShortOffsets(std::initializer_list<dnnl::memory::desc> buffers);
 
 /// A primitive that was made for one thread, to be run from any number of them at once.
 class OnednnCall {

@@ -16,8 +16,8 @@ Product onednnProduct(const ProductShape& s) {
   const Description a({s.m, s.k}, kFloat, {s.aRow, s.aColumn});
   const Description b({s.k, s.n}, kFloat, {s.bRow, s.bColumn});
   const Description c({s.m, s.n}, kFloat, {s.cRow, 1});
+  if (!hasShortOffsets({a, b, c})) return {};
 
-  const SerialScope serial;
   const dnnl::matmul::primitive_desc choice(onednnEngine(), a, b, c, strictAttributes(),
                                             /*allow_empty=*/true);
   if (!isOptimized(choice)) return {};
@@ -31,8 +31,9 @@ Product onednnProduct(const ProductShape& s) {
 
 template <class T>
 Product blasProduct(const ProductShape& s, auto gemm) {
-  const int64_t aStride = s.aColumn == 1 ? s.aRow : s.aColumn;
-  const int64_t bStride = s.bColumn == 1 ? s.bRow : s.bColumn;
+  // OpenBLAS also checks the stride of a lone row, and then leaves the result unwritten.
+  const int64_t aStride = s.aColumn == 1 ? std::max(s.aRow, s.k) : s.aColumn;
+  const int64_t bStride = s.bColumn == 1 ? std::max(s.bRow, s.n) : s.bColumn;
   if (std::max({s.m, s.n, s.k, aStride, bStride, s.cRow}) > std::numeric_limits<blasint>::max()) {
     return {};
   }
@@ -51,7 +52,7 @@ Product blasProduct(const ProductShape& s, auto gemm) {
 
 Product libraryProduct(const ProductShape& shape) {
   if (shape.dtype == DataType::DOUBLE) return blasProduct<double>(shape, cblas_dgemm);
-  Product product = onednnProduct(shape);
+  Product product = tryOnednn([&] { return onednnProduct(shape); });
   return product.run ? product : blasProduct<float>(shape, cblas_sgemm);
 }
 

@@ -52,6 +52,7 @@ struct OnednnProblem {
   /// Leaves in `w` the layout that oneDNN chose for the filters. The call takes its two inputs
   /// in our order, and then its result.
   std::optional<OnednnCall> bind(Role role, Description& w) const {
+    if (!hasShortOffsets({x, y, plainFilters})) return std::nullopt;
     constexpr auto kDirect = dnnl::algorithm::convolution_direct;
     const dnnl::engine& engine = onednnEngine();
     const dnnl::convolution_forward::primitive_desc forward(
@@ -134,13 +135,10 @@ Kernel summingFilters(const Convolution& c, const std::vector<Share>& shares, si
   return {.run = run, .scratchBytes = sums.scratchBytes() + taskBytes * tasks, .allocates = true};
 }
 
-}  // namespace
-
-Kernel convolveWithOnednn(const Convolution& problem, const KernelOptions& options) {
+Kernel sharingImages(const Convolution& problem, const KernelOptions& options) {
   const Windows& windows = problem.windows;
   const auto tasks = static_cast<int>(std::min<int64_t>(
       taskCountOfProducts(problem.multiplications(), options.threads), windows.images));
-  const SerialScope serial;
   const OnednnProblem whole(problem, windows.images);
   Description packed = whole.anyFilters;
   std::map<int64_t, std::optional<OnednnCall>> calls;
@@ -160,6 +158,16 @@ Kernel convolveWithOnednn(const Convolution& problem, const KernelOptions& optio
     return summingFilters(problem, shares, taskBytes, reorder(packed, whole.plainFilters), bytes);
   }
   return withPackedFilters(problem, shares, taskBytes, reorder(whole.plainFilters, packed), bytes);
+}
+
+}  // namespace
+
+Kernel convolveWithOnednn(const Convolution& problem, const KernelOptions& options) {
+  // For a strided filter of one tap, oneDNN gathers the pixels in its scratchpad. It reserves room
+  // for their channels, but the filter gradient steps through it by whole vectors of channels, and
+  // so past its end if they are fewer. This is one product, which we do as fast.
+  if (problem.result == Role::FilterGradient && problem.windows.taps() == 1) return {};
+  return tryOnednn([&] { return sharingImages(problem, options); });
 }
 
 }  // namespace tapeless::kernels
