@@ -46,6 +46,21 @@ TEST_CASE("The harness holds an entry to the gradients that its case gives", "[h
                     ContainsSubstring("gradient 0"));
 }
 
+TEST_CASE("The harness holds narrow gradients to those in float64", "[harness]") {
+  for (const DataType dtype : {DataType::FLOAT, DataType::HALF, DataType::BFLOAT16}) {
+    Case narrow = squares();
+    narrow.dtype = dtype;
+    narrow.inputs[0].array = narrow.inputs[0].array.castTo(dtype);
+    narrow.outputs[0] = narrow.outputs[0].castTo(dtype);
+    CHECK_NOTHROW(checkCase(ENTRY("math.mul", x * x), narrow));
+    CHECK_THROWS_WITH(
+        checkCase(
+            ENTRY("math.mul", x * (x.dataType() == DataType::DOUBLE ? x : sd.stopGradient(x))),
+            narrow),
+        ContainsSubstring("gradient 0"));
+  }
+}
+
 TEST_CASE("The harness insists on an error's class and words", "[harness]") {
   Case failing = squares();
   failing.errorClass = "ShapeError";

@@ -52,11 +52,9 @@ void CaseGraph::addGradients() {
   if (floatingInputs.empty()) return;
   SDVariable loss;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const NDArray& expected = case_.outputs.at(i);
     if (!isFloating(outputs[i].dataType())) continue;
-    const NDArray values = case_.gradients.empty()
-                               ? unequalWeights(expected)
-                               : NDArray::ones(expected.shape(), expected.dataType());
+    const NDArray ones = NDArray::ones(case_.outputs.at(i).shape(), outputs[i].dataType());
+    const NDArray values = case_.gradients.empty() ? unequalWeights(ones) : ones;
     weights.push_back(addInput(message("weights", i), {values}));
     const SDVariable term =
         sd.castTo(sd.sum(sd.math().mul(outputs[i], weights.back())), DataType::DOUBLE);

@@ -210,9 +210,26 @@ class CaseCheck {
     expect(found.empty(), "result ", i, ": ", found);
   }
 
-  /// With those that the case gives, or else with those of its first run.
+  /// Those of the same inputs in float64, unoptimised, which differences have checked.
+  Arrays gradientsInDouble() const {
+    Case wide = case_;
+    if (isFloating(wide.dtype)) wide.dtype = DataType::DOUBLE;
+    for (Case::Input& input : wide.inputs) {
+      if (isFloating(input.array.dataType())) input.array = input.array.castTo(DataType::DOUBLE);
+    }
+    CaseGraph graph(entry_, wide, Leaves::Shaped);
+    graph.addGradients();
+    graph.sd.setOptimize(false);
+    const Values values = graph.sd.output(graph.feeds, graph.gradients);
+    Arrays gradients;
+    for (const SDVariable& gradient : graph.gradients) gradients.push_back(values.at(gradient));
+    return gradients;
+  }
+
+  /// With those that the case gives, or else with those in float64.
   void compareGradients(const Arrays& gradients) {
-    if (firstGradients_.empty()) firstGradients_ = gradients;
+    if (gradients_.empty())
+      gradients_ = case_.gradients.empty() ? gradientsInDouble() : case_.gradients;
     size_t i = 0;
     for (const Case::Input& input : case_.inputs) {
       const DataType dtype = input.array.dataType();
@@ -220,13 +237,13 @@ class CaseCheck {
       const NDArray& gradient = gradients[i];
       expect(gradient.dataType() == dtype && gradient.shape() == input.array.shape(), "gradient ",
              i, " is ", gradient, ", for the input ", input.array);
-      const NDArray& expected = (case_.gradients.empty() ? firstGradients_ : case_.gradients)[i];
-      // A gradient is a chain of ops whose terms may cancel, and weights near 1 start it.
-      const std::string found =
-          difference(gradient, expected,
-                     {.relative = 4 * relativeTolerance(dtype),
-                      .scale = std::max(largestFiniteMagnitude(expected),
-                                        case_.gradients.empty() || case_.cancels ? 1.0 : 0.0)});
+      const NDArray expected = gradients_[i].castTo(dtype);
+      // A gradient is a chain of a few ops, whose terms may cancel in some of its elements. Where
+      // they cancel in all, they are of the size of the weights that start it, which is near 1.
+      const std::string found = difference(
+          gradient, expected,
+          {.relative = 4 * relativeTolerance(dtype),
+           .scale = std::max(largestFiniteMagnitude(expected), case_.cancels ? 1.0 : 0.0)});
       expect(found.empty(), "gradient ", i, ": ", found);
       ++i;
     }
@@ -251,7 +268,7 @@ class CaseCheck {
   const Case& case_;
   double largest_ = 0;
   bool isSmooth_ = true;
-  Arrays firstGradients_;
+  Arrays gradients_;
 };
 
 }  // namespace
