@@ -9,7 +9,8 @@ void BranchGradients::ofSwitch(GradContext& g, const GradientSum& ifFalse,
   const SDBase sd = g.input(0).sd();
   if (!ifFalse.hasAccumulators() && !ifTrue.hasAccumulators()) {
     const auto orZeros = [&](const GradientSum& sum, const SDVariable& x) {
-      return sum.empty() ? sd.zerosLike(x) : sum.total(x);
+      return sum.empty() ? filledLike(x, computeType(x.dataType()), 0)
+                         : widened(sum.unroundedTotal(x));
     };
     g.set(0, sd.merge(orZeros(ifFalse, g.output(0)), orZeros(ifTrue, g.output(1))));
     return;
@@ -24,7 +25,7 @@ void BranchGradients::ofSwitch(GradContext& g, const GradientSum& ifFalse,
 }
 
 void BranchGradients::ofMerge(GradContext& g) {
-  const Vars routed = g.dy().sd().switchOp(g.dy(), g.output(1));
+  const Vars routed = g.output(1).sd().switchOp(g.wideDy(), g.output(1));
   for (const size_t i : {0, 1}) {
     const bool knowsLess = routed[i].getShape() != g.input(i).getShape();
     if (g.needs(i)) g.set(i, knowsLess ? requireShapeOf(routed[i], g.input(i)) : routed[i]);
@@ -41,9 +42,11 @@ void BranchGradients::addWhileAlive(const Node& node, const GradContext::Contrib
                                     GradientSum& sum) {
   const bool isSafe = runsWheneverAlive(node, given.input);
   const SDBase sd(graph_);
-  if (!given.accumulator) {
-    const SDVariable x(graph_, node.inputs[given.input]);
-    sum.add(isSafe ? given.term : sd.merge(given.term, sd.zerosLike(x)));
+  const SDVariable x(graph_, node.inputs[given.input]);
+  // A total that was added to in place would be rounded to a half type with each term.
+  if (!given.accumulator || isHalfWidth(x.dataType())) {
+    const SDVariable term = given.accumulator ? given.accumulator(sd.zerosLike(x)) : given.term;
+    sum.add(isSafe ? term : sd.merge(term, filledLike(x, term.dataType(), 0)));
   } else if (isSafe) {
     sum.add(graph_, given.accumulator);
   } else {

@@ -31,9 +31,9 @@ SDVariable jacobianOf(const SDVariable& y, const SDVariable& x) {
   const ScanResult gradients = control::scan(
       graph, {}, {rows}, [&, call = graph.currentCall](const Vars& /*carry*/, const Vars& row) {
         const CallScope ours(graph, call);
-        const SDVariable seed = sd.castTo(sd.eq(positions, row[0]), y.dataType());
-        return ScanResult{
-            .outputs = {requireShapeOf(vectorJacobianProduct({y}, {seed}, {x})[0], x)}};
+        const SDVariable isRead = sd.eq(positions, row[0]);
+        const Vars gradient = vectorJacobianProduct({y}, {castLike(isRead, y)}, {x}, {isRead});
+        return ScanResult{.outputs = {requireShapeOf(gradient[0], x)}};
       });
   return sd.reshape(gradients.outputs[0], sd.concat(0, {sd.shape(y), sd.shape(x)}));
 }

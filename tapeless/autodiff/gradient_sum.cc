@@ -4,7 +4,9 @@
 
 namespace tapeless {
 
-void GradientSum::add(const SDVariable& term) { dense_ = dense_.isNull() ? term : dense_ + term; }
+void GradientSum::add(const SDVariable& term) {
+  dense_ = dense_.isNull() ? term : widened(dense_) + widened(term);
+}
 
 void GradientSum::add(const Graph& graph, GradContext::Accumulator accumulator) {
   accumulators_.push_back({std::move(accumulator), graph.currentCall});
@@ -23,6 +25,10 @@ SDVariable GradientSum::addedTo(const SDVariable& start) const {
 }
 
 SDVariable GradientSum::total(const SDVariable& x) const {
+  return empty() ? SDVariable() : castLike(unroundedTotal(x), x);
+}
+
+SDVariable GradientSum::unroundedTotal(const SDVariable& x) const {
   if (accumulators_.empty()) return dense_;
   return accumulateOnto(dense_.isNull() ? x.sd().zerosLike(x) : dense_);
 }

@@ -6,7 +6,7 @@
 
 namespace tapeless {
 
-/// The gradient of one value, while its terms are still coming in.
+/// The gradient of one value, while its terms are still coming in. Half types add up in FLOAT.
 class GradientSum {
  public:
   bool empty() const { return dense_.isNull() && accumulators_.empty(); }
@@ -20,6 +20,8 @@ class GradientSum {
   SDVariable addedTo(const SDVariable& start) const;
   /// All the terms of the gradient of `x`; null if there are none.
   SDVariable total(const SDVariable& x) const;
+  /// The same, before it is rounded to a half type.
+  SDVariable unroundedTotal(const SDVariable& x) const;
 
  private:
   SDVariable accumulateOnto(SDVariable total) const;

@@ -1,6 +1,8 @@
 // The backward body computes the forward one again from stacked carries, and then runs the reverse
 // sweep on it. Costly results are stacked too. Invariants never are: their gradients are carries
-// of the backward loop, which add up in place.
+// of the backward loop, which add up in place. Carried gradients of half types are FLOAT. One that
+// does not reach everywhere has its tally carried beside it; the planner drops those that nothing
+// reads.
 
 #include <algorithm>
 #include <map>
@@ -53,27 +55,33 @@ class LoopGradient {
 
   void build(const std::function<SDVariable(size_t)>& takeTotal) {
     if (std::ranges::count(differentiated_, true) == 0) return;
-    const CallScope call(*scratch_, sd_.graph().currentCall);
     const SDVariable length = tripCount();
-    const Vars outputs = differentiateBody(stackForward(length), takeTotal);
+    stacks_ = stackForward(length);
+    chooseFlows(takeTotal);
+    while (!differentiateBody()) {
+    }
 
     // A second copy, of only what the gradients need, reads the stacks in place of costly nodes.
-    Loop backward{
-        .carries = std::ssize(carried_), .slices = std::ssize(sliced_), .reverse = !loop_.reverse};
+    Loop backward{.carries = std::ssize(back_.carried),
+                  .slices = std::ssize(back_.sliced),
+                  .reverse = !loop_.reverse};
     Program program;
-    GraphCopier copier(*scratch_, *program.graph);
+    GraphCopier copier(*back_.graph, *program.graph);
     Vars inputs = {length};
-    for (const std::vector<Port>* ports : {&carried_, &sliced_, &invariant_}) {
+    for (const std::vector<Port>* ports : {&back_.carried, &back_.sliced, &back_.invariant}) {
       for (const auto& [inside, outside] : *ports) {
-        const Value& value = scratch_->value(inside.id());
+        const Value& value = back_.graph->value(inside.id());
         copier.map(inside.id(), program.addInput(value.type, value.name));
         inputs.push_back(outside);
       }
     }
-    program.outputs = copier.copy(idsOf(*scratch_, outputs));
+    program.outputs = copier.copy(idsOf(*back_.graph, back_.outputs));
     backward.body = std::make_shared<const Program>(std::move(program));
     const Vars results = addNodeOutputs(backward, inputs);
-    for (size_t i = 0; i < owners_.size(); ++i) g_.set(owners_[i] + 1, results[i]);
+    for (const Flow& flow : flows_) {
+      g_.reach().declare(results[flow.output], reachOf(flow, results, length));
+      g_.set(flow.input + 1, results[flow.output]);
+    }
   }
 
  private:
@@ -81,6 +89,23 @@ class LoopGradient {
   struct Port {
     SDVariable inside;
     SDVariable outside;
+  };
+
+  /// The backward body, among the forward nodes that it was made from.
+  struct Backward {
+    std::shared_ptr<Graph> graph = Graph::make();
+    std::vector<Port> carried, sliced, invariant;
+    Vars outputs;
+  };
+
+  /// The gradient of one input of the body.
+  struct Flow {
+    size_t input;
+    SDVariable start;  ///< What it is carried from. Null for a slice, whose gradient is stacked.
+    bool hasReach = true;  ///< False where nothing will ask, since no op made the input.
+    bool carriesTally = false;
+    size_t output = 0;                  ///< Of the backward loop.
+    std::optional<size_t> tallyOutput;  ///< None if each iteration reaches all of it.
   };
 
   /// Marks the body's inputs that lie on a path from a wanted input to an output with a gradient.
@@ -152,66 +177,123 @@ class LoopGradient {
     return stacks;
   }
 
-  SDVariable addPort(std::vector<Port>& ports, ValueId like, const SDVariable& outside) {
-    const SDVariable inside(*scratch_,
-                            scratch_->addLeaf(Value::placeholder(body_.graph->type(like))));
-    ports.push_back({inside, outside});
-    return inside;
+  /// The carried ones come first, as the backward loop's outputs do.
+  void chooseFlows(const std::function<SDVariable(size_t)>& takeTotal) {
+    for (size_t i = 0; i < body_.inputs.size(); ++i) {
+      if (!differentiated_[i] || loop_.isSliced(i)) continue;
+      const SDVariable x = g_.input(i + 1);
+      SDVariable start = i < carries_ ? g_.wideDy(i) : takeTotal(i + 1);
+      start = start.isNull() ? filledLike(x, computeType(x.dataType()), 0) : widened(start);
+      const bool hasReach = i < carries_ || x.variableType() != VariableType::VARIABLE;
+      flows_.push_back({i, start, hasReach, hasReach && !g_.reach().maskOf(start).isNull()});
+    }
+    for (size_t i = 0; i < body_.inputs.size(); ++i) {
+      if (differentiated_[i] && loop_.isSliced(i)) flows_.push_back({i});
+    }
   }
 
-  /// Gives the outputs of the backward body, in `scratch_`.
-  Vars differentiateBody(const std::map<ValueId, SDVariable>& stacks,
-                         const std::function<SDVariable(size_t)>& takeTotal) {
-    GraphCopier forward(*body_.graph, *scratch_);
-    Vars xs;
-    Vars totals;
-    Vars dys;
-    ValueIds ys;
-    std::vector<size_t> positions;
+  SDVariable addPort(std::vector<Port>& ports, const TensorType& type, const SDVariable& outside) {
+    return ports
+        .emplace_back(SDVariable(*back_.graph, back_.graph->addLeaf(Value::placeholder(type))),
+                      outside)
+        .inside;
+  }
+
+  /// Lets in the gradient of the body's value `id` and, if asked, its tally.
+  SDVariable addGradientPort(Reach& reach, std::vector<Port>& ports, ValueId id,
+                             const SDVariable& outside, bool withTally) {
+    const TensorType type{outside.dataType(), body_.graph->type(id).shape};
+    SDVariable gradient = addPort(ports, type, outside);
+    if (withTally) {
+      reach.declare(gradient, reach.maskOfTally(addPort(ports, type, g_.reach().tallyOf(outside))));
+    }
+    return gradient;
+  }
+
+  /// Makes `back_`. False if a carry turns out to need a tally that it was not given.
+  bool differentiateBody() {
+    back_ = {};
+    Graph& graph = *back_.graph;
+    const CallScope call(graph, sd_.graph().currentCall);
+    GraphCopier forward(*body_.graph, graph);
     for (size_t i = 0; i < body_.inputs.size(); ++i) {
       const ValueId id = body_.inputs[i];
       const bool isInvariant = i >= carries_ && !loop_.isSliced(i);
-      const SDVariable x = addPort(isInvariant ? invariant_ : sliced_, id,
-                                   i < carries_ ? stacks.at(id) : g_.input(i + 1));
-      scratch_->setLabel(x.id(), body_.graph->value(id).name);
+      const SDVariable x =
+          addPort(isInvariant ? back_.invariant : back_.sliced, body_.graph->type(id),
+                  i < carries_ ? stacks_.at(id) : g_.input(i + 1));
+      graph.setLabel(x.id(), body_.graph->value(id).name);
       forward.map(id, x.id());
-      if (!differentiated_[i]) continue;
-      xs.push_back(x);
-      positions.push_back(i);
-      totals.emplace_back();
-      if (i < carries_) {
-        ys.push_back(body_.outputs[i]);
-        dys.push_back(addPort(carried_, id, g_.dy(i)));
-      } else if (isInvariant) {
-        const SDVariable total = takeTotal(i + 1);
-        totals.back() =
-            addPort(carried_, id, total.isNull() ? sd_.zerosLike(g_.input(i + 1)) : total);
+    }
+    const Vars bodyOutputs = variablesOf(graph, forward.copy(body_.outputs));
+    for (const auto& [id, stack] : stacks_) {
+      if (body_.graph->producer(id) != nullptr) {
+        back_.sliced.push_back({{graph, forward.copy(id)}, stack});
+      }
+    }
+
+    Reach reach(graph, g_.reach().order());
+    Vars xs;
+    Vars totals(flows_.size());
+    Vars ys;
+    Vars dys;
+    for (const Flow& flow : flows_) {
+      const ValueId id = body_.inputs[flow.input];
+      xs.emplace_back(graph, forward.copy(id));
+      if (flow.start.isNull()) continue;
+      const SDVariable port =
+          addGradientPort(reach, back_.carried, id, flow.start, flow.carriesTally);
+      if (flow.input < carries_) {
+        ys.push_back(bodyOutputs[flow.input]);
+        dys.push_back(port);
+      } else {
+        totals[xs.size() - 1] = port;
       }
     }
     for (size_t i = carries_; i < body_.outputs.size(); ++i) {
       if (!g_.hasDy(i)) continue;
-      ys.push_back(body_.outputs[i]);
-      dys.push_back(addPort(sliced_, body_.outputs[i], g_.dy(i)));
+      const SDVariable dy = g_.dy(i);
+      ys.push_back(bodyOutputs[i]);
+      dys.push_back(addGradientPort(reach, back_.sliced, body_.outputs[i], dy,
+                                    !g_.reach().maskOf(dy).isNull()));
     }
-    const Vars results = variablesOf(*scratch_, forward.copy(ys));
-    for (const auto& [id, stack] : stacks) {
-      if (body_.graph->producer(id) != nullptr) {
-        sliced_.push_back({{*scratch_, forward.copy(id)}, stack});
-      }
-    }
+    return addOutputs(reach, xs, backpropagate(reach, ys, dys, xs, totals));
+  }
 
-    const std::vector<GradientSum> sums = backpropagate(results, dys, xs, totals);
-    Vars outputs;
-    for (const bool stacked : {false, true}) {
-      for (size_t i = 0; i < xs.size(); ++i) {
-        if (loop_.isSliced(positions[i]) != stacked) continue;
-        // That it has the shape of x may be more than inference can tell.
-        outputs.push_back(sums[i].empty() ? xs[i].sd().zerosLike(xs[i])
-                                          : requireShapeOf(sums[i].total(xs[i]), xs[i]));
-        owners_.push_back(positions[i]);
+  bool addOutputs(Reach& reach, const Vars& xs, const std::vector<GradientSum>& sums) {
+    bool fits = true;
+    for (size_t i = 0; i < flows_.size(); ++i) {
+      Flow& flow = flows_[i];
+      const SDVariable& x = xs[i];
+      const bool isStacked = flow.start.isNull();
+      const SDVariable sum = sums[i].empty() ? x.sd().zerosLike(x) : sums[i].unroundedTotal(x);
+      // That it has the shape of x may be more than inference can tell.
+      const auto addOutput = [&](const SDVariable& value) {
+        back_.outputs.push_back(requireShapeOf(value, x));
+        return back_.outputs.size() - 1;
+      };
+      const SDVariable gradient = isStacked ? castLike(sum, x) : widened(sum);
+      flow.output = addOutput(gradient);
+      const bool isPartial = flow.hasReach && !reach.maskOf(gradient).isNull();
+      if (isPartial && !isStacked && !flow.carriesTally) {
+        flow.carriesTally = true;
+        fits = false;
       }
+      flow.tallyOutput.reset();
+      if (!isPartial && !flow.carriesTally) continue;
+      const size_t tally = addOutput(reach.tallyOf(gradient));
+      if (isPartial) flow.tallyOutput = tally;
     }
-    return outputs;
+    return fits;
+  }
+
+  SDVariable reachOf(const Flow& flow, const Vars& results, const SDVariable& length) const {
+    Reach& reach = g_.reach();
+    if (flow.tallyOutput) return reach.maskOfTally(results[*flow.tallyOutput]);
+    const std::optional<std::vector<int64_t>> steps =
+        sd_.graph().inferContext({{length.id()}}).ints(0);
+    if (!flow.carriesTally || (steps && steps->at(0) > 0)) return {};
+    return eitherMask(reach.maskOf(flow.start), length > 0);
   }
 
   const Loop& loop_;
@@ -221,9 +303,9 @@ class LoopGradient {
   std::vector<NodeId> nodes_;
   size_t carries_;
   std::vector<bool> differentiated_;  ///< For each input of the body.
-  std::shared_ptr<Graph> scratch_ = Graph::make();
-  std::vector<Port> carried_, sliced_, invariant_;
-  std::vector<size_t> owners_;  ///< For each output of the backward loop, an input of the body.
+  std::map<ValueId, SDVariable> stacks_;
+  std::vector<Flow> flows_;
+  Backward back_;
 };
 
 }  // namespace

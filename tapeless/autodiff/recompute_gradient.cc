@@ -11,24 +11,28 @@ void recomputeGradient(const Recompute& block, GradContext& g) {
   for (size_t i = 0; i < resultCount; ++i) {
     if (!g.hasDy(i)) continue;
     differentiated.push_back(i);
-    dys.push_back(g.dy(i));
+    dys.push_back(g.wideDy(i));
   }
 
-  Vars arguments;
   Vars xs;
   std::vector<size_t> positions;
-  for (size_t i = resultCount; i < g.inputCount(); ++i) {
-    arguments.push_back(isFloating(g.input(i).dataType()) ? after(g.input(i), dys[0]) : g.input(i));
-    if (!g.needs(i)) continue;
-    xs.push_back(arguments.back());
-    positions.push_back(i);
-  }
-  const Vars results = inlineSubgraph(dys[0].graph(), *block.subgraph, arguments);
+  Vars results;
+  g.reach().buildForward([&] {
+    Vars arguments;
+    for (size_t i = resultCount; i < g.inputCount(); ++i) {
+      const SDVariable x = g.input(i);
+      arguments.push_back(isFloating(x.dataType()) ? after(x, dys[0]) : x);
+      if (!g.needs(i)) continue;
+      xs.push_back(arguments.back());
+      positions.push_back(i);
+    }
+    results = inlineSubgraph(dys[0].graph(), *block.subgraph, arguments);
+  });
   Vars ys;
   for (const size_t i : differentiated) ys.push_back(results[i]);
-  const std::vector<GradientSum> sums = backpropagate(ys, dys, xs);
+  const std::vector<GradientSum> sums = backpropagate(g.reach(), ys, dys, xs);
   for (size_t i = 0; i < xs.size(); ++i) {
-    if (!sums[i].empty()) g.set(positions[i], sums[i].total(xs[i]));
+    if (!sums[i].empty()) g.set(positions[i], sums[i].unroundedTotal(xs[i]));
   }
 }
 

@@ -18,6 +18,7 @@ namespace tapeless {
 class BindContext;
 class GradContext;
 class InferContext;
+class ReachContext;
 
 /// All that passes know of an op. They never look at its name.
 struct OpTraits {
@@ -52,6 +53,8 @@ struct OpTraits {
   /// Whether a loop's gradient should keep its result rather than compute it again. The result's
   /// shape must follow from those of the inputs.
   bool isCostly = false;
+  /// Whether some elements of its result may be 0 because no element of an input goes there.
+  bool leavesGaps = false;
   bool isSum = false;  ///< Whether it adds its two inputs, and `overSteps` takes a carried one.
   bool spansSteps = false;  ///< Whether it has `overSteps`. The adapter sets this.
 
@@ -89,6 +92,8 @@ class Op {
   virtual std::string_view name() const = 0;
   virtual Attributes attributes() const = 0;
   virtual OpTraits traits() const = 0;
+  /// Whether it is the library's own. Only then are its attributes known to be all that it holds.
+  virtual bool isBuiltIn() const = 0;
 
   /// The types of the outputs. Runs when the node is built, again once the inputs' sizes are
   /// known and, if an output's are still unknown then, once more with the inputs' values.
@@ -116,6 +121,9 @@ class Op {
 
   /// Gives the inputs' gradients, built from ordinary ops. Throws if there is no rule.
   virtual void gradient(GradContext& context) const = 0;
+  /// For an op that a gradient rule applies to a gradient: gives the elements of the outputs that
+  /// the loss reaches. False if there is no rule. See `Reach`.
+  virtual bool reach(ReachContext& context) const = 0;
 };
 
 using OpPtr = std::shared_ptr<const Op>;

@@ -15,14 +15,18 @@ namespace tapeless {
 ///
 /// Required: `kName` (or `name()`), `infer` (one type or a vector), and one of `bind`, `view` and
 /// `decompose`. Optional: `kInputs`, `fields`, `traits`, `knownInts`, `simplify`, `overSteps`,
-/// `acceptsStrides` and `gradient`. The rules that rewrite take anything that is made from their
-/// arguments.
+/// `acceptsStrides`, `gradient` and `reach`. The rules that rewrite take anything that is made from
+/// their arguments.
 template <class T>
 class OpAdapter final : public Op {
  public:
   explicit OpAdapter(T op) : op_(std::move(op)) {}
 
   const T& get() const { return op_; }
+
+  /// Set once, as the library registers its own ops.
+  static inline bool builtIn = false;
+  bool isBuiltIn() const override { return builtIn; }
 
   std::string_view name() const override {
     if constexpr (requires { T::kName; }) {
@@ -117,6 +121,11 @@ class OpAdapter final : public Op {
       throw ValueError("the op '", name(),
                        "' has no derivative rule. If none should flow, use stopGradient");
     }
+  }
+
+  bool reach(ReachContext& context) const override {
+    if constexpr (requires { &T::reach; }) op_.reach(context);
+    return requires { &T::reach; };
   }
 
  private:

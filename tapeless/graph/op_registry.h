@@ -16,10 +16,16 @@ class OpRegistry {
  public:
   using Factory = std::function<OpPtr(const Attributes&)>;
 
-  /// Registers the op whose attributes are read into a copy of `blank`.
-  /// Throws ValueError if another op has its name.
+  /// Registers one of the library's own ops, whose attributes are read into a copy of `blank`.
   template <class T>
   void add(const T& blank = {}) {
+    OpAdapter<T>::builtIn = true;
+    addCustom(blank);
+  }
+
+  /// The same for a user's op. Throws ValueError if another op has its name.
+  template <class T>
+  void addCustom(const T& blank = {}) {
     add(OpAdapter<T>(blank).name(), [blank](const Attributes& attributes) {
       T op = blank;
       if constexpr (requires { &T::fields; }) {

@@ -35,7 +35,8 @@ struct RoutineInput {
 using MapRoutine = void (*)(const RoutineInput* in, void* out, int64_t count);
 
 /// The routine `name` for data of `dtype`, or null. There is no arithmetic for HALF and BFLOAT16:
-/// cast to FLOAT and back. Comparisons write BOOL; "select" takes (BOOL, ifTrue, ifFalse).
+/// cast to FLOAT and back. Comparisons write BOOL; "select" takes (BOOL, ifTrue, ifFalse), and
+/// "finiteUnless" (BOOL, x).
 MapRoutine findMap(std::string_view name, DataType dtype);
 
 /// The routine for outer(inner(a, b), c), or with `innerIsSecond` for outer(c, inner(a, b)), or

@@ -9,7 +9,8 @@ using Arithmetic = SDVariable (SDMath::*)(const SDVariable&, const SDVariable&) 
 
 SDVariable numberFirst(std::string_view name, Arithmetic builder, Num x, const SDVariable& y) {
   return BuilderCall(y.graph(), name, {}, {y}).run([&] {
-    return (y.math().*builder)(numberLike(require(y, kNumeric), x), y);
+    const SDVariable wide = widened(wideEnoughFor(require(y, kNumeric), x));
+    return castLike((y.math().*builder)(numberLike(wide, x), wide), y);
   });
 }
 

@@ -1,7 +1,7 @@
 #include "tapeless/ops/primitive.h"
 
 #include "tapeless/ops/feeds.h"
-#include "tapeless/ops/sd_base.h"
+#include "tapeless/ops/toolkit.h"
 
 namespace tapeless {
 
@@ -20,6 +20,7 @@ ValueIds idsOf(const Graph& graph, const Vars& variables) {
 }
 
 Vars addNodeOutputs(Graph& graph, const OpPtr& op, const Vars& inputs) {
+  opRegistry();  // From its first use on, the library's ops know that they are built in.
   return BuilderCall(graph, op->name(), {}, {inputs}).run([&] {
     return variablesOf(graph, graph.addNode(op, idsOf(graph, inputs)));
   });
@@ -37,14 +38,18 @@ Vars OverSteps::alignedInputs() const {
 }
 
 SDVariable GradContext::dy(size_t i) const {
-  return hasDy(i) ? outputGradients_[i] : SDBase(graph_).zerosLike(output(i));
+  return hasDy(i) ? castLike(outputGradients_[i], output(i)) : SDBase(graph_).zerosLike(output(i));
+}
+
+SDVariable GradContext::wideDy(size_t i) const {
+  return widened(hasDy(i) ? outputGradients_[i] : dy(i));
 }
 
 void GradContext::set(size_t i, const SDVariable& gradient) {
   if (!needs(i)) return;
   const SDVariable x = input(i);
   if (&gradient.graph() != &graph_) throw ValueError("a gradient belongs to another graph");
-  if (gradient.dataType() != x.dataType()) {
+  if (gradient.dataType() != x.dataType() && gradient.dataType() != computeType(x.dataType())) {
     throw TypeError("the gradient of ", x, " cannot be ", gradient.dataType());
   }
   if (!gradient.getShape().isCompatibleWith(x.getShape())) {

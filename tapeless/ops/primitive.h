@@ -8,6 +8,7 @@
 
 #include "tapeless/graph/graph.h"
 #include "tapeless/graph/op_registry.h"
+#include "tapeless/ops/reach/reach.h"
 #include "tapeless/ops/sd_variable.h"
 
 /// What defining an op takes, inside the library or outside it. `OpAdapter` lists the members.
@@ -19,7 +20,7 @@ OpRegistry& opRegistry();
 /// Lets files that hold a `T` be saved and loaded.
 template <class T>
 void registerOp() {
-  opRegistry().add<T>();
+  opRegistry().addCustom<T>();
 }
 
 /// Adds a node to `graph`, and gives all its outputs.
@@ -100,8 +101,10 @@ class GradContext {
   };
 
   /// `outputGradients` has a null for each output that the loss does not depend on.
-  GradContext(Graph& graph, const Node& node, Vars outputGradients, std::vector<bool> needed)
+  GradContext(Graph& graph, Reach& reach, const Node& node, Vars outputGradients,
+              std::vector<bool> needed)
       : graph_(graph),
+        reach_(reach),
         node_(node),
         outputGradients_(std::move(outputGradients)),
         needed_(std::move(needed)) {}
@@ -111,11 +114,20 @@ class GradContext {
   SDVariable output(size_t i = 0) const { return {graph_, node_.outputs().at(i)}; }
   /// The gradient of an output: zeros if the loss does not depend on it.
   SDVariable dy(size_t i = 0) const;
+  /// The same, but in FLOAT for a half type, and so not yet rounded.
+  SDVariable wideDy(size_t i = 0) const;
   bool hasDy(size_t i) const { return !outputGradients_.at(i).isNull(); }
   /// Whether anyone wants this input's gradient. Giving one that is not wanted does no harm.
   bool needs(size_t i) const { return needed_.at(i); }
 
-  /// Gives an input's gradient, which must have its dtype and shape.
+  /// The chain rule. Unlike `*`, it keeps a NaN or an infinite derivative out of the elements that
+  /// the loss does not read, such as those that a `where` did not select.
+  SDVariable times(const SDVariable& gradient, const SDVariable& derivative) const {
+    return reach_.times(gradient, derivative);
+  }
+  Reach& reach() const { return reach_; }
+
+  /// Gives an input's gradient, which must have its shape and its dtype, or FLOAT for a half type.
   void set(size_t i, const SDVariable& gradient);
   /// Gives a gradient that touches only part of an input. It is added in place, so a gather from
   /// a large table costs no more than the rows that it read. It runs after the rule has returned.
@@ -130,6 +142,7 @@ class GradContext {
 
  private:
   Graph& graph_;
+  Reach& reach_;
   const Node& node_;
   Vars outputGradients_;
   std::vector<bool> needed_;

@@ -28,7 +28,8 @@ class SDBase : public SDBaseMath {
   TAPELESS_BUILDER(onesLike, (const SDVariable& x), (x))
   TAPELESS_BUILDER(onesLike, (const SDVariable& x, DataType dtype), (x, dtype))
   /// from + i * step, up to and not including `to`; worked in INT64 if all three are integers, else
-  /// in DOUBLE, and then cast. Variables are scalars. Throws ValueError for a step of 0.
+  /// in DOUBLE, and then cast. An element that is `to` but for rounding is left out. Variables are
+  /// scalars, and `from` and `step` have gradients. Throws ValueError for a step of 0.
   TAPELESS_BUILDER(range, (Num from, Num to, Num step, DataType dtype), (from, to, step, dtype))
   TAPELESS_BUILDER(range,
                    (const SDVariable& from, const SDVariable& to, const SDVariable& step,

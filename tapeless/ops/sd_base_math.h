@@ -34,7 +34,7 @@ class SDBaseMath : public SDLeaves {
                    (x, keepDims, axes))
   TAPELESS_BUILDER(prod, (const SDVariable& x, const AxesVariable& axes, Flag keepDims = false),
                    (x, axes, keepDims))
-  /// The mean of floating data; NaN of no elements.
+  /// The mean of floating data, even if their sum would overflow; NaN of no elements.
   TAPELESS_BUILDER(mean, (const SDVariable& x, const Axes& axes = {}), (x, axes))
   TAPELESS_BUILDER(mean, (const SDVariable& x, Flag keepDims, const Axes& axes = {}),
                    (x, keepDims, axes))
@@ -66,8 +66,8 @@ class SDBaseMath : public SDLeaves {
   TAPELESS_BUILDER(squaredNorm, (const SDVariable& x, const Axes& axes = {}), (x, axes))
   TAPELESS_BUILDER(squaredNorm, (const SDVariable& x, Flag keepDims, const Axes& axes = {}),
                    (x, keepDims, axes))
-  /// The root of `squaredNorm`, for floating data, with gradient 0 at 0. It overflows or underflows
-  /// only if the result does.
+  /// The root of `squaredNorm`, for floating data. It overflows or underflows only if the result
+  /// does. At 0 its gradient is 0, and higher derivatives are NaN.
   TAPELESS_BUILDER(norm2, (const SDVariable& x, const Axes& axes = {}), (x, axes))
   TAPELESS_BUILDER(norm2, (const SDVariable& x, Flag keepDims, const Axes& axes = {}),
                    (x, keepDims, axes))
@@ -82,7 +82,7 @@ class SDBaseMath : public SDLeaves {
   TAPELESS_BUILDER(variance,
                    (const SDVariable& x, Flag biasCorrected, Flag keepDims, const Axes& axes = {}),
                    (x, biasCorrected, keepDims, axes))
-  /// The root of `variance`, with gradient 0 where it is 0.
+  /// The root of `variance`, with gradient 0 where it is 0, as `norm2` has.
   TAPELESS_BUILDER(standardDeviation,
                    (const SDVariable& x, Flag biasCorrected, const Axes& axes = {}),
                    (x, biasCorrected, axes))

@@ -28,11 +28,13 @@ class SDLinalg : public Builders {
   /// For x [..., m, n] and k = min(m, n): the singular values s [..., k] in descending order and,
   /// if `computeUV`, u [..., m, k] and v [..., n, k] for which x = u diag(s) v'. The largest
   /// element of each column of u is positive. `fullUV` makes u and v square; no gradient flows
-  /// through one that has gained columns. That of the vectors needs distinct values.
+  /// through one that has gained columns. That of a vector, and the second derivative of a value,
+  /// are not finite if the value is repeated to within rounding.
   TAPELESS_LIST_BUILDER(svd, (const SDVariable& x, Flag fullUV = false, Flag computeUV = true),
                         (x, fullUV, computeUV))
   /// The eigenvalues of (x + x') / 2 in ascending order, and the eigenvectors as columns. The
-  /// largest element of each is positive. The gradient of the vectors needs distinct values.
+  /// largest element of each is positive. The gradient of a vector, and the second derivative of
+  /// a value, are not finite if the value is repeated to within rounding.
   TAPELESS_LIST_BUILDER(eigh, (const SDVariable& x), (x))
   /// The logarithm of the determinant of (x + x') / 2, which must be positive definite.
   TAPELESS_BUILDER(logdet, (const SDVariable& x), (x))

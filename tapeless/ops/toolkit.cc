@@ -1,9 +1,28 @@
 #include "tapeless/ops/toolkit.h"
 
+#include <cmath>
+#include <limits>
+
 namespace tapeless {
 namespace {
 
 InferContext contextOf(const SDVariable& x) { return x.graph().inferContext({{x.id()}}); }
+
+const Value& sourceOfBroadcast(const Graph& graph, ValueId id) {
+  id = graph.behindSwitches(id);
+  const Node* producer = graph.producer(id);
+  const bool isBroadcast =
+      producer != nullptr && producer->op->traits().kind == OpTraits::Kind::Broadcast;
+  return graph.value(isBroadcast ? graph.behindSwitches(producer->inputs[0]) : id);
+}
+
+/// Whether a finite size other than 0 lies among the normal numbers of a floating dtype.
+bool isInNormalRange(double size, DataType dtype) {
+  if (dtype == DataType::HALF) return size >= 0x1p-14 && size <= 65504;
+  const double largest = dtype == DataType::FLOAT ? std::numeric_limits<float>::max() : 0x1.FEp127;
+  return dtype == DataType::DOUBLE ||
+         (size >= std::numeric_limits<float>::min() && size <= largest);
+}
 
 }  // namespace
 
@@ -48,16 +67,16 @@ SDVariable filledLike(const SDVariable& x, DataType dtype, Num number) {
 }
 
 std::optional<double> uniformValue(const SDVariable& x) {
-  const Graph& graph = x.graph();
-  const Node* producer = graph.producer(x.id());
-  const bool isBroadcast =
-      producer != nullptr && producer->op->traits().kind == OpTraits::Kind::Broadcast;
-  const Value& source = graph.value(isBroadcast ? producer->inputs[0] : x.id());
+  const Value& source = sourceOfBroadcast(x.graph(), x.id());
   if (source.kind != VariableType::CONSTANT || source.array.size() != 1 ||
       !kNumericOrBool.contains(x.dataType())) {
     return std::nullopt;
   }
   return source.array.item();
+}
+
+std::optional<double> literalValue(const SDVariable& x) {
+  return sourceOfBroadcast(x.graph(), x.id()).isLiteral() ? uniformValue(x) : std::nullopt;
 }
 
 SDVariable asIndices(const SDVariable& x) {
@@ -76,6 +95,19 @@ SDVariable widened(const SDVariable& x) { return x.sd().castTo(x, computeType(x.
 
 SDVariable castLike(const SDVariable& x, const SDVariable& like) {
   return x.sd().castTo(x, like.dataType());
+}
+
+SDVariable wideEnoughFor(const SDVariable& x, Num number) {
+  const double size = std::abs(number.as<double>());
+  if (!isFloating(x.dataType()) || size == 0 || !std::isfinite(size) ||
+      isInNormalRange(size, x.dataType())) {
+    return x;
+  }
+  return isInNormalRange(size, DataType::FLOAT) ? widened(x) : x.sd().castTo(x, DataType::DOUBLE);
+}
+
+SDVariable keptWhere(const SDVariable& x, const SDVariable& keep) {
+  return x.sd().where(x, numberLike(x, 0), keep);
 }
 
 Shape ReduceOver::infer(const InferContext& c) const {

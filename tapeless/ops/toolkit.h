@@ -36,6 +36,8 @@ SDVariable numberLike(const SDVariable& x, Num number);
 SDVariable filledLike(const SDVariable& x, DataType dtype, Num number);
 /// The value of every element of `x`, if it is a real constant of size 1 or a broadcast of one.
 std::optional<double> uniformValue(const SDVariable& x);
+/// The same for a builder's own constant, which unlike one with a name cannot be changed later.
+std::optional<double> literalValue(const SDVariable& x);
 /// An integer variable as INT64.
 SDVariable asIndices(const SDVariable& x);
 /// Numbers truncated to INT64. NaN, whose cast is 0, becomes `depth`, which is past every class.
@@ -45,16 +47,22 @@ SDVariable widened(const SDVariable& x);
 SDVariable castLike(const SDVariable& x, const SDVariable& like);
 /// BOOL, integer or floating data as BOOL.
 SDVariable asTruth(const SDVariable& x);
+/// `x` in a dtype in which `number` neither overflows nor underflows: its own, if that will do.
+SDVariable wideEnoughFor(const SDVariable& x, Num number);
 
 // Element-wise primitives, by their names in the tables of ops/elementwise/
 
 SDVariable elementwise(std::string_view name, const Vars& inputs);
-/// a * b, but 0 if either is 0. Gradients are chained with it, so that a NaN or infinity in a value
-/// that was not selected stays out of them.
+/// a * b, but 0 if either is 0. A factor of 0 counts as not selecting the other, so no NaN or
+/// infinity reaches the gradient through that either.
 SDVariable mulOrZero(const SDVariable& a, const SDVariable& b);
+/// The same values, with the gradient of a plain product.
+SDVariable gated(const SDVariable& a, const SDVariable& b);
 /// 1 where a > b, else 0, in their dtype.
 SDVariable stepAbove(const SDVariable& a, const SDVariable& b);
 SDVariable logicalNot(const SDVariable& x);
+/// `x` where `keep` is true, and elsewhere 0.
+SDVariable keptWhere(const SDVariable& x, const SDVariable& keep);
 /// abs(x). That of a signed integer is unsigned, so that the lowest value does not wrap.
 SDVariable magnitude(const SDVariable& x);
 

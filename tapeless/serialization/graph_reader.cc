@@ -10,6 +10,7 @@
 #include "tapeless/ops/feeds.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/serialization/graph_file.h"
+#include "tapeless/serialization/migrations.h"
 #include "tapeless/serialization/records_internal.h"
 
 namespace tapeless {
@@ -22,7 +23,9 @@ using Numbers = google::protobuf::RepeatedField<int32_t>;
 class GraphReader {
  public:
   explicit GraphReader(const Records& records)
-      : structure_(records.structure), tensors_(records.tensors.begin(), records.tensors.end()) {}
+      : version_(records.version),
+        structure_(records.structure),
+        tensors_(records.tensors.begin(), records.tensors.end()) {}
 
   GraphFile read() {
     if (structure_.graphs().empty()) throw ValueError("it holds no graph");
@@ -150,8 +153,10 @@ class GraphReader {
       const CallScope scope(
           graph, hasCall ? calls[node.call()] : std::make_shared<const Call>(Call{node.op()}));
       try {
-        const OpPtr op = opRegistry().make(node.op(), readAttributes(node.attributes()));
-        const ValueIds outputs = graph.addNode(op, readList(node.inputs(), graph));
+        const ValueIds inputs = readList(node.inputs(), graph);
+        const OpPtr op = opRegistry().make(migratedOp(version_, node.op(), graph, inputs),
+                                           readAttributes(node.attributes()));
+        const ValueIds outputs = graph.addNode(op, inputs);
         if (std::ssize(outputs) != node.outputs_size()) {
           throw ValueError("it has ", outputs.size(), " outputs, not ", node.outputs_size());
         }
@@ -210,6 +215,7 @@ class GraphReader {
     return state;
   }
 
+  uint32_t version_;
   const file::File& structure_;
   std::vector<std::optional<NDArray>> tensors_;
   std::vector<Subgraph> subgraphs_;

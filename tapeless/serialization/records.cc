@@ -179,6 +179,7 @@ class RecordReader {
     if (first == kHeaderTag) readRecord();
     if (record_->header().magic() != kMagic) throw FileError("it is not a tapeless graph file");
     const uint32_t version = record_->header().version();
+    records_.version = version;
     if (version == 0) throw damaged("it has no format version");
     if (version > kVersion) {
       throw FileError("it has format version ", version,

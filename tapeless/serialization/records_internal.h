@@ -28,6 +28,7 @@ struct Records {
   Messages messages;
   file::File& structure = messages.make<file::File>();  ///< The graphs and trainers alone.
   std::vector<NDArray> tensors;
+  uint32_t version = 0;
 };
 
 /// Throws FileError for more nodes than a file may have. Planning costs a subgraph's nodes for

@@ -36,7 +36,33 @@ struct Unregistered : WholePower {
   static constexpr std::string_view kName = "test.unregistered";
 };
 
+/// Adds a number that `fields` does not list.
+struct AddHidden {
+  static constexpr std::string_view kName = "test.add_hidden";
+  double hidden = 0;
+
+  static TensorType infer(const InferContext& c) { return c.input(0); }
+  Kernel bind(const BindContext& /*c*/) const {
+    return {.run = [by = hidden](const KernelArgs& args) {
+      *args.out<double>() = *args.in<double>(0) + by;
+    }};
+  }
+};
+
 }  // namespace
+
+TEST_CASE("Ops of the user's that hold different data are never merged") {
+  if (GENERATE(false, true)) registerOp<AddHidden>();
+  const SameDiff sd;
+  const SDVariable x = sd.var(NDArray::scalarOf(1.0));
+  const auto difference = [](const SDVariable& of) {
+    return addNode(AddHidden{10}, {of}) - addNode(AddHidden{3}, {of});
+  };
+  CHECK(difference(x).eval().item() == 7);
+  const SDVariable looped =
+      sd.vmap({sd.reshape(x, {1})}, [&](const Vars& in) { return difference(in[0]); })[0];
+  CHECK(looped.eval().item() == 7);
+}
 
 TEST_CASE("a user's own op runs, differentiates inside a loop, and is saved") {
   registerOp<WholePower>();

@@ -19,7 +19,8 @@ TEST_CASE("layers with their channels first rearrange only the data that enters 
   const SDVariable loss = sd.sum(square(sd.mean(tanh(sd.cnn().conv2d(h, w[1], same)), {2, 3})));
   const Plan plan = planOf(sd.gradients(loss, w));
   CAPTURE(stepsOf(plan));
-  CHECK(std::ranges::count(stepsOf(plan), "copy") == 1);
+  // The second is no rearranging: it spreads the ones that trace what the pooling selected.
+  CHECK(std::ranges::count(stepsOf(plan), "copy") == 2);
 }
 
 TEST_CASE("a mean loss and its gradients take one pass over the data") {

@@ -32,6 +32,7 @@ const TestedElsewhere kOpsTestedElsewhere = {
     {"branch_key", "control_flow/loops_test.cc"},
     {"custom_gradient", "autodiff/derivatives_test.cc"},
     {"flushDenormal", "kernels/routines_test.cc"},
+    {"logOfTotal", "ops/stored_files_test.cc"},
     {"random_binomial", "ops/random_test.cc"},
     {"random_truncated_normal", "ops/random_test.cc"},
     {"recompute", "autodiff/derivatives_test.cc"},

@@ -30,7 +30,7 @@ TEST_CASE("a quotient becomes a product only where the reciprocal is exact") {
   const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {4});
   CHECK(!runs(x / -8, "div"));
   CHECK(runs(x / 3, "div"));
-  CHECK(runs(x / 0x1p-140, "div"));
+  CHECK(runs(x / sd.constant(0x1p-140F), "div"));
 }
 
 TEST_CASE("a zero is dropped only where it cannot change the sign of another") {

@@ -64,7 +64,7 @@ class OpsFile {
     for (const std::string& name : results_) {
       if (!sd_.hasVariable(expectedName(name))) sd_.constant(expectedName(name), computed.at(name));
     }
-    sd_.save(kStoredFiles / message("ops-v1-", storedFiles("ops").size() + 1, ".tlg"));
+    sd_.save(kStoredFiles / message("ops-v2-", storedFiles("ops").size() + 1, ".tlg"));
   }
 
  private:
@@ -122,7 +122,8 @@ Vars buildWhatNoEntryHas(const SameDiff& sd) {
   return withGradients(
       sd,
       {looped[1], custom[0], sd.recompute({x}, [](const Vars& v) { return tanh(v[0]); })[0],
-       elementwise("flushDenormal", {x}), sd.random().binomial(1000, 0.25, DataType::INT64, {4}),
+       elementwise("flushDenormal", {x}), elementwise("logOfTotal", {x}),
+       sd.random().binomial(1000, 0.25, DataType::INT64, {4}),
        sd.random().normalTruncated(0, 1, DataType::DOUBLE, {4})},
       {x}, 1);
 }
@@ -132,6 +133,15 @@ Vars buildWhatNoEntryHas(const SameDiff& sd) {
 TEST_CASE("Stored files hold every op, and give the results that they were stored with") {
   for (const auto& path : storedFiles("ops")) checkResults(SameDiff::load(path));
   CHECK(opsNotStored() == NameSet());
+}
+
+TEST_CASE("A file of version 1 keeps its meaning where a zero meets an infinite derivative") {
+  SameDiff sd = SameDiff::load(kStoredFiles / "singular-v1-1.tlg");
+  if (GENERATE(false, true)) sd = reloaded(sd);
+  checkGradient(sd.getVariable("ctc"), {sd.getVariable("logits")});
+  const SDVariable curvature = sd.gradients(sd.getVariable("slope"), {sd.getVariable("x")})[0];
+  CHECK(curvature.eval() == NDArray::vectorOf({-1.0 / 32, 0.0, 0.0}));
+  CHECK(sd.getVariable("range").getShape() == Shape{4});
 }
 
 TEST_CASE("Store the ops that no file has yet", "[.][store]") {

@@ -90,5 +90,26 @@ TEST_CASE("A value that is not selected puts no NaN into the gradient") {
   CHECK_ARRAY(g.gradient(y, x), floats({0.25, 0, 0}));
 }
 
+TEST_CASE("A loss or an output that is marked inside a body is refused, not dropped") {
+  const SameDiff sd;
+  const SDVariable w = sd.var(floats({1, 2}));
+  const auto marks = [&](const Vars& in) {
+    sd.sum("penalty", square(in[0])).markAsLoss();
+    return in[0];
+  };
+  const auto passes = [](const Vars& /*in*/, const Vars& /*out*/, const Vars& dy) { return dy; };
+  const auto never = [&](const Vars& c) { return sd.sum(c[0]) < 0; };
+  CHECK_ERROR(ValueError, sd.recompute({w}, marks), "recompute", "'penalty'", "Return it");
+  CHECK_ERROR(ValueError, sd.vmap({w}, marks), "vmap", "'penalty'", "a loss");
+  CHECK_ERROR(ValueError, sd.whileLoop({w}, never, marks), "'penalty'");
+  CHECK_ERROR(ValueError, sd.customGradient({w}, marks, passes), "'penalty'");
+  const auto shows = [&](const Vars& in) {
+    sd.setOutputs({sd.sum("shown", in[0]).name()});
+    return in[0];
+  };
+  CHECK_ERROR(ValueError, sd.recompute({w}, shows), "'shown'", "an output");
+  CHECK(sd.getLossVariables().empty());
+}
+
 }  // namespace
 }  // namespace tapeless::testing

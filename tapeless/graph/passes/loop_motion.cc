@@ -153,6 +153,9 @@ class LoopMotion {
     const OpTraits traits = node->op->traits();
     const bool reducesStack = traits.kind == Kind::Reduce && stacked_.contains(node->inputs[0]);
     if (!mayMove(*node, traits) || !(traits.isCostly || reducesStack)) return false;
+    // A sum of products is one product, and needs no stack of them, only if both factors vary.
+    const auto isInvariant = [&](ValueId input) { return varies_[input] == Varies::Never; };
+    if (std::ranges::any_of(node->inputs, isInvariant) && !mayStack(id)) return false;
     work.nodes.push_back(id);
     return std::ranges::all_of(node->inputs, [&](ValueId input) { return gather(input, work); });
   }

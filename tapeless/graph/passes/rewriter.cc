@@ -96,7 +96,12 @@ ValueIds Rewriter::add(const OpPtr& op, ValueIds inputs) {
     if (alike == tables_->nodes.end()) continue;
     const Attributes attributes = op->attributes();
     for (const NodeId id : alike->second) {
-      if (graph_.node(id).op->attributes() == attributes) return graph_.node(id).outputs();
+      const OpPtr& other = graph_.node(id).op;
+      // A user's op may hold data that its attributes do not show.
+      if (other == op ||
+          (op->isBuiltIn() && other->isBuiltIn() && other->attributes() == attributes)) {
+        return graph_.node(id).outputs();
+      }
     }
   }
   ValueIds added = graph_.appendNode(op, inputs, std::move(outputs), guard);

@@ -40,11 +40,31 @@ void searchEachRow(const void* block, int64_t rows, int64_t columns, void* total
   }
 }
 
+/// Columns of BOOL combine bit by bit, so eight of them go at once.
+template <bool kAny>
+void combineEachColumn(const void* block, int64_t rows, int64_t columns, void* totals) {
+  const auto combine = [&]<class Word>(int64_t column, Word total) {
+    std::memcpy(&total, static_cast<const char*>(totals) + column, sizeof(Word));
+    for (int64_t r = 0; r < rows; ++r) {
+      Word next;
+      std::memcpy(&next, static_cast<const char*>(block) + r * columns + column, sizeof(Word));
+      total = kAny ? total | next : total & next;
+    }
+    std::memcpy(static_cast<char*>(totals) + column, &total, sizeof(Word));
+  };
+  int64_t column = 0;
+  for (; column + 8 <= columns; column += 8) combine(column, uint64_t{});
+  for (; column < columns; ++column) combine(column, uint8_t{});
+}
+
 template <Reduction kReduction, class T, auto kCombine>
 ReduceRoutines loops(DataType dtype) {
-  const auto rows =
-      std::same_as<T, bool> ? searchEachRow<kReduction == Reduction::Max> : eachRow<T, kCombine>;
-  return {dtype, startTotals<kReduction, T>, rows, eachColumn<T, kCombine>};
+  if constexpr (std::same_as<T, bool>) {
+    constexpr bool kAny = kReduction == Reduction::Max;
+    return {dtype, startTotals<kReduction, T>, searchEachRow<kAny>, combineEachColumn<kAny>};
+  } else {
+    return {dtype, startTotals<kReduction, T>, eachRow<T, kCombine>, eachColumn<T, kCombine>};
+  }
 }
 
 }  // namespace

@@ -53,11 +53,16 @@ struct Arithmetic {
     return hn::IfThenElse(hn::Gt(hn::Abs(x), splat<V>(0)), hn::CopySignToAbs(splat<V>(1), x), x);
   }
 
+  static HWY_INLINE V finiteUnless(Bools<V> keep, V x) {
+    return hn::IfThenElseZero(hn::Or(toMask<V>(keep), hn::IsFinite(x)), x);
+  }
+
   static constexpr NamedRoutine kTable[] = {
       {"add", kUnrolledLoop<add>},
       {"sub", kUnrolledLoop<sub>},
       {"mul", kUnrolledLoop<mul>},
       {"mulOrZero", kUnrolledLoop<mulOrZero<V>>},
+      {"finiteUnless", kUnrolledLoop<finiteUnless>},
       {"div", kVectorLoop<div>},
       {"maximum", kUnrolledLoop<maximum<V>>},
       {"minimum", kUnrolledLoop<minimum<V>>},

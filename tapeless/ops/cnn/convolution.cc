@@ -8,6 +8,7 @@
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/sd_cnn.h"
 #include "tapeless/ops/shape/checks.h"
+#include "tapeless/ops/shape/permute.h"
 
 namespace tapeless {
 namespace {
@@ -35,7 +36,9 @@ struct Convolution {
     window.fields(v);
     v("groups", groups);
   }
-  static OpTraits traits() { return {.isCostly = true}; }
+  OpTraits traits() const {
+    return {.isCostly = true, .leavesGaps = gives == Gives::InputGradient};
+  }
 
   TensorType infer(const InferContext& c) const {
     c.requireInputCount(gives == Gives::Output ? 2 : 3);
@@ -83,6 +86,43 @@ struct Convolution {
       apply(Gives::InputGradient, g.input(1), g.dy(), 0);
       apply(Gives::Output, g.input(0), g.dy(), 1);
     }
+  }
+
+  /// A pixel is reached, in all its channels, if its window holds one that is.
+  void reach(ReachContext& r) const {
+    if (gives == Gives::FilterGradient || r.isGradient(1)) return;
+    const SDVariable source = r.input(0);
+    const SDVariable pixels = anyOver(r.mask(0), source, {-1});
+    const Shape filter = r.input(1).getShape();
+    const Shape taps = filter.isUnknown() ? filter : filter.take(window.rank());
+    if (taps.hasUnknownDimension()) {
+      r.set(0, anyOver(pixels, source, {}));
+      return;
+    }
+    const bool skips = gives == Gives::InputGradient && !window.covers(r.output().getShape(), taps);
+    if (!skips && (pixels.isNull() || pixels.getShape().size() == 1)) {
+      r.set(0, pixels);
+      return;
+    }
+
+    // The examples take the place of the channels, along which the kernels are fast.
+    const SDBase sd = source.sd();
+    std::vector<int64_t> swap(window.rank() + 2);
+    std::iota(swap.begin(), swap.end(), 0);
+    std::swap(swap.front(), swap.back());
+    const auto swappedSizes = [&](V images) {
+      std::vector<SDInteger> sizes = {1};
+      for (size_t i = 1; i < swap.size(); ++i) sizes.emplace_back(sd.sizeAt(images, swap[i]));
+      return Sizes(sizes).toVariable(sd.graph());
+    };
+    const SDVariable ones = castLike(pixels.isNull() ? sd.constant(true) : pixels, source);
+    const SDVariable tally =
+        broadcastTo(permuteAxes(withRankOf(ones, source), swap), swappedSizes(source));
+    const SDVariable spread =
+        gives == Gives::Output
+            ? sumPool(tally, taps.dims(), window)
+            : sumPoolTransposed(tally, swappedSizes(r.output()), taps.dims(), window);
+    r.set(0, permuteAxes(asTruth(spread), swap));
   }
 
   Shapes shapesOf(const Shape& first, const Shape& second, const Shape& result) const {

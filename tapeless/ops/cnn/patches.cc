@@ -59,6 +59,7 @@ struct AddPatches : Patching {
   static constexpr std::string_view kName = "add_patches";
   static constexpr size_t kInputs = 2;
 
+  static OpTraits traits() { return {.leavesGaps = true}; }
   TensorType infer(const InferContext& c) const {
     window.validate();
     c.require(0, kReal);
@@ -72,6 +73,9 @@ struct AddPatches : Patching {
         c.output().dtype, window.over(c.output().shape, taps), c.options);
   }
   void gradient(GradContext& g) const { g.set(0, addNode(Patches{*this}, {g.dy()})); }
+  void reach(ReachContext& r) const {
+    if (!r.mask(0).isNull() || !window.covers(r.output().getShape(), taps)) r.applyToTallies();
+  }
 };
 
 void Patches::gradient(GradContext& g) const {
@@ -89,6 +93,10 @@ SDVariable patchesOf(V x, const std::vector<int64_t>& taps, const Window& window
 
 SDVariable sumPool(V x, const std::vector<int64_t>& taps, const Window& window) {
   return addNode(Patches{{taps, window, true}}, {x});
+}
+
+SDVariable sumPoolTransposed(V y, V shape, const std::vector<int64_t>& taps, const Window& window) {
+  return addNode(AddPatches{{taps, window, true}}, {y, shape});
 }
 
 SDVariable SDCNN::im2ColImpl(V x, const Conv2DConfig& config) const {

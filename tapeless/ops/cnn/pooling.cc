@@ -36,6 +36,7 @@ struct MaxPoolGradient : Pooling {
   static constexpr std::string_view kName = "max_pool_gradient";
   static constexpr size_t kInputs = 3;
 
+  static OpTraits traits() { return {.leavesGaps = true}; }
   TensorType infer(const InferContext& c) const {
     for (const size_t i : {1, 2}) {
       c.requireSameType(0, i);
@@ -49,10 +50,12 @@ struct MaxPoolGradient : Pooling {
   }
   void gradient(GradContext& g) const {
     const SDBase sd = g.dy().sd();
-    const SDVariable wins =
-        castLike(sd.eq(candidates(g.input(0)), insertAxes(g.input(1), {-2})), g.dy());
-    g.set(2, mulOrZero(sd.sum(mulOrZero(wins, patchesOf(g.dy(), taps, window)), -2),
-                       1 / sd.sum(wins, -2)));
+    const SDVariable wins = sd.eq(candidates(g.input(0)), insertAxes(g.input(1), {-2}));
+    g.set(2, sd.sum(keptWhere(patchesOf(g.dy(), taps, window), wins), -2) /
+                 sd.scalarMax(sd.sum(castLike(wins, g.dy()), -2), 1));
+  }
+  void reach(ReachContext& r) const {
+    r.setTally(0, addNode(*this, {r.input(0), r.input(1), r.tally(2)}));
   }
 };
 

@@ -114,6 +114,19 @@ kernels::Windows Window::over(const Shape& images, const Shape& taps) const {
   return windows;
 }
 
+bool Window::covers(const Shape& images, const Shape& taps) const {
+  const Shape outputs = positions(images, taps);
+  for (int64_t axis = 0; axis < rank(); ++axis) {
+    if (dilations[axis] > 1 && taps[axis] != 1 && mode == kGiven) return false;
+    if (strides[axis] == 1) continue;
+    if (dilations[axis] > 1 || taps[axis] < strides[axis] || mode == kCausal) return false;
+    if (mode != kGiven) continue;
+    const int64_t end = (outputs[axis + 1] - 1) * strides[axis] + taps[axis] - padding[axis];
+    if (outputs[axis + 1] == Shape::kUnknown || end < images[axis + 1]) return false;
+  }
+  return true;
+}
+
 SDVariable Window::inputSize(int64_t axis, const SDVariable& outputs,
                              const SDVariable& taps) const {
   if (mode != kGiven) return outputs * strides[axis];

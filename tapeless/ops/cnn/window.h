@@ -35,6 +35,8 @@ struct Window {
   /// Throws ShapeError if the window does not fit.
   Shape positions(const Shape& images, const Shape& taps) const;
   kernels::Windows over(const Shape& images, const Shape& taps) const;
+  /// Whether every pixel of such images is known to lie in some window.
+  bool covers(const Shape& images, const Shape& taps) const;
   /// The least size along `axis` of images that give `outputs`. All are INT64 scalars.
   SDVariable inputSize(int64_t axis, const SDVariable& outputs, const SDVariable& taps) const;
 };
@@ -83,6 +85,9 @@ SDVariable convolveTransposed(const SDVariable& y, const SDVariable& w, const SD
 SDVariable patchesOf(const SDVariable& x, const std::vector<int64_t>& taps, const Window& window,
                      double fill = 0);
 SDVariable sumPool(const SDVariable& x, const std::vector<int64_t>& taps, const Window& window);
+/// Its transpose, which gives images of this `shape`, an INT64 list.
+SDVariable sumPoolTransposed(const SDVariable& y, const SDVariable& shape,
+                             const std::vector<int64_t>& taps, const Window& window);
 SDVariable meanPool(const SDVariable& x, const std::vector<int64_t>& taps, const Window& window,
                     bool countPadding);
 SDVariable maxPool(const SDVariable& x, const std::vector<int64_t>& taps, const Window& window);

@@ -99,8 +99,12 @@ void SubgraphTracer::leave() {
 SubgraphTracer::~SubgraphTracer() {
   leave();
   for (ValueId id = firstValue_; id < endValue_; ++id) {
-    if (graph_.producer(id) != nullptr || !graph_.isNamed(id)) graph_.retire(id);
+    if (isOwn(id)) graph_.retire(id);
   }
+}
+
+bool SubgraphTracer::isOwn(ValueId id) const {
+  return id >= firstValue_ && (graph_.producer(id) != nullptr || !graph_.isNamed(id));
 }
 
 SDVariable SubgraphTracer::addParameter(const TensorType& type, const SDVariable& like) {
@@ -111,6 +115,14 @@ SDVariable SubgraphTracer::addParameter(const TensorType& type, const SDVariable
 
 SubgraphTracer::Traced SubgraphTracer::finish(const std::vector<Vars>& results, bool hoist) {
   leave();
+  for (const auto& [marked, role] :
+       {std::pair(&graph_.losses, "a loss"), std::pair(&graph_.outputs, "an output")}) {
+    const auto inside = std::ranges::find_if(*marked, [&](ValueId id) { return isOwn(id); });
+    if (inside == marked->end()) continue;
+    throw ValueError(graph_.value(*inside).describe(), " is marked as ", role,
+                     " inside a body, and does not exist outside it. Return it from the body, and "
+                     "mark what comes out");
+  }
   ValueIds roots;
   for (const Vars& list : results) {
     std::ranges::copy(idsOf(graph_, list), std::back_inserter(roots));
@@ -122,10 +134,7 @@ SubgraphTracer::Traced SubgraphTracer::finish(const std::vector<Vars>& results, 
   }
 
   // What stays outside is added anew, so that it lies in the branch, if any, that this is part of.
-  GraphCopier outside(graph_, graph_, [&](ValueId id) {
-    return id < firstValue_ || (graph_.isNamed(id) && graph_.producer(id) == nullptr) ? id
-                                                                                      : kNoValue;
-  });
+  GraphCopier outside(graph_, graph_, [&](ValueId id) { return isOwn(id) ? kNoValue : id; });
   traced.captures = variablesOf(graph_, outside.copy(extraction.captured()));
   return traced;
 }

@@ -36,6 +36,8 @@ class SubgraphTracer {
   class Extraction;
 
   void leave();
+  /// Whether the user's code made it, and it is no variable, constant or placeholder with a name.
+  bool isOwn(ValueId id) const;
 
   Graph& graph_;
   ValueId firstValue_;

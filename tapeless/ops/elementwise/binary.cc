@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "tapeless/ops/elementwise/simplify.h"
 #include "tapeless/ops/elementwise/table.h"
 
@@ -5,12 +7,17 @@ namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
-using G = const BinaryGradient&;
+using G = const ElementGradient&;
 using Result = BinaryRow::Result;
 
-/// 1 where a > b, and a half where they tie.
-SDVariable shareOfLarger(V a, V b) {
-  return a.sd().where(numberLike(a, 0.5), stepAbove(a, b), a.sd().eq(a, b));
+/// For the input that is selected where a > b. A tie gives it half.
+SDVariable throughLarger(G g, V a, V b) {
+  return g.x.sd().where(0.5 * g.incoming, g.where(a > b), g.x.sd().eq(a, b));
+}
+
+/// For the input that is multiplied by `factor`, which does not select it where it is 0.
+SDVariable throughFactor(G g, V factor) {
+  return finiteUnless(factor.sd().neq(factor, 0), g.times(factor));
 }
 
 SDVariable powByBase(G g) { return g.times(mulOrZero(g.y, g.x.math().pow(g.x, g.y - 1))); }
@@ -23,7 +30,16 @@ SDVariable powByExponent(G g) {
 /// a / (a * a + b * b), and 0 at the origin.
 SDVariable overSquaredLength(V a, V b) {
   const SDVariable size = commonSize(a, b);
-  return mulOrZero(a / size, 1 / (square(a / size) + square(b / size))) / size;
+  return gated(a / size, 1 / (square(a / size) + square(b / size))) / size;
+}
+
+/// `absSlope` is sign(x), in the gradient of abs(x) whose incoming gradient is y. If both are 0,
+/// what follows may have smoothed the kink, as in cos(abs(x)), and a slope of 0 would hide its
+/// curvature.
+SDVariable throughAbsSlope(G g) {
+  const SDBase sd = g.x.sd();
+  const SDVariable isHidden = g.x.math().logicalAnd(sd.eq(g.x, 0), sd.eq(g.y, 0));
+  return keptWhere(g.times(numberLike(g.x, std::numeric_limits<double>::quiet_NaN())), isHidden);
 }
 
 constexpr BinaryRow kBinaryRows[] = {
@@ -40,13 +56,19 @@ constexpr BinaryRow kBinaryRows[] = {
      .simplify = simplifyProduct},
     {.name = "mulOrZero",
      .types = kFloating,
+     .dx = [](G g) { return throughFactor(g, g.y); },
+     .dy = [](G g) { return throughFactor(g, g.x); },
+     .simplify = simplifyProduct},
+    {.name = "gated",
+     .types = kFloating,
      .dx = [](G g) { return g.times(g.y); },
      .dy = [](G g) { return g.times(g.x); },
+     .routine = "mulOrZero",
      .simplify = simplifyProduct},
     {.name = "div",
      .types = kNumeric,
-     .dx = [](G g) { return g.times(1 / g.y); },
-     .dy = [](G g) { return g.times(-g.result / g.y); },
+     .dx = [](G g) { return g.over(g.y); },
+     .dy = [](G g) { return -g.reach.over(g.times(g.result), g.y); },
      .result = Result::SameButIntegersMayThrow,
      .simplify = simplifyQuotient},
     {.name = "floorDiv", .types = kNumeric, .result = Result::SameButIntegersMayThrow},
@@ -63,27 +85,28 @@ constexpr BinaryRow kBinaryRows[] = {
      .simplify = simplifyPower},
     {"atan2", kFloating, [](G g) { return g.times(overSquaredLength(g.y, g.x)); },
      [](G g) { return g.times(-overSquaredLength(g.x, g.y)); }},
-    {"maximum", kNumeric, [](G g) { return g.times(shareOfLarger(g.x, g.y)); },
-     [](G g) { return g.times(shareOfLarger(g.y, g.x)); }},
-    {"minimum", kNumeric, [](G g) { return g.times(shareOfLarger(g.y, g.x)); },
-     [](G g) { return g.times(shareOfLarger(g.x, g.y)); }},
+    {"maximum", kNumeric, [](G g) { return throughLarger(g, g.x, g.y); },
+     [](G g) { return throughLarger(g, g.y, g.x); }},
+    {"minimum", kNumeric, [](G g) { return throughLarger(g, g.y, g.x); },
+     [](G g) { return throughLarger(g, g.x, g.y); }},
     // The gradient reads the result, not x, which then need not be kept.
     {.name = "relu",
      .types = kFloating,
-     .dx = [](G g) { return g.times(stepAbove(g.result, g.y)); },
-     .dy = [](G g) { return g.times(1 - stepAbove(g.result, g.y)); },
+     .dx = [](G g) { return g.where(g.result > g.y); },
+     .dy = [](G g) { return g.where(g.result > g.y, false); },
      .routine = "maximum"},
     // These two give x the whole gradient at a tie.
     {.name = "atLeast",
      .types = kNumeric,
-     .dx = [](G g) { return g.times(1 - stepAbove(g.y, g.x)); },
-     .dy = [](G g) { return g.times(stepAbove(g.y, g.x)); },
+     .dx = [](G g) { return g.where(g.y > g.x, false); },
+     .dy = [](G g) { return g.where(g.y > g.x); },
      .routine = "maximum"},
     {.name = "atMost",
      .types = kNumeric,
-     .dx = [](G g) { return g.times(1 - stepAbove(g.x, g.y)); },
-     .dy = [](G g) { return g.times(stepAbove(g.x, g.y)); },
+     .dx = [](G g) { return g.where(g.x > g.y, false); },
+     .dy = [](G g) { return g.where(g.x > g.y); },
      .routine = "minimum"},
+    {.name = "absSlope", .types = kFloating, .dx = throughAbsSlope, .routine = "sign"},
     {"step", kNumeric},
     {"bitAnd", kIntegersOrBool},
     {"bitOr", kIntegersOrBool},
@@ -99,11 +122,19 @@ constexpr BinaryRow kBinaryRows[] = {
 
 SDVariable operandFor(V x, Num number) { return numberLike(require(x, kNumeric), number); }
 
+/// The number is not first rounded to a half type, nor to a dtype that has no room for it.
+SDVariable withNumber(std::string_view name, V x, Num number, bool numberIsFirst = false) {
+  const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), number));
+  const SDVariable y = numberLike(wide, number);
+  return castLike(elementwise(name, numberIsFirst ? Vars{y, wide} : Vars{wide, y}), x);
+}
+
 }  // namespace
 
 std::span<const BinaryRow> binaryRows() { return kBinaryRows; }
 
 SDVariable mulOrZero(V a, V b) { return elementwise("mulOrZero", {a, b}); }
+SDVariable gated(V a, V b) { return elementwise("gated", {a, b}); }
 SDVariable stepAbove(V a, V b) { return elementwise("step", {a, b}); }
 
 SDVariable commonSize(V a, V b) {
@@ -134,19 +165,20 @@ SDVariable SDMath::squaredDifferenceImpl(V x, V y) const {
   return castLike(square(widened(x) - widened(y)), x);
 }
 
-SDVariable SDMath::addImpl(V x, Num y) const { return add(x, operandFor(x, y)); }
-SDVariable SDMath::subImpl(V x, Num y) const { return sub(x, operandFor(x, y)); }
-SDVariable SDMath::mulImpl(V x, Num y) const { return mul(x, operandFor(x, y)); }
-SDVariable SDMath::divImpl(V x, Num y) const { return div(x, operandFor(x, y)); }
-SDVariable SDMath::powImpl(V x, Num y) const { return pow(x, operandFor(x, y)); }
-SDVariable SDMath::rsubImpl(V x, Num y) const { return rsub(x, operandFor(x, y)); }
-SDVariable SDMath::rdivImpl(V x, Num y) const { return rdiv(x, operandFor(x, y)); }
-SDVariable SDMath::floorDivImpl(V x, Num y) const { return floorDiv(x, operandFor(x, y)); }
-SDVariable SDMath::floorModImpl(V x, Num y) const { return floorMod(x, operandFor(x, y)); }
-SDVariable SDMath::modImpl(V x, Num y) const { return mod(x, operandFor(x, y)); }
+SDVariable SDMath::addImpl(V x, Num y) const { return withNumber("add", x, y); }
+SDVariable SDMath::subImpl(V x, Num y) const { return withNumber("sub", x, y); }
+SDVariable SDMath::mulImpl(V x, Num y) const { return withNumber("mul", x, y); }
+SDVariable SDMath::divImpl(V x, Num y) const { return withNumber("div", x, y); }
+SDVariable SDMath::powImpl(V x, Num y) const { return withNumber("pow", x, y); }
+SDVariable SDMath::rsubImpl(V x, Num y) const { return withNumber("sub", x, y, true); }
+SDVariable SDMath::rdivImpl(V x, Num y) const { return withNumber("div", x, y, true); }
+SDVariable SDMath::floorDivImpl(V x, Num y) const { return withNumber("floorDiv", x, y); }
+SDVariable SDMath::floorModImpl(V x, Num y) const { return withNumber("floorMod", x, y); }
+SDVariable SDMath::modImpl(V x, Num y) const { return withNumber("floorMod", x, y); }
 
 SDVariable SDMath::squaredDifferenceImpl(V x, Num y) const {
-  return squaredDifference(x, operandFor(x, y));
+  const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), y));
+  return castLike(square(wide - numberLike(wide, y)), x);
 }
 
 SDVariable SDBaseMath::scalarMaxImpl(V x, Num value) const { return max(x, operandFor(x, value)); }

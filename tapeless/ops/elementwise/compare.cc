@@ -20,6 +20,13 @@ SDVariable compareBeyond(V x, Num y, bool less) {
   return filledLike(x, DataType::BOOL, less ? y > 0 : y < 0);
 }
 
+/// The number is rounded to the dtype of `x`, unless it would become an infinity or 0.
+template <class Comparison>
+SDVariable withOperand(V x, Num y, const Comparison& compare) {
+  const SDVariable wide = wideEnoughFor(x, y);
+  return compare(wide, numberLike(wide, y));
+}
+
 }  // namespace
 
 SDVariable SDBaseMath::eqImpl(V x, V y) const { return elementwise("eq", {x, y}); }
@@ -30,27 +37,33 @@ SDVariable SDBaseMath::gtImpl(V x, V y) const { return lt(y, x); }
 SDVariable SDBaseMath::gteImpl(V x, V y) const { return lte(y, x); }
 
 SDVariable SDBaseMath::eqImpl(V x, Num y) const {
-  return isBeyond(x, y) ? filledLike(x, DataType::BOOL, false) : eq(x, numberLike(x, y));
+  return isBeyond(x, y) ? filledLike(x, DataType::BOOL, false)
+                        : withOperand(x, y, [&](V a, V b) { return eq(a, b); });
 }
 
 SDVariable SDBaseMath::neqImpl(V x, Num y) const {
-  return isBeyond(x, y) ? filledLike(x, DataType::BOOL, true) : neq(x, numberLike(x, y));
+  return isBeyond(x, y) ? filledLike(x, DataType::BOOL, true)
+                        : withOperand(x, y, [&](V a, V b) { return neq(a, b); });
 }
 
 SDVariable SDBaseMath::ltImpl(V x, Num y) const {
-  return isBeyond(x, y) ? compareBeyond(x, y, true) : lt(x, numberLike(x, y));
+  return isBeyond(x, y) ? compareBeyond(x, y, true)
+                        : withOperand(x, y, [&](V a, V b) { return lt(a, b); });
 }
 
 SDVariable SDBaseMath::lteImpl(V x, Num y) const {
-  return isBeyond(x, y) ? compareBeyond(x, y, true) : lte(x, numberLike(x, y));
+  return isBeyond(x, y) ? compareBeyond(x, y, true)
+                        : withOperand(x, y, [&](V a, V b) { return lte(a, b); });
 }
 
 SDVariable SDBaseMath::gtImpl(V x, Num y) const {
-  return isBeyond(x, y) ? compareBeyond(x, y, false) : gt(x, numberLike(x, y));
+  return isBeyond(x, y) ? compareBeyond(x, y, false)
+                        : withOperand(x, y, [&](V a, V b) { return gt(a, b); });
 }
 
 SDVariable SDBaseMath::gteImpl(V x, Num y) const {
-  return isBeyond(x, y) ? compareBeyond(x, y, false) : gte(x, numberLike(x, y));
+  return isBeyond(x, y) ? compareBeyond(x, y, false)
+                        : withOperand(x, y, [&](V a, V b) { return gte(a, b); });
 }
 
 }  // namespace tapeless

@@ -18,7 +18,8 @@ Num wholeNumber(long double number) {
 
 SDVariable isNear(V x, Num value, double tolerance) {
   if (isFloating(x.dataType())) {
-    return abs(widened(x) - widened(numberLike(x, value))) <= tolerance;
+    const SDVariable wide = wideEnoughFor(x, value);
+    return abs(widened(wide) - widened(numberLike(wide, value))) <= tolerance;
   }
   auto centre = static_cast<long double>(value.as<double>());
   if (value.isInteger()) {

@@ -40,15 +40,33 @@ bool mayEnlarge(const Shape& other, const Shape& shape) {
   return false;
 }
 
+/// A value whose shape `id` has on every run, found a few element-wise ops back.
+ValueId shapeOrigin(const Graph& graph, ValueId id, int depth = 5) {
+  id = graph.behindSwitches(id);
+  const Node* node = graph.producer(id);
+  if (node == nullptr || depth == 0) return id;
+  const OpTraits::Kind kind = node->op->traits().kind;
+  if (kind != OpTraits::Kind::Elementwise && kind != OpTraits::Kind::Cast) return id;
+  ValueId shared = kNoValue;
+  for (const ValueId input : node->inputs) {
+    if (graph.type(input).shape.isScalar()) continue;
+    const ValueId origin = shapeOrigin(graph, input, depth - 1);
+    if (shared != kNoValue && origin != shared) return id;
+    shared = origin;
+  }
+  return shared == kNoValue ? id : shared;
+}
+
 /// Sums the gradient of input `i`, which has the output's shape, down to the input's own.
 void setBroadcastGradient(GradContext& g, size_t i, const SDVariable& gradient) {
   const SDVariable x = g.input(i);
   bool isBroadcast = false;
   for (size_t other = 0; other < g.inputCount(); ++other) {
-    isBroadcast |=
-        !g.input(other).isSameAs(x) && mayEnlarge(g.input(other).getShape(), x.getShape());
+    const SDVariable y = g.input(other);
+    isBroadcast |= other != i && mayEnlarge(y.getShape(), x.getShape()) &&
+                   shapeOrigin(x.graph(), y.id()) != shapeOrigin(x.graph(), x.id());
   }
-  g.set(i, castLike(isBroadcast ? sumToShapeOf(gradient, x) : gradient, x));
+  g.set(i, isBroadcast ? sumToShapeOf(gradient, x) : gradient);
 }
 
 /// What the ops of this file share. `Self` is the op.
@@ -72,16 +90,15 @@ struct Unary : ElementwiseOp<Unary> {
   const UnaryRow* row;
 
   std::string_view name() const { return row->name; }
-  OpTraits traits() const { return {OpTraits::Kind::Elementwise, row->name}; }
+  OpTraits traits() const { return {OpTraits::Kind::Elementwise, row->routine}; }
   TensorType infer(const InferContext& c) const {
     c.require(0, row->types);
     return c.input(0);
   }
-  Kernel bind(const BindContext& c) const { return bindRoutine(row->name, c); }
+  Kernel bind(const BindContext& c) const { return bindRoutine(row->routine, c); }
   void gradient(GradContext& g) const {
-    if (row->derivative == nullptr) return;
-    const SDVariable slope = row->derivative(widened(g.input(0)), widened(g.output()));
-    g.set(0, castLike(mulOrZero(widened(g.dy()), slope), g.input(0)));
+    if (row->dx == nullptr) return;
+    g.set(0, row->dx({widened(g.input(0)), {}, widened(g.output()), g.wideDy(), g.reach()}));
   }
 };
 
@@ -130,8 +147,8 @@ struct Binary : ElementwiseOp<Binary> {
   }
   Kernel bind(const BindContext& c) const { return bindRoutine(row->routine, c); }
   void gradient(GradContext& g) const {
-    const BinaryGradient given{widened(g.input(0)), widened(g.input(1)), widened(g.output()),
-                               widened(g.dy())};
+    const ElementGradient given{widened(g.input(0)), widened(g.input(1)), widened(g.output()),
+                                g.wideDy(), g.reach()};
     if (g.needs(0) && row->dx != nullptr) setBroadcastGradient(g, 0, row->dx(given));
     if (g.needs(1) && row->dy != nullptr) setBroadcastGradient(g, 1, row->dy(given));
   }
@@ -156,9 +173,30 @@ struct Select : ElementwiseOp<Select> {
   }
   static Kernel bind(const BindContext& c) { return bindRoutine(kName, c); }
   static void gradient(GradContext& g) {
-    const SDVariable zero = numberLike(g.dy(), 0);
-    if (g.needs(1)) setBroadcastGradient(g, 1, addNode(Select{}, {g.input(0), g.dy(), zero}));
-    if (g.needs(2)) setBroadcastGradient(g, 2, addNode(Select{}, {g.input(0), zero, g.dy()}));
+    const ElementGradient given{.incoming = g.wideDy(), .reach = g.reach()};
+    if (g.needs(1)) setBroadcastGradient(g, 1, given.where(g.input(0), true));
+    if (g.needs(2)) setBroadcastGradient(g, 2, given.where(g.input(0), false));
+  }
+};
+
+/// (mask, x). See `finiteUnless`.
+struct FiniteUnless : ElementwiseOp<FiniteUnless> {
+  static constexpr std::string_view kName = "finiteUnless";
+  static constexpr size_t kInputs = 2;
+
+  static OpTraits traits() { return {OpTraits::Kind::Elementwise, kName}; }
+  static TensorType infer(const InferContext& c) {
+    c.require(0, kBool);
+    c.require(1, kFloating);
+    return {c.dataType(1), c.broadcastInputs()};
+  }
+  Rewrite::Result simplify(const Rewrite& r) const {
+    const bool keepsAll = uniformValue(r.input(0)) == 1 && r.shape(1) == r.output().shape;
+    return keepsAll ? r.input(1) : ElementwiseOp::simplify(r);
+  }
+  static Kernel bind(const BindContext& c) { return bindRoutine(kName, c); }
+  static void gradient(GradContext& g) {
+    setBroadcastGradient(g, 1, finiteUnless(g.input(0), g.wideDy()));
   }
 };
 
@@ -176,9 +214,18 @@ struct Cast : ElementwiseOp<Cast> {
     return {to, c.shape(0)};
   }
   static std::optional<KnownInts> knownInts(const InferContext& c) { return shortInts(c, 0); }
+  /// Truth values come back from any numbers as they were.
+  Rewrite::Result simplify(const Rewrite& r) const {
+    Graph& graph = r.input(0).graph();
+    const Node* node = graph.producer(r.input(0).id());
+    const bool returns = to == DataType::BOOL && node != nullptr &&
+                         node->op->traits().kind == OpTraits::Kind::Cast &&
+                         graph.type(node->inputs[0]).dtype == to;
+    return returns ? SDVariable(graph, node->inputs[0]) : ElementwiseOp::simplify(r);
+  }
   static Kernel bind(const BindContext& c) { return bindRoutine({}, c); }
   static void gradient(GradContext& g) {
-    g.set(0, g.dy().sd().castTo(g.dy(), g.input(0).dataType()));
+    g.set(0, g.input(0).sd().castTo(g.wideDy(), computeType(g.input(0).dataType())));
   }
 };
 
@@ -195,6 +242,15 @@ SDVariable elementwise(std::string_view name, const Vars& inputs) {
   throw ValueError("no element-wise op '", name, "' takes ", inputs.size(), " inputs");
 }
 
+SDVariable ElementGradient::where(const SDVariable& condition, bool side) const {
+  const SDVariable zero = numberLike(incoming, 0);
+  return addNode(Select{}, {condition, side ? incoming : zero, side ? zero : incoming});
+}
+
+SDVariable finiteUnless(const SDVariable& mask, const SDVariable& x) {
+  return addNode(FiniteUnless{}, {mask, x});
+}
+
 SDVariable SDBase::whereImpl(const SDVariable& x, const SDVariable& y,
                              const SDVariable& condition) const {
   return addNode(Select{}, {condition, x, y});
@@ -208,6 +264,7 @@ void registerElementwiseOps(OpRegistry& ops) {
   for (const UnaryRow& row : unaryRows()) ops.add(Unary(row));
   for (const BinaryRow& row : binaryRows()) ops.add(Binary(row));
   ops.add<Select>();
+  ops.add<FiniteUnless>();
   ops.add<Cast>();
 }
 

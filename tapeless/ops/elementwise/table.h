@@ -10,31 +10,36 @@
 /// Gradient rules see HALF and BFLOAT16 as FLOAT.
 namespace tapeless {
 
-struct UnaryRow {
-  std::string_view name;  ///< Of the op, and of its routine in kernels/.
-  TypeClass types;
-  /// The local derivative at the input x, whose result was y. Null if it is 0.
-  SDVariable (*derivative)(const SDVariable& x, const SDVariable& y);
-};
-
-/// What the gradient rule of a binary op is given.
-struct BinaryGradient {
+/// What a row's gradient rule is given. A unary op has no `y`.
+struct ElementGradient {
   SDVariable x, y, result;
   SDVariable incoming;
+  Reach& reach;
 
-  /// The chain rule.
-  SDVariable times(const SDVariable& derivative) const { return mulOrZero(incoming, derivative); }
+  /// The chain rule. Dividing keeps a result finite where the reciprocal would overflow.
+  SDVariable times(const SDVariable& derivative) const { return reach.times(incoming, derivative); }
+  SDVariable over(const SDVariable& divisor) const { return reach.over(incoming, divisor); }
+  /// For an input that is selected where `condition` is `side`.
+  SDVariable where(const SDVariable& condition, bool side = true) const;
+};
+
+/// Gives the gradient of one input, in the broadcast shape. Null where that is 0.
+using ElementRule = SDVariable (*)(const ElementGradient& g);
+
+struct UnaryRow {
+  std::string_view name;
+  TypeClass types;
+  ElementRule dx = nullptr;
+  std::string_view routine = name;  ///< In kernels/.
 };
 
 struct BinaryRow {
   enum class Result : uint8_t { Same, Bool, SameButIntegersMayThrow };
-  using Rule = SDVariable (*)(const BinaryGradient& g);
 
   std::string_view name;
   TypeClass types;
-  /// The gradients of x and y, in the broadcast shape. Null where it is 0.
-  Rule dx = nullptr;
-  Rule dy = nullptr;
+  ElementRule dx = nullptr;
+  ElementRule dy = nullptr;
   Result result = Result::Same;
   std::string_view routine = name;
   Rewrite::Result (*simplify)(const Rewrite& r) = nullptr;

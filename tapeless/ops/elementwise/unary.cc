@@ -8,54 +8,65 @@ namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
+using G = const ElementGradient&;
 
 /// 1 - x * x, without its cancellation near 1 and -1.
 SDVariable oneMinusSquare(V x) { return (1 - x) * (1 + x); }
 
-SDVariable slopeOfAsinh(V x, V /*y*/) {
-  const SDVariable size = commonSize(x, numberLike(x, 1));
-  return 1 / size / sqrt(square(x / size) + square(1 / size));
+SDVariable throughAsinh(G g) {
+  const SDVariable size = commonSize(g.x, numberLike(g.x, 1));
+  return g.times(1 / size / sqrt(square(g.x / size) + square(1 / size)));
 }
 
-SDVariable slopeOfErf(V x, V /*y*/) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
+SDVariable slopeOfErf(V x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
 
-SDVariable curvatureOfGelu(V x, V /*y*/) {
+SDVariable curvatureOfGelu(V x) {
   constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
   return mulOrZero(kPeak * exp(-0.5 * square(x)), 2 - square(x));
 }
 
+/// At 0 the slope is 0, by convention. Its own slope there is infinite, like that of a root.
+SDVariable throughFlatRoot(G g) {
+  const SDBase sd = g.x.sd();
+  return g.times(sd.where(sqrt(g.x), 0.5 / g.result, sd.eq(g.x, 0)));
+}
+
 constexpr UnaryRow kUnaryRows[] = {
-    {"abs", kNumeric, [](V x, V) { return sign(x); }},
-    {"acos", kFloating, [](V x, V) { return -1 / sqrt(oneMinusSquare(x)); }},
-    {"acosh", kFloating, [](V x, V) { return 1 / sqrt(x - 1) / sqrt(x + 1); }},
-    {"asin", kFloating, [](V x, V) { return 1 / sqrt(oneMinusSquare(x)); }},
-    {"asinh", kFloating, slopeOfAsinh},
-    {"atan", kFloating, [](V x, V) { return 1 / (1 + x * x); }},
-    {"atanh", kFloating, [](V x, V) { return 1 / oneMinusSquare(x); }},
-    {"ceil", kFloating, nullptr},
-    {"cos", kFloating, [](V x, V) { return -sin(x); }},
-    {"cosh", kFloating, [](V x, V) { return sinh(x); }},
-    {"erf", kFloating, slopeOfErf},
-    {"erfc", kFloating, [](V x, V y) { return -slopeOfErf(x, y); }},
-    {"exp", kFloating, [](V, V y) { return y; }},
-    {"expm1", kFloating, [](V x, V) { return exp(x); }},
-    {"floor", kFloating, nullptr},
-    {"flushDenormal", kFloating, [](V x, V) { return numberLike(x, 1); }},
-    {"gelu", kFloating, [](V x, V) { return elementwise("geluSlope", {x}); }},
-    {"geluSlope", kFloating, curvatureOfGelu},
-    {"log", kFloating, [](V x, V) { return 1 / x; }},
-    {"log1p", kFloating, [](V x, V) { return 1 / (1 + x); }},
-    {"neg", kNumeric, [](V x, V) { return numberLike(x, -1); }},
-    {"popCount", kIntegers, nullptr},
-    {"round", kFloating, nullptr},
-    {"sigmoid", kFloating, [](V, V y) { return y * (1 - y); }},
-    {"sign", kNumeric, nullptr},
-    {"sin", kFloating, [](V x, V) { return cos(x); }},
-    {"sinh", kFloating, [](V x, V) { return cosh(x); }},
-    {"softplus", kFloating, [](V x, V) { return elementwise("sigmoid", {x}); }},
-    {"sqrt", kFloating, [](V, V y) { return 0.5 / y; }},
-    {"tan", kFloating, [](V, V y) { return 1 + y * y; }},
-    {"tanh", kFloating, [](V, V y) { return 1 - y * y; }},
+    {"abs", kNumeric, [](G g) { return g.times(elementwise("absSlope", {g.x, g.incoming})); }},
+    {"acos", kFloating, [](G g) { return g.over(-sqrt(oneMinusSquare(g.x))); }},
+    {"acosh", kFloating, [](G g) { return g.times(1 / sqrt(g.x - 1) / sqrt(g.x + 1)); }},
+    {"asin", kFloating, [](G g) { return g.over(sqrt(oneMinusSquare(g.x))); }},
+    {"asinh", kFloating, throughAsinh},
+    {"atan", kFloating, [](G g) { return g.over(1 + g.x * g.x); }},
+    {"atanh", kFloating, [](G g) { return g.over(oneMinusSquare(g.x)); }},
+    {"ceil", kFloating},
+    {"cos", kFloating, [](G g) { return g.times(-sin(g.x)); }},
+    {"cosh", kFloating, [](G g) { return g.times(sinh(g.x)); }},
+    {"erf", kFloating, [](G g) { return g.times(slopeOfErf(g.x)); }},
+    {"erfc", kFloating, [](G g) { return g.times(-slopeOfErf(g.x)); }},
+    {"exp", kFloating, [](G g) { return g.times(g.result); }},
+    {"expm1", kFloating, [](G g) { return g.times(exp(g.x)); }},
+    {"flatRoot", kFloating, throughFlatRoot, "sqrt"},
+    {"floor", kFloating},
+    {"flushDenormal", kFloating, [](G g) { return g.incoming; }},
+    {"gelu", kFloating, [](G g) { return g.times(elementwise("geluSlope", {g.x})); }},
+    {"geluSlope", kFloating, [](G g) { return g.times(curvatureOfGelu(g.x)); }},
+    {"log", kFloating, [](G g) { return g.over(g.x); }},
+    {"log1p", kFloating, [](G g) { return g.over(1 + g.x); }},
+    // The logarithm of a total that is at least 1 or, if it has no terms, 0.
+    {"logOfTotal", kFloating,
+     [](G g) { return g.over(g.x + stepAbove(numberLike(g.x, 0.5), g.x)); }, "log"},
+    {"neg", kNumeric, [](G g) { return -g.incoming; }},
+    {"popCount", kIntegers},
+    {"round", kFloating},
+    {"sigmoid", kFloating, [](G g) { return g.times(g.result * (1 - g.result)); }},
+    {"sign", kNumeric},
+    {"sin", kFloating, [](G g) { return g.times(cos(g.x)); }},
+    {"sinh", kFloating, [](G g) { return g.times(cosh(g.x)); }},
+    {"softplus", kFloating, [](G g) { return g.times(elementwise("sigmoid", {g.x})); }},
+    {"sqrt", kFloating, [](G g) { return g.times(0.5 / g.result); }},
+    {"tan", kFloating, [](G g) { return g.times(1 + g.result * g.result); }},
+    {"tanh", kFloating, [](G g) { return g.times(1 - g.result * g.result); }},
 };
 
 }  // namespace
@@ -106,11 +117,12 @@ SDVariable SDMath::rectifiedTanhImpl(V x) const {
 }
 
 SDVariable SDMath::rationalTanhImpl(V x) const {
-  const SDVariable a = widened(require(x, kFloating)) * (2.0 / 3);
-  const SDVariable size = abs(a);
+  // Further out it is flat, and the powers could overflow.
+  const SDVariable a = x.sd().clipByValue(widened(require(x, kFloating)), -1e8, 1e8) * (2.0 / 3);
+  const SDVariable size = x.sd().where(-a, a, a < 0);  // Unlike abs, it is smooth on either side.
   const SDVariable factor = 1 + size + 1.41645 * cube(size);
   const SDVariable divisor = 1 + size * factor;
-  // Two forms of one function. The first has the right slope at 0, and the second cannot overflow.
+  // Two forms of one function. The first has the right slope at 0, and the second far from it.
   const SDVariable unit = x.sd().where(a * factor / divisor, sign(a) * (1 - 1 / divisor), size < 1);
   return castLike(1.7159 * unit, x);
 }

@@ -34,6 +34,7 @@ struct TakeAlongAxis {
                                   result);
   }
   void gradient(GradContext& g) const;
+  static void reach(ReachContext& r) { r.applyToTallies(); }
 };
 
 /// (x, indices, updates)
@@ -65,6 +66,9 @@ struct AddAlongAxis {
   void gradient(GradContext& g) const {
     g.set(0, g.dy());
     if (g.needs(2)) g.set(2, addNode(TakeAlongAxis{axis}, {g.dy(), g.input(1)}));
+  }
+  static void reach(ReachContext& r) {
+    if (!r.mask(0).isNull()) r.applyToTallies();
   }
 };
 

@@ -41,6 +41,7 @@ struct Gather {
       return scatterRows(Combine::Add, total, indices, dy, {how});
     });
   }
+  static void reach(ReachContext& r) { r.applyToTallies(); }
 };
 
 void checkKnownIndices(const InferContext& c, const Shape& indexed) {

@@ -70,9 +70,10 @@ struct ScatterAffine : UpdatesTable {
     const Vars back = addNodeOutputs(ScatterAffine{{}, indexing, !reverse},
                                      {g.dy(0), g.input(1), g.input(2), terms});
     g.set(0, back[0]);
-    if (g.needs(2)) g.set(2, mulOrZero(back[1], g.output(1)));
+    if (g.needs(2)) g.set(2, g.times(back[1], g.output(1)));
     if (g.needs(3)) g.set(3, sumToShapeOf(back[1], g.input(3)));
   }
+  static void reach(ReachContext& r) { r.applyToTallies(); }
 };
 
 /// (table, indices, updates)
@@ -128,6 +129,12 @@ struct Scatter : UpdatesTable {
     }
   }
 
+  void reach(ReachContext& r) const {
+    if (r.mask(0).isNull()) return;
+    r.setTally(0,
+               scatterRows(Combine::Add, r.tally(0), r.input(1), r.tally(2), {options.indexing}));
+  }
+
   std::string_view routine() const { return kCombineNames.at(static_cast<size_t>(combine)); }
   SDVariable picked(const SDVariable& table, const GradContext& g) const {
     return gatherRows(table, g.input(1), options.indexing);
@@ -153,8 +160,8 @@ struct Scatter : UpdatesTable {
     const SDVariable winners =
         scatterRows(Combine::Add, tableWins, g.input(1), updateWins, {options.indexing});
     const SDVariable share = widened(g.dy()) / sd.max(winners, numberLike(winners, 1));
-    g.set(0, sd.castTo(mulOrZero(tableWins, share), dtype));
-    g.set(2, sd.castTo(mulOrZero(updateWins, picked(share, g)), dtype));
+    g.set(0, keptWhere(share, asTruth(tableWins)));
+    g.set(2, keptWhere(picked(share, g), asTruth(updateWins)));
   }
 
   /// Each update scales its row: by itself, by its reciprocal, or by 0 before it is added.
@@ -172,8 +179,8 @@ struct Scatter : UpdatesTable {
     g.set(0, castLike(back[0], g.dy()));
     if (!g.needs(2)) return;
     SDVariable rows = back[1];
-    if (combine != Combine::Replace) rows = mulOrZero(rows, scaled(widened(g.input(0)), false)[1]);
-    if (combine == Combine::Div) rows = mulOrZero(mulOrZero(rows, factors), -factors);
+    if (combine != Combine::Replace) rows = g.times(rows, scaled(widened(g.input(0)), false)[1]);
+    if (combine == Combine::Div) rows = g.times(g.times(rows, factors), -factors);
     g.set(2, castLike(rows, g.input(2)));
   }
 };

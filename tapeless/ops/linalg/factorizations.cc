@@ -5,6 +5,7 @@
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/linalg/diagonal.h"
 #include "tapeless/ops/linalg/matrix_tools.h"
+#include "tapeless/ops/rounding.h"
 #include "tapeless/ops/sd_linalg.h"
 #include "tapeless/ops/shape/checks.h"
 
@@ -24,12 +25,31 @@ SDVariable dividedOnRight(V b, V a, bool lower, bool adjoint) {
       SDLinalg(a.graph()).triangularSolve(a, transposeMatrices(b), lower, !adjoint));
 }
 
-/// (vectors' gradient, less its transpose) / gaps off the diagonal: how far the gradient turns each
-/// pair of orthonormal vectors. A pair that it does not turn may have a gap of 0.
-SDVariable turnsOverGaps(V vectors, V gradient, V gaps) {
+/// `differences` of `values`, with 0 for those that may be mere rounding error. Dividing by such a
+/// one would give a derivative that is finite and arbitrary.
+SDVariable beyondRounding(V differences, V values) {
+  constexpr double kRoundings = 16;
+  const double epsilon = spacingAboveOne(values.dataType());
+  const SDVariable error = asRow(values.sd().normmax(values, true, -1)) * (kRoundings * epsilon);
+  return differences * values.sd().stopGradient(stepAbove(abs(differences), error));
+}
+
+/// values[j] - values[i], at [i, j].
+SDVariable gapsOf(V values) { return beyondRounding(asRow(values) - asColumn(values), values); }
+
+/// (vectors' gradient, less its transpose) / gaps: how far the gradient turns each pair of
+/// orthonormal vectors. It is not finite at a gap of 0, unless the loss reads neither of the two.
+SDVariable turnsOverGaps(const GradContext& g, V vectors, V gradient, V gaps) {
   const SDVariable turns = transposedTimes(vectors, gradient);
-  return mulOrZero(turns - transposeMatrices(turns),
-                   keptWhere(1 / gaps, logicalNot(diagonalMask(gaps))));
+  return g.reach().over(keptWhere(turns - transposeMatrices(turns), logicalNot(diagonalMask(gaps))),
+                        gaps);
+}
+
+/// left * diag(gradient) * right'. It reads only the vectors of the values that the loss reads.
+SDVariable throughValues(const GradContext& g, V left, V gradient, V right) {
+  const SDVariable row = asRow(gradient);
+  const SDVariable isRead = g.reach().maskOf(row);
+  return timesTransposed(readWhere(isRead, left) * row, readWhere(isRead, right));
 }
 
 /// The number of columns of `basis`, once it is no more than `k`. Further ones are arbitrary.
@@ -170,7 +190,7 @@ struct Svd {
     const auto movesVectors = [&](size_t i) { return withVectors && g.hasDy(i); };
     if (!movesVectors(1) && !movesVectors(2)) {
       const Vars reduced = addNodeOutputs(Svd{}, {x});
-      g.set(0, timesTransposed(reduced[1] * asRow(g.dy(0)), reduced[2]));
+      g.set(0, throughValues(g, reduced[1], g.dy(0), reduced[2]));
       return;
     }
     SDVariable k = shorterSide(x);
@@ -179,13 +199,16 @@ struct Svd {
     }
     const SDVariable u = sliceAxis(g.output(1), -1, 0, k);
     const SDVariable v = sliceAxis(g.output(2), -1, 0, k);
-    const SDVariable gaps = (asRow(s) - asColumn(s)) * (asRow(s) + asColumn(s));
+    // A difference of squares could overflow, so it is divided out in two steps.
+    const SDVariable shares = asRow(s) / (asRow(s) + asColumn(s));
     // What the gradient of one side's vectors adds, to be multiplied by the other side's.
     const auto through = [&](V vectors, size_t i) {
       const SDVariable dy = sliceAxis(g.dy(i), -1, 0, k);
       const SDVariable outside = dy - vectors.mmul(transposedTimes(vectors, dy));
-      const SDVariable overS = keptWhere(1 / asRow(s), sd.sizeAt(vectors, -2) > k);
-      return vectors.mmul(turnsOverGaps(vectors, dy, gaps) * asRow(s)) + mulOrZero(outside, overS);
+      const SDVariable overS =
+          keptWhere(1 / beyondRounding(asRow(s), s), sd.sizeAt(vectors, -2) > k);
+      return vectors.mmul(g.times(turnsOverGaps(g, vectors, dy, gapsOf(s)), shares)) +
+             g.times(outside, overS);
     };
     const SDVariable scaled = u * asRow(g.dy(0));
     const SDVariable dx = timesTransposed(movesVectors(1) ? scaled + through(u, 1) : scaled, v);
@@ -207,11 +230,13 @@ struct Eigh {
   static void gradient(GradContext& g) {
     const SDVariable values = g.output(0);
     const SDVariable vectors = g.output(1);
-    SDVariable left = vectors * asRow(g.dy(0));
-    if (g.hasDy(1)) {
-      left += 0.5 * vectors.mmul(turnsOverGaps(vectors, g.dy(1), asRow(values) - asColumn(values)));
+    if (!g.hasDy(1)) {
+      g.set(0, throughValues(g, vectors, g.dy(0), vectors));
+      return;
     }
-    g.set(0, timesTransposed(left, vectors));
+    const SDVariable turned =
+        0.5 * vectors.mmul(turnsOverGaps(g, vectors, g.dy(1), gapsOf(values)));
+    g.set(0, timesTransposed(vectors * asRow(g.dy(0)) + turned, vectors));
   }
 };
 

@@ -73,6 +73,12 @@ struct MatMul {
       g.set(1, unbroadcast(addNode(MatMul{}, {transposeMatrices(a), g.dy()}), b, a));
     }
   }
+
+  static void reach(ReachContext& r) {
+    const auto lines = [&](size_t i) { return anyOver(r.mask(i), r.input(i), {i == 0 ? -1 : -2}); };
+    r.set(0, r.isGradient(0) && r.isGradient(1) ? eitherMask(lines(0), lines(1))
+                                                : lines(r.isGradient(0) ? 0 : 1));
+  }
 };
 
 SDVariable transposedIf(bool wanted, V x) {
@@ -89,11 +95,8 @@ SDVariable sumOfSlices(V x) {
   const auto isStacked = [&](V factor) {
     return factor.getShape().rank() == rank && factor.getShape()[0] == x.getShape()[0];
   };
-  const auto summed = [&](V factor) { return isStacked(factor) ? x.sd().sum(factor, 0) : factor; };
-  if (!std::ranges::all_of(factors, isStacked)) {
-    return x.sd().reshape(addNode(MatMul{}, {summed(factors[0]), summed(factors[1])}),
-                          x.getShape().tail());
-  }
+  // Summing one factor first would be cheaper, but could overflow where the products do not.
+  if (!std::ranges::all_of(factors, isStacked)) return x.sd().sum(x, 0);
   // [slices, ..., rows, columns] as [..., slices * rows, columns].
   const auto joined = [&](V factor) {
     std::vector<int64_t> order(rank);

@@ -32,8 +32,6 @@ SDVariable diagonalNumbers(V x) {
   return positionsBelow(sd.sizeAt(x, -1)) - insertAxes(positionsBelow(sd.sizeAt(x, -2)), {1});
 }
 
-SDVariable keptWhere(V x, V keep) { return x.sd().where(x, x.sd().zero(x.dataType(), {}), keep); }
-
 SDVariable batchSizes(V x) { return x.sd().stridedSlice(x.shape(), {0}, {-2}, {1}); }
 
 SDVariable identityOfSize(V size, V like) { return castLike(size.math().eye(size), like); }

@@ -17,8 +17,6 @@ SDVariable timesTransposed(const SDVariable& a, const SDVariable& b);
 
 /// The INT64 [m, n] that holds each element's column minus its row.
 SDVariable diagonalNumbers(const SDVariable& x);
-/// `x` where `keep`, and else 0.
-SDVariable keptWhere(const SDVariable& x, const SDVariable& keep);
 /// The sizes before the last two.
 SDVariable batchSizes(const SDVariable& x);
 /// The identity, with the dtype of `like`.

@@ -59,6 +59,9 @@ struct Solve {
     g.set(0, triangular ? keptWhere(da, lower ? diagonalNumbers(da) <= 0 : diagonalNumbers(da) >= 0)
                         : da);
   }
+  static void reach(ReachContext& r) {
+    if (!r.isGradient(0)) r.set(0, anyOver(r.mask(1), r.input(1), {-2}));
+  }
 };
 
 /// It is a primitive for its gradient, which unlike that of `svd` holds at equal singular values.

@@ -5,6 +5,7 @@
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/linalg/diagonal.h"
 #include "tapeless/ops/linalg/matrix_tools.h"
+#include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {
 namespace {
@@ -45,8 +46,8 @@ struct Determinant {
   static Kernel bind(const BindContext& c) { return kernels::determinants(c.input(0), c.options); }
   static void gradient(GradContext& g) {
     const SDVariable x = g.input(0);
-    const SDVariable slope = addNode(Cofactors{}, {x.sd().castTo(x, DataType::DOUBLE)});
-    g.set(0, mulOrZero(insertAxes(g.dy(), {-2, -1}), castLike(slope, x)));
+    const SDVariable slope = addNode(Cofactors{}, {inDouble(x)});
+    g.set(0, castLike(g.times(inDouble(insertAxes(g.dy(), {-2, -1})), slope), x));
   }
 };
 

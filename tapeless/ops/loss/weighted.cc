@@ -4,6 +4,7 @@
 #include "tapeless/ops/sd_loss.h"
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/shape/size_lists.h"
+#include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {
 namespace {
@@ -15,11 +16,12 @@ using W = const OptionalVariable&;
 SDVariable reducedLosses(V losses, V weights, LossReduce reduce) {
   if (reduce == LossReduce::NONE) return losses;
   const SDBase sd = losses.sd();
-  const SDVariable total = sd.sum(losses);
-  if (reduce == LossReduce::SUM) return total;
+  if (reduce == LossReduce::SUM) return sd.sum(losses);
+  const SDVariable total = sd.sum(inDouble(losses));
   if (weights.isNull()) return total / castLike(sd.scalarMax(sd.size(losses), 1), total);
   const SDVariable divisor =
-      sd.sum(reduce == LossReduce::MEAN_BY_WEIGHT ? weights : castLike(sd.neq(weights, 0), total));
+      sd.sum(reduce == LossReduce::MEAN_BY_WEIGHT ? inDouble(weights)
+                                                  : castLike(sd.neq(weights, 0), total));
   return sd.where(numberLike(total, 0), total / divisor, sd.eq(divisor, 0));
 }
 
@@ -33,7 +35,7 @@ SDVariable weightedLoss(V labels, V predictions, W given, LossReduce reduce,
   if (!weights.isNull()) {
     requireSameType(predictions, weights);
     weights = broadcastLike(widened(weights), losses);
-    losses = mulOrZero(losses, weights);
+    losses = gated(readWhere(losses.sd().neq(weights, 0), losses), weights);
   }
   return castLike(reducedLosses(losses, weights, reduce), predictions);
 }
@@ -86,7 +88,7 @@ SDVariable SDLoss::logLossImpl(V labels, V predictions, W weights, LossReduce re
 SDVariable SDLoss::logPoissonImpl(V labels, V logPredictions, W weights, LossReduce reduce,
                                   Flag full) const {
   return weightedLoss(labels, logPredictions, weights, reduce, [&](V y, V p) {
-    SDVariable losses = exp(p) - mulOrZero(y, p);
+    SDVariable losses = exp(p) - gated(y, p);
     if (!full) return losses;
     const SDVariable stirling = y * log(y) - y + 0.5 * log(2 * std::numbers::pi * y);
     return losses + y.sd().where(stirling, numberLike(y, 0), y > 1);
@@ -98,7 +100,7 @@ SDVariable SDLoss::sigmoidCrossEntropyImpl(V labels, V logits, W weights, LossRe
   return weightedLoss(labels, logits, weights, reduce, [&](V given, V x) {
     const SDNN nn(graph());
     const SDVariable y = smoothed(given, numberLike(x, 0.5), labelSmoothing);
-    return mulOrZero(y, nn.softplus(-x)) + mulOrZero(1 - y, nn.softplus(x));
+    return gated(y, nn.softplus(-x)) + gated(1 - y, nn.softplus(x));
   });
 }
 
@@ -107,7 +109,7 @@ SDVariable SDLoss::softmaxCrossEntropyImpl(V labels, V logits, W weights, LossRe
   return weightedLoss(labels, logits, weights, reduce, [&](V given, V x) {
     const SDBase sd = x.sd();
     const SDVariable y = smoothed(given, 1 / castLike(sd.sizeAt(x, -1), x), labelSmoothing);
-    return 0 - sd.sum(mulOrZero(y, SDNN(graph()).logSoftmax(x)), -1);
+    return 0 - sd.sum(gated(y, SDNN(graph()).logSoftmax(x)), -1);
   });
 }
 
@@ -125,13 +127,13 @@ SDVariable SDLoss::meanPairwiseSquaredErrorImpl(V labels, V predictions, W weigh
     const SDVariable examples = sd.sizeAt(p, 0);
     const SDVariable count = sd.prod(sizesAfter(p, 1));
     const SDVariable errors = sd.reshape(p - y, {examples, count});
-    const SDVariable spread = sd.sum(square(errors - sd.mean(errors, true, 1)), 1);
-    return 2 * spread / castLike(sd.scalarMax(count - 1, 1), p);
+    return keptWhere(2 * sd.variance(errors, true, 1), count > 1);
   });
 }
 
 SDVariable SDLoss::l2LossImpl(V x) const {
-  return castLike(0.5 * x.sd().squaredNorm(widened(require(x, kFloating))), x);
+  const SDVariable wide = widened(require(x, kFloating));
+  return castLike(x.sd().dot(0.5 * wide, wide), x);
 }
 
 }  // namespace tapeless

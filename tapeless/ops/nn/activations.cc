@@ -17,8 +17,14 @@ SDVariable activation(V x, const Formula& formula) {
 /// x where it is above 0, and elsewhere `otherwise`.
 SDVariable positiveOr(V x, V otherwise) { return x.sd().where(x, otherwise, x > 0); }
 
-/// x * sigmoid(of), which is 0 at -inf.
-SDVariable gatedBy(V x, V of) { return mulOrZero(x, elementwise("sigmoid", {of})); }
+/// x * sigmoid(f(x)), for an f that grows at least as fast as x. It is 0 at -inf.
+template <class Formula>
+SDVariable gatedBy(V x, const Formula& f) {
+  constexpr double kFlatBeyond = 1000;  // Where no infinity should meet the gate's slope of 0.
+  return activation(x, [&](V w) {
+    return gated(w, elementwise("sigmoid", {f(w.sd().clipByValue(w, -kFlatBeyond, kFlatBeyond))}));
+  });
+}
 
 }  // namespace
 
@@ -80,21 +86,20 @@ SDVariable SDNN::hardSigmoidImpl(V x) const {
 SDVariable SDNN::softsignImpl(V x) const {
   // Two forms of one function. The first is accurate near 0, and the second's slope far from it.
   return activation(x, [](V w) {
-    const SDVariable size = abs(w);
+    const SDVariable size = w.sd().where(-w, w, w < 0);  // Unlike abs, it is smooth on either side.
     const SDVariable share = 1 / (1 + size);
     return w.sd().where(w * share, sign(w) * (1 - share), size < 1);
   });
 }
 
 SDVariable SDNN::swishImpl(V x) const {
-  return activation(x, [](V w) { return gatedBy(w, w); });
+  return gatedBy(x, [](V w) { return w; });
 }
 
 SDVariable SDNN::tanhGeluImpl(V x) const {
   // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel in the lower tail.
   constexpr double kSlope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return activation(x,
-                    [&](V w) { return gatedBy(w, w * (kSlope + kSlope * 0.044715 * square(w))); });
+  return gatedBy(x, [&](V w) { return w * (kSlope + kSlope * 0.044715 * square(w)); });
 }
 
 }  // namespace tapeless

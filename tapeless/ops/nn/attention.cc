@@ -125,6 +125,7 @@ SDVariable spoilage(V q, V k, V v, V dy, V seen) {
 struct AttentionGradient : Attends {
   static constexpr std::string_view kName = "attention_gradient";
 
+  OpTraits traits() const { return {.leavesGaps = masked}; }
   std::vector<TensorType> infer(const InferContext& c) const {
     const size_t saved = ownInputs();
     c.requireInputCount(saved + 3);
@@ -160,6 +161,30 @@ struct AttentionGradient : Attends {
           keptWhere(weights * (spread - (weights * spread).sum(true, -1)), seen) * in[3];
       return Vars{slopes.mmul(k), transposedTimes(slopes, q), transposedTimes(weights, dy)};
     });
+  }
+  /// A key and its value are reached if a query that is reached may see them.
+  void reach(ReachContext& r) const {
+    const SDVariable dy = r.input(ownInputs() + 2);
+    const SDBase sd = dy.sd();
+    const SDVariable rows = anyOver(r.mask(ownInputs() + 2), dy, {-1});
+    SDVariable queries = rows;
+    SDVariable keys = anyOver(rows, dy, {-2});
+    if (masked) {
+      const SDVariable seen =
+          dy.math().logicalAnd(bothMasks(rows, r.input(4)), sd.one(DataType::BOOL, {1, 1}));
+      queries = sd.any(seen, true, -1);
+      keys = transposeMatrices(sd.any(seen, true, -2));
+    }
+    if (causal && !rows.isNull()) {
+      const auto fromEnd = [&](V x) {
+        return insertAxes(positionsBelow(sd.sizeAt(x, -2)) - sd.sizeAt(x, -2), {1});
+      };
+      const SDVariable places = sd.where(fromEnd(dy), sd.constant(INT64_MIN), rows);
+      keys = bothMasks(keys, fromEnd(r.input(1)) <= sd.max(places, true, -2));
+    }
+    r.set(0, queries);
+    r.set(1, keys);
+    r.set(2, keys);
   }
 };
 

@@ -5,12 +5,49 @@
 
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/sd_nn.h"
-#include "tapeless/ops/toolkit.h"
+#include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
+
+/// FLOAT or DOUBLE slices as (x - mean) / sqrt(variance + epsilon). Nothing overflows on the way,
+/// and the mean's rounding does not show. The statistics keep their axes.
+struct Standardized {
+  Standardized(V x, const std::vector<int64_t>& axes, bool centered, double epsilon) {
+    const SDBase sd = x.sd();
+    const SDVariable count = sd.castTo(sizeOver(x, axes), DataType::DOUBLE);
+    // Deviations are halved, since a whole one may be twice the largest number.
+    const double shrink = centered ? 0.5 : 1;
+    SDVariable deviations = x;
+    if (centered) {
+      const bool hasWiderType = x.dataType() != DataType::DOUBLE;
+      const SDVariable wideMean =
+          hasWiderType ? sd.sum(inDouble(x), true, axes) / count : sd.mean(x, true, axes);
+      const SDVariable rounded = sd.stopGradient(castLike(wideMean, x));
+      const SDVariable rough = x * shrink - rounded * shrink;
+      const SDVariable error = hasWiderType ? castLike((wideMean - inDouble(rounded)) * shrink, x)
+                                            : sd.mean(rough, true, axes);
+      deviations = rough - error;
+      mean = rounded + error / shrink;
+    }
+    const Squarable safe(deviations, axes, std::sqrt(epsilon));
+    const SDVariable scale = safe.scale * shrink;
+    const SDVariable meanSquare = sd.squaredNorm(safe.values, true, axes) / count;
+    const SDVariable perDeviation =
+        castLike(safe.scale / sqrt(meanSquare + epsilon * scale * scale), x);
+    values = deviations * perDeviation;
+    unit = perDeviation * shrink;
+    variance = castLike(meanSquare / scale / scale, x);
+    if (!centered) mean = sd.zerosLike(variance);
+  }
+
+  SDVariable values;
+  SDVariable mean;
+  SDVariable variance;
+  SDVariable unit;  ///< 1 / sqrt(variance + epsilon)
+};
 
 /// (x, scale) gives (x - mean) * scale / sqrt(variance + epsilon), the mean and the variance. The
 /// scale is constant along `axes`. If not `centered`, the mean is taken to be 0.
@@ -40,35 +77,38 @@ struct Normalize {
     throw ShapeError("the scale ", c.describe(1), " must broadcast to ", statistic.shape);
   }
   Rewrite::Result decompose(const Rewrite& r) const {
-    const SDVariable x = r.input(0);
-    const SDBase sd = x.sd();
-    const SDVariable mean = centered ? sd.mean(x, true, axes) : SDVariable();
-    const SDVariable deviations = centered ? x - mean : x;
-    const SDVariable variance = sd.mean(square(deviations), true, axes);
-    return Vars{deviations * (r.input(1) * reciprocalSpread(variance)),
-                centered ? mean : sd.zerosLike(variance), variance};
+    const Standardized s(widened(r.input(0)), axes, centered, epsilon);
+    Vars outputs = {s.values * widened(r.input(1)), s.mean, s.variance};
+    for (SDVariable& output : outputs) output = castLike(output, r.input(0));
+    return outputs;
   }
   void gradient(GradContext& g) const {
-    const SDVariable x = g.input(0);
-    const SDVariable count = castLike(sizeOver(x, axes), x);
-    const SDVariable deviations = centered ? x - g.output(1) : x;
-    const SDVariable unit = reciprocalSpread(g.output(2));
-    const SDVariable factor = g.input(1) * unit;
-    const SDVariable along = sumToShapeOf(mulOrZero(g.dy(), deviations), unit) * unit;
-    if (g.needs(1)) g.set(1, sumToShapeOf(along, g.input(1)));
+    const SDVariable x = widened(g.input(0));
+    const SDBase sd = x.sd();
+    Reach& reach = g.reach();
+    const SDVariable dy = g.wideDy();
+    SDVariable slices = anyOver(reach.maskOf(dy), x, axes);
+    for (const size_t i : {1, 2}) {
+      if (g.hasDy(i)) slices = eitherMask(slices, reach.maskOf(g.wideDy(i)));
+    }
+    const Standardized s(x, axes, centered, epsilon);
+    const SDVariable along = sd.sum(dy * s.values, true, axes);
+    if (g.needs(1)) g.set(1, sumToShapeOf(reach.confined(along, slices), g.input(1)));
     if (!g.needs(0)) return;
 
-    // dx = factor * dy + slope * deviations + shift
-    SDVariable slope = -along * unit * factor;
-    if (g.hasDy(2)) slope += 2 * g.dy(2);
-    SDVariable shift = centered ? -sumToShapeOf(g.dy(), unit) * factor : SDVariable();
-    if (centered && g.hasDy(1)) shift += g.dy(1);
-    SDVariable rest = mulOrZero(deviations, slope / count);
-    if (centered) rest += shift / count;
-    g.set(0, mulOrZero(g.dy(), factor) + rest);
+    // dx = factor * dy + slope * values + shift
+    const SDVariable count = castLike(sizeOver(x, axes), x);
+    const SDVariable factor = widened(g.input(1)) * s.unit;
+    SDVariable slope = -along * factor;
+    if (g.hasDy(2)) slope += 2 * g.wideDy(2) / s.unit;
+    SDVariable rest = s.values * (slope / count);
+    if (centered) {
+      SDVariable shift = -sd.sum(dy, true, axes) * factor;
+      if (g.hasDy(1)) shift += g.wideDy(1);
+      rest += shift / count;
+    }
+    g.set(0, reach.confined(dy * factor + rest, slices));
   }
-
-  SDVariable reciprocalSpread(V variance) const { return 1 / sqrt(variance + epsilon); }
 };
 
 void requireEpsilon(double epsilon) {

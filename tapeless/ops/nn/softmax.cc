@@ -12,7 +12,15 @@ using V = const SDVariable&;
 
 SDVariable peakOf(V x, const Axes& axes) { return x.sd().stopGradient(x.sd().max(x, true, axes)); }
 
-SDVariable logOfSummedExp(V x, const Axes& axes) { return log(x.sd().sum(exp(x), true, axes)); }
+/// For slices whose peak is 0. It gives 0 for one that is all -inf. The peak's own 1 is kept out of
+/// the sum, where it would round the small terms away.
+SDVariable logOfSummedExp(V x, const Axes& axes) {
+  const SDBase sd = x.sd();
+  const SDVariable terms = exp(x);
+  const SDVariable rounded = sd.stopGradient(stepAbove(terms, numberLike(x, 0.5)));
+  const SDVariable furtherOnes = sd.scalarMax(sd.sum(rounded, true, axes) - 1, 0);
+  return log1p(sd.sum(terms - rounded, true, axes) + furtherOnes);
+}
 
 }  // namespace
 
@@ -22,7 +30,7 @@ SDVariable SDMath::logSumExpImpl(V x, Flag keepDims, const Axes& axes) const {
   const SDVariable wide = widened(require(x, kFloating));
   const SDVariable peak = peakOf(wide, axes);
   const SDVariable shift = x.sd().where(peak, numberLike(peak, 0), isFinite(peak));
-  const SDVariable kept = logOfSummedExp(wide - shift, axes) + shift;
+  const SDVariable kept = logOfSummedExp(wide - shift, axes) + peak;
   return x.sd().castTo(ReduceOver{axes.values, keepDims}.fromKept(kept), x.dataType());
 }
 

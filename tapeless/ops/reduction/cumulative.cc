@@ -3,7 +3,7 @@
 #include <array>
 
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/toolkit.h"
+#include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {
 namespace {
@@ -27,6 +27,7 @@ struct Cumulative {
     v("exclusive", direction.exclusive);
     v("reverse", direction.reverse);
   }
+  OpTraits traits() const { return {.leavesGaps = direction.exclusive}; }
   TensorType infer(const InferContext& c) const {
     const bool isScaled = cumulation == Cumulation::ScaledSum;
     c.requireInputCount(isScaled ? 2 : 1);
@@ -60,18 +61,22 @@ struct Cumulative {
                        {g.dy()}));
       return;
     }
+    // In DOUBLE, since either side of an element may overflow where their product does not.
     const size_t last = g.inputCount() - 1;
-    const SDVariable factors = g.input(last);
-    const SDVariable before = addNode(Cumulative{cumulation, axes, {true, direction.reverse}},
-                                      last == 0 ? Vars{factors} : Vars{g.input(0), factors});
+    const SDVariable factors = inDouble(g.input(last));
+    const SDVariable dy = inDouble(g.dy());
+    const SDVariable before =
+        addNode(Cumulative{cumulation, axes, {true, direction.reverse}},
+                last == 0 ? Vars{factors} : Vars{inDouble(g.input(0)), factors});
     // The gradient of the total just after each element was taken in.
     const Cumulative back{Cumulation::ScaledSum, axes, {true, !direction.reverse}};
     const SDVariable after = direction.exclusive
-                                 ? addNode(back, {g.dy(), factors})
-                                 : g.dy() + addNode(back, {mulOrZero(g.dy(), factors), factors});
-    if (cumulation == Cumulation::ScaledSum) g.set(0, after);
-    g.set(last, mulOrZero(after, before));
+                                 ? addNode(back, {dy, factors})
+                                 : dy + addNode(back, {g.times(dy, factors), factors});
+    if (cumulation == Cumulation::ScaledSum) g.set(0, castLike(after, g.input(0)));
+    g.set(last, castLike(g.times(after, before), g.input(last)));
   }
+  static void reach(ReachContext& r) { r.applyToTallies(); }
 };
 
 SDVariable runningTotals(Cumulation cumulation, V x, const Axes& axes,

@@ -3,7 +3,7 @@
 #include "tapeless/kernels/tiles/reduce_axes.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/shape/permute.h"
-#include "tapeless/ops/toolkit.h"
+#include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {
 namespace {
@@ -33,6 +33,7 @@ struct Reduce {
   Rewrite::Result simplify(const Rewrite& r) const {
     const SDVariable x = r.input(0);
     if (r.shape(0).size() == r.output().shape.size()) return x.sd().reshape(x, r.output().shape);
+    if (const SDVariable best = ofRepeated(r); !best.isNull()) return best;
     const std::optional<Permutation> permuted = Permutation::of(x);
     if (!permuted) return {};
     std::vector<int64_t> axes;
@@ -41,6 +42,20 @@ struct Reduce {
     }
     const SDVariable kept = reduce(reduction, permuted->source, {axes, true});
     return x.sd().reshape(permuteAxes(kept, permuted->order), r.output().shape);
+  }
+  /// Repeating elements changes no maximum or minimum. Null for any other case.
+  SDVariable ofRepeated(const Rewrite& r) const {
+    const SDVariable x = r.input(0);
+    const Node* node = x.graph().producer(x.id());
+    if (reduction == Reduction::Sum || reduction == Reduction::Prod || r.shape(0).size() == 0 ||
+        node == nullptr || node->op->traits().kind != OpTraits::Kind::Broadcast) {
+      return {};
+    }
+    const SDVariable source(x.graph(), node->inputs[0]);
+    const Shape padding(std::vector<int64_t>(r.shape(0).rank() - source.getShape().rank(), 1));
+    const SDVariable padded = x.sd().reshape(source, padding.append(source.getShape()));
+    return broadcastTo(reduce(reduction, padded, over),
+                       Sizes(r.output().shape).toVariable(x.graph()));
   }
   SDVariable overSteps(const OverSteps& s) const {
     const std::vector<bool> reduced = markAxes(over.axes, s.input(0).getShape().rank() - 1);
@@ -57,23 +72,56 @@ struct Reduce {
   }
   void gradient(GradContext& g) const {
     const SDVariable x = g.input(0);
-    const SDVariable dy = over.aligned(g.dy());
+    const SDBase sd = x.sd();
+    const SDVariable dy = over.aligned(g.wideDy());
     if (reduction == Reduction::Sum) {
       g.set(0, broadcastLike(dy, x));
-      return;
+    } else if (reduction == Reduction::Prod) {
+      g.set(0, castLike(g.times(inDouble(dy), productOfOthers(inDouble(x))), dy));
+    } else {
+      const SDVariable wins = sd.eq(x, over.aligned(g.output()));
+      g.set(0, keptWhere(dy / sd.sum(castLike(wins, dy), true, over.axes), wins));
     }
-    const SDVariable slope =
-        reduction == Reduction::Prod ? productOfOthers(widened(x)) : shareOfTie(x, g.output());
-    g.set(0, castLike(mulOrZero(widened(dy), slope), x));
+  }
+  void reach(ReachContext& r) const {
+    const SDVariable x = r.input(0);
+    const SDVariable any = anyOver(r.mask(0), x, over.axes);
+    if (any.isNull() || any.getShape().isScalar() || over.keepDims) {
+      r.set(0, any);
+    } else {
+      r.set(0, foldedMask(x.sd().any(withRankOf(any, x), over.axes)));
+    }
   }
 
   SDVariable productOfOthers(V x) const {
     return x.sd().cumprod(x, true, false, over.axes) * x.sd().cumprod(x, true, true, over.axes);
   }
-  SDVariable shareOfTie(V x, V best) const {
-    const SDBase sd = x.sd();
-    const SDVariable wins = sd.castTo(sd.eq(x, over.aligned(best)), computeType(x.dataType()));
-    return mulOrZero(wins, 1 / sd.sum(wins, true, over.axes));
+};
+
+/// The sum is taken in DOUBLE, and does not overflow. It is a primitive to keep that out of its
+/// gradient and of exports.
+struct Mean {
+  static constexpr std::string_view kName = "reduce_mean";
+  static constexpr size_t kInputs = 1;
+  ReduceOver over;
+
+  void fields(FieldVisitor& v) { over.fields(v); }
+  TensorType infer(const InferContext& c) const {
+    c.require(0, kFloating);
+    return {c.dataType(0), over.infer(c)};
+  }
+  Rewrite::Result decompose(const Rewrite& r) const {
+    const SDVariable x = inDouble(r.input(0));
+    const SDVariable count = castLike(sizeOver(x, over.axes), x);
+    const SDVariable mean = reduce(Reduction::Sum, x, over) / count;
+    if (r.output().dtype != DataType::DOUBLE) return castLike(mean, r.input(0));
+    constexpr double kRoom = 0x1p64;
+    const SDVariable ofLarge = reduce(Reduction::Sum, x / kRoom, over) / count * kRoom;
+    return x.sd().where(mean, ofLarge, x.math().isFinite(mean));
+  }
+  void gradient(GradContext& g) const {
+    const SDVariable dy = over.aligned(g.wideDy());
+    g.set(0, broadcastLike(dy / castLike(sizeOver(g.input(0), over.axes), dy), g.input(0)));
   }
 };
 
@@ -108,8 +156,7 @@ SDVariable SDBaseMath::anyImpl(V x, Flag keepDims, const Axes& axes) const {
 }
 
 SDVariable SDBaseMath::meanImpl(V x, Flag keepDims, const Axes& axes) const {
-  const SDVariable total = sum(widened(require(x, kFloating)), keepDims, axes);
-  return castTo(total / castTo(sizeOver(x, axes.values), total.dataType()), x.dataType());
+  return addNode(Mean{{axes.values, keepDims}}, {x});
 }
 
 SDVariable SDBaseMath::maxImpl(V x, Flag keepDims, const Axes& axes) const {
@@ -125,6 +172,7 @@ void registerReduceOps(OpRegistry& ops) {
        {Reduction::Sum, Reduction::Prod, Reduction::Max, Reduction::Min}) {
     ops.add(Reduce{reduction});
   }
+  ops.add<Mean>();
 }
 
 }  // namespace tapeless

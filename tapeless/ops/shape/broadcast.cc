@@ -37,7 +37,7 @@ struct BroadcastTo {
   static std::optional<View> view(const BindContext& c) {
     return View{0, c.input(0).broadcastTo(c.output().shape).strides};
   }
-  static void gradient(GradContext& g) { g.set(0, sumToShapeOf(g.dy(), g.input(0))); }
+  static void gradient(GradContext& g) { g.set(0, sumToShapeOf(g.wideDy(), g.input(0))); }
 };
 
 /// (x, shape) sums over the axes along which `shape` would be broadcast to that of x.
@@ -64,6 +64,28 @@ struct SumTo {
     return x.sd().reshape(axes.empty() ? x : x.sd().sum(x, axes), to);
   }
   static void gradient(GradContext& g) { g.set(0, broadcastLike(g.dy(), g.input(0))); }
+  /// While it is known which axes are summed, the mask need not be spread out.
+  static void reach(ReachContext& r) {
+    const SDVariable mask = r.mask(0);
+    const Shape to = r.output().getShape();
+    bool isKnown = !mask.getShape().isUnknown() && !to.isUnknown();
+    std::vector<int64_t> summed;
+    std::vector<int64_t> dropped;
+    for (int64_t axis = -1; isKnown && -axis <= mask.getShape().rank(); --axis) {
+      if (-axis > to.rank()) dropped.push_back(axis);
+      if (-axis > to.rank() || to[axis] == 1) {
+        summed.push_back(axis);
+      } else {
+        isKnown = to[axis] != Shape::kUnknown || mask.getShape()[axis] == 1;
+      }
+    }
+    if (!isKnown) {
+      r.applyToTallies();
+      return;
+    }
+    const SDVariable any = summed.empty() ? mask : anyOver(mask, r.input(0), summed);
+    r.set(0, any.isNull() || dropped.empty() ? any : foldedMask(dropAxes(any, dropped)));
+  }
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "tapeless/core/visit_data_type.h"
 #include "tapeless/kernels/movement/positions.h"
 #include "tapeless/ops/families.h"
+#include "tapeless/ops/rounding.h"
 #include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {
@@ -29,12 +30,23 @@ long double rangeLength(double from, double to, double step) {
   throw ValueError("a range needs finite numbers, not ", from, " to ", to, " by ", step);
 }
 
+/// The spacing of the numbers just above 1, in the coarsest floating dtype among the inputs.
+double coarsestEpsilon(const InferContext& c) {
+  double epsilon = 0;
+  for (size_t i = 0; i < c.inputCount(); ++i) {
+    if (isFloating(c.dataType(i))) epsilon = std::max(epsilon, spacingAboveOne(c.dataType(i)));
+  }
+  return epsilon;
+}
+
 /// (from, to, step) gives INT64 if all are integers, else DOUBLE.
 struct Range {
-  static constexpr std::string_view kName = "range";
   static constexpr size_t kInputs = 3;
+  /// Whether it drops a last element that is the end but for rounding. ONNX's Range keeps it.
+  bool isOpen = true;
 
-  static TensorType infer(const InferContext& c) {
+  std::string_view name() const { return isOpen ? "open_range" : "range"; }
+  TensorType infer(const InferContext& c) const {
     bool allIntegers = true;
     for (const size_t i : {0, 1, 2}) {
       c.require(i, kNumeric);
@@ -49,13 +61,20 @@ struct Range {
     const auto isReady = [&](const SDVariable& x) { return x.dataType() == r.output().dtype; };
     if (std::ranges::all_of(inputs, isReady)) return {};
     for (SDVariable& x : inputs) x = x.sd().castTo(x, r.output().dtype);
-    return addNode(Range{}, inputs);
+    if (isInteger(r.output().dtype)) return addNode(Range{false}, inputs);
+    const SDVariable count = inputs[0].sd().constant(r.output().shape[0]);
+    return inputs[0] + castLike(positionsBelow(count), inputs[0]) * inputs[2];
   }
   static Kernel bind(const BindContext& c) { return kernels::arithmeticSequence(c.output()); }
-  static void gradient(GradContext& /*g*/) {}
+  static void gradient(GradContext& g) {
+    const SDBase sd = g.dy().sd();
+    const SDVariable positions = castLike(positionsBelow(sd.size(g.dy())), g.dy());
+    if (g.needs(0)) g.set(0, castLike(sd.sum(g.dy()), g.input(0)));
+    if (g.needs(2)) g.set(2, castLike(sd.dot(g.dy(), positions), g.input(2)));
+  }
 
   template <class T>
-  static int64_t length(const InferContext& c) {
+  int64_t length(const InferContext& c) const {
     const auto known = [&](size_t i) -> std::optional<T> {
       if (const NDArray* data = c.constant(i)) return data->item<T>();
       if (const auto ints = c.ints(i)) return static_cast<T>(ints->at(0));
@@ -63,7 +82,16 @@ struct Range {
     };
     if (known(2) == 0) throw ValueError("the step of a range cannot be 0");
     if (!known(0) || !known(1) || !known(2)) return Shape::kUnknown;
-    const long double count = rangeLength(*known(0), *known(1), *known(2));
+    const T from = *known(0);
+    const T to = *known(1);
+    const T step = *known(2);
+    long double count = rangeLength(from, to, step);
+    if constexpr (std::floating_point<T>) {
+      const double rounding = (coarsestEpsilon(c) + spacingAboveOne(DataType::DOUBLE)) *
+                              (std::abs(from) + std::abs(to));
+      const double stepsToEnd = (to - (from + static_cast<double>(count - 1) * step)) / step;
+      if (isOpen && count > 1 && stepsToEnd <= std::min(rounding / std::abs(step), 0.25)) --count;
+    }
     if (count < 0x1p63L) return static_cast<int64_t>(count);
     throw ShapeError("the range has more than 2^63 elements");
   }
@@ -100,7 +128,13 @@ SDVariable SDBase::rangeImpl(Num from, Num to, Num step, DataType dtype) const {
 
 SDVariable SDBase::rangeImpl(const SDVariable& from, const SDVariable& to, const SDVariable& step,
                              DataType dtype) const {
-  return castTo(addNode(Range{}, {from, to, step}), dtype);
+  const bool rounds =
+      isFloating(from.dataType()) || isFloating(to.dataType()) || isFloating(step.dataType());
+  return castTo(addNode(Range{rounds}, {from, to, step}), dtype);
+}
+
+SDVariable rangeByQuotient(const SDVariable& from, const SDVariable& to, const SDVariable& step) {
+  return castLike(addNode(Range{.isOpen = false}, {from, to, step}), from);
 }
 
 SDVariable SDBase::linspaceImpl(DataType dtype, Num start, Num stop, int64_t number) const {
@@ -115,7 +149,7 @@ SDVariable SDBase::linspaceImpl(const SDVariable& start, const SDVariable& stop,
   const SDVariable count = number.toVariable(graph());
   const SDVariable i = real(countUpTo(count, "the number of points"));
   const SDVariable gaps = real(max(count - 1, numberLike(count, 1)));
-  return castTo(where(last, first + mulOrZero(i, last - first) / gaps, eq(i, gaps)), dtype);
+  return castTo(where(last, first + gated(i, last - first) / gaps, eq(i, gaps)), dtype);
 }
 
 Vars SDMath::meshgridImpl(const Vars& inputs) const { return meshgrid(true, inputs); }
@@ -180,6 +214,9 @@ SDVariable SDBase::minMaxImpl(DataType dtype, int64_t minOrMax) const {
   return constant(NDArray::full({}, dtype, limit));
 }
 
-void registerCreationOps(OpRegistry& ops) { ops.add<Range>(); }
+void registerCreationOps(OpRegistry& ops) {
+  ops.add(Range{.isOpen = true});
+  ops.add(Range{.isOpen = false});
+}
 
 }  // namespace tapeless

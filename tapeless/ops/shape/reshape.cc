@@ -55,7 +55,7 @@ struct Identity : KeepsElements {
   static constexpr size_t kInputs = 1;
 
   static TensorType infer(const InferContext& c) { return c.input(0); }
-  static void gradient(GradContext& g) { g.set(0, g.dy()); }
+  static void gradient(GradContext& g) { g.set(0, g.wideDy()); }
 };
 
 struct StopGradient : Identity {
@@ -82,6 +82,18 @@ struct RequireShape : Identity {
     throw ShapeError("to go with ", c.describe(1), ", ", c.describe(0), " must have the shape ",
                      wanted);
   }
+};
+
+/// (x, mask). See `readWhere`.
+struct ReadWhere : Identity {
+  static constexpr std::string_view kName = "read_where";
+  static constexpr size_t kInputs = 2;
+
+  static TensorType infer(const InferContext& c) {
+    c.require(1, kBool);
+    return c.input(0);
+  }
+  static void gradient(GradContext& g) { g.set(0, finiteUnless(g.input(1), g.wideDy())); }
 };
 
 /// (x, shape), where one size may be -1.
@@ -116,7 +128,7 @@ struct Reshape : KeepsElements {
     if (inferred == 1) std::ranges::replace(sizes, -1, total / product);
     return {c.dataType(0), sizes};
   }
-  static void gradient(GradContext& g) { g.set(0, reshapeLike(g.dy(), g.input(0))); }
+  static void gradient(GradContext& g) { g.set(0, reshapeLike(g.wideDy(), g.input(0))); }
 };
 
 struct InsertAxes : KeepsElements {
@@ -134,7 +146,7 @@ struct InsertAxes : KeepsElements {
     }
     return {c.dataType(0), sizes};
   }
-  void gradient(GradContext& g) const { g.set(0, dropAxes(g.dy(), axes)); }
+  void gradient(GradContext& g) const { g.set(0, dropAxes(g.wideDy(), axes)); }
 };
 
 struct DropAxes : KeepsElements {
@@ -152,7 +164,7 @@ struct DropAxes : KeepsElements {
     }
     return {c.dataType(0), shape};
   }
-  void gradient(GradContext& g) const { g.set(0, insertAxes(g.dy(), axes)); }
+  void gradient(GradContext& g) const { g.set(0, insertAxes(g.wideDy(), axes)); }
 };
 
 }  // namespace
@@ -171,6 +183,10 @@ SDVariable dropAxes(const SDVariable& x, const std::vector<int64_t>& axes) {
 
 SDVariable requireShapeOf(const SDVariable& x, const SDVariable& like, int64_t dropped) {
   return addNode(RequireShape{{}, dropped}, {x, like});
+}
+
+SDVariable readWhere(const SDVariable& mask, const SDVariable& x) {
+  return mask.isNull() ? x : addNode(ReadWhere{}, {x, mask});
 }
 
 SDVariable SDBaseMath::identityImpl(const SDVariable& x) const { return addNode(Identity{}, {x}); }
@@ -198,6 +214,7 @@ SDVariable SDBase::squeezeImpl(const SDVariable& x, int64_t axis) const {
 void registerReshapeOps(OpRegistry& ops) {
   ops.add<Identity>();
   ops.add<StopGradient>();
+  ops.add<ReadWhere>();
   ops.add<RequireShape>();
   ops.add<Reshape>();
   ops.add<InsertAxes>();

@@ -14,6 +14,8 @@ SDVariable flattened(const SDVariable& x);
 SDVariable sizesAfter(const SDVariable& x, const SDInteger& count);
 /// 0, 1, ... up to the INT64 scalar `count`.
 SDVariable positionsBelow(const SDVariable& count);
+/// `range` with ceil((to - from) / step) elements, of which rounding may make the last `to` itself.
+SDVariable rangeByQuotient(const SDVariable& from, const SDVariable& to, const SDVariable& step);
 /// One more than the largest of the INT64 `indices`, and at least 0.
 SDVariable lengthToHold(const SDVariable& indices);
 /// The vector `x` with the rank of `like`, lying along its `axis`, so that the two broadcast.

@@ -68,6 +68,13 @@ struct Slice : Cuts {
     return kernels::copySlice(c.input(0), regionOf(c, c.output().shape), stridesOf(c), c.options);
   }
   void gradient(GradContext& g) const;
+  static void reach(ReachContext& r) {
+    if (r.mask(0).getShape().isScalar()) {
+      r.set(0, r.mask(0));
+    } else {
+      r.applyToTallies();
+    }
+  }
 };
 
 /// (x, lists..., part) gives x with the part added where a slice would take it from.
@@ -97,6 +104,45 @@ struct AddSlice : Cuts {
   void gradient(GradContext& g) const {
     g.set(0, g.dy());
     if (g.needs(partInput())) g.set(partInput(), addNode(Slice{*this}, withWhole(g.dy(), g)));
+  }
+  /// Known cuts give a constant, so parts that cover the whole, as those of a split, leave no mask.
+  void reach(ReachContext& r) const {
+    if (r.mask(0).isNull()) return;
+    const SDVariable part = r.mask(partInput());
+    const std::optional<SDVariable> taken = part.isNull() || part.getShape().isScalar()
+                                                ? knownMask(r.known(), r.input(0).sd())
+                                                : std::nullopt;
+    if (taken) {
+      r.set(0, eitherMask(r.mask(0), bothMasks(*taken, part)));
+    } else {
+      r.applyToTallies();
+    }
+  }
+
+  /// The mask of the part's place in the whole, if that is known while building.
+  std::optional<SDVariable> knownMask(const InferContext& c, const SDBase& sd) const {
+    constexpr int64_t kLongestAxis = int64_t{1} << 16;
+    const Shape& whole = c.shape(0);
+    const auto begin = c.ints(1);
+    const auto end = c.ints(2);
+    const auto strides = c.ints(listCount());
+    if (whole.isUnknown() || !begin || !end || !strides) return std::nullopt;
+    SDVariable mask;
+    for (const kernels::AxisCut& cut : regionIn(whole, std::ssize(*begin)).cuts) {
+      const int64_t size = whole[cut.axis];
+      const bool isKnown = size != Shape::kUnknown && size <= kLongestAxis;
+      const int64_t length = isKnown ? size : INT64_MAX;
+      const auto [first, count, step] =
+          cut.resolve(length, (*begin)[cut.entry], (*end)[cut.entry], (*strides)[cut.entry]);
+      if (count == length) continue;
+      if (!isKnown) return std::nullopt;
+      std::vector<int64_t> sizes(whole.rank() - cut.axis, 1);
+      sizes[0] = size;
+      const NDArray along = NDArray::zeros(sizes, DataType::BOOL);
+      for (int64_t i = 0; i < count; ++i) along.data<bool>()[first + i * step] = true;
+      mask = bothMasks(mask, sd.constant(along));
+    }
+    return mask;
   }
 };
 

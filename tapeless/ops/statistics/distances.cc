@@ -17,9 +17,14 @@ SDVariable keptCosine(V x, V y, const Axes& axes) {
   const SDVariable shape = sd.shape(require(x, kFloating) + y);
   const SDVariable a = Squarable(broadcastTo(x, shape), axes).values;
   const SDVariable b = Squarable(broadcastTo(y, shape), axes).values;
-  const SDVariable lengths =
-      flatRoot(sd.squaredNorm(a, true, axes)) * flatRoot(sd.squaredNorm(b, true, axes));
-  return quotientOrZero(sd.dot(a, b, true, axes), lengths);
+  const SDVariable aa = sd.squaredNorm(a, true, axes);
+  const SDVariable bb = sd.squaredNorm(b, true, axes);
+  const SDVariable ab = sd.dot(a, b, true, axes);
+  const SDVariable cosine = quotientOrZero(ab, sqrt(aa) * sqrt(bb));
+  // The roots' rounding is taken out of the value alone: a clipped cosine would have no curvature.
+  const SDVariable mended =
+      sd.clipByValue(sd.where(quotientOrZero(ab, aa), cosine, sd.eq(aa, bb)), -1, 1);
+  return cosine + sd.stopGradient(mended - cosine);
 }
 
 }  // namespace

@@ -18,22 +18,18 @@ Vars alike(Vars inputs, TypeClass types) {
   return inputs;
 }
 
-SDVariable wideSum(const Vars& inputs) {
-  SDVariable total = widened(inputs[0]);
-  for (size_t i = 1; i < inputs.size(); ++i) total += widened(inputs[i]);
-  return total;
-}
-
 }  // namespace
 
 SDVariable SDMath::mergeAddImpl(const Vars& inputs) const {
-  const SDVariable total = wideSum(alike(inputs, kNumeric));
+  const Vars terms = alike(inputs, kNumeric);
+  SDVariable total = widened(terms[0]);
+  for (size_t i = 1; i < terms.size(); ++i) total += widened(terms[i]);
   return castLike(total, inputs[0]);
 }
 
 SDVariable SDMath::mergeAvgImpl(const Vars& inputs) const {
-  const SDVariable total = wideSum(alike(inputs, kFloating));
-  return castLike(total / inputs.size(), inputs[0]);
+  const SDBase sd(graph());
+  return sd.mean(sd.stack(0, alike(inputs, kFloating)), 0);
 }
 
 SDVariable SDMath::mergeMaxImpl(const Vars& inputs) const {

@@ -58,20 +58,25 @@ SDVariable SDBaseMath::standardDeviationImpl(V x, Flag biasCorrected, const Axes
 
 SDVariable SDBaseMath::varianceImpl(V x, Flag biasCorrected, Flag keepDims,
                                     const Axes& axes) const {
-  const Deviations deviations(inDouble(x), axes);
-  return finishReduction(deviations.variance(biasCorrected), x, {axes.values, keepDims});
+  const Squarable safe(x, axes);
+  const SDVariable scaled = Deviations(safe.values, axes).variance(biasCorrected);
+  return finishReduction(scaled / safe.scale / safe.scale, x, {axes.values, keepDims});
 }
 
 SDVariable SDBaseMath::standardDeviationImpl(V x, Flag biasCorrected, Flag keepDims,
                                              const Axes& axes) const {
   const Squarable safe(x, axes);
-  const SDVariable root = flatRoot(Deviations(safe.values, axes).variance(biasCorrected));
+  const Deviations deviations(safe.values, axes);
+  const SDVariable variance = deviations.variance(biasCorrected);
+  // One element never deviates, so there the 0 is no kink.
+  const SDVariable root =
+      x.sd().where(flatRoot(variance), stopGradient(variance), deviations.count > 1);
   return finishReduction(root / safe.scale, x, {axes.values, keepDims});
 }
 
 SDVariable SDMath::standardizeImpl(V x, const Axes& axes) const {
   const Deviations deviations(Squarable(x, axes).values, axes);
-  const SDVariable root = flatRoot(deviations.variance(false));
+  const SDVariable root = sqrt(deviations.variance(false));
   return castLike(deviations.values * quotientOrZero(numberLike(root, 1), root), x);
 }
 
@@ -84,7 +89,7 @@ Vars SDMath::normalizeMomentsImpl(V counts, V means, V variances, Num shift) con
   const SDVariable n =
       counts.sd().castTo(requireScalar(require(counts, kNumeric)), DataType::DOUBLE);
   const SDVariable shiftedMean = inDouble(means) / n;
-  return {castLike(shiftedMean + inDouble(numberLike(means, shift)), means),
+  return {castLike(shiftedMean + shift.as<double>(), means),
           castLike(inDouble(variances) / n - square(shiftedMean), means)};
 }
 

@@ -12,15 +12,14 @@ using V = const SDVariable&;
 constexpr std::string_view kBadClip = "the largest norm allowed cannot be negative or NaN";
 
 SDVariable limitOf(V x, Num clip) {
-  if (clip >= 0) return inDouble(numberLike(x, clip));
+  if (clip >= 0) return x.sd().constant(clip.as<double>());
   throw ValueError(kBadClip, ", but it is ", clip);
 }
 
 /// `x`, with each slice whose norm is above `limit` scaled to that. Those two are DOUBLE.
 SDVariable scaledDownTo(V limit, V norm, V x) {
-  const SDVariable wide = widened(x);
-  const SDVariable factor = x.sd().where(limit / norm, numberLike(norm, 1), norm > limit);
-  return castLike(wide * castLike(factor, wide), x);
+  // limit / norm could underflow.
+  return x.sd().where(castLike(inDouble(x) / norm * limit, x), x, norm > limit);
 }
 
 }  // namespace

@@ -1,36 +1,25 @@
 #include "tapeless/ops/statistics/squares.h"
 
 namespace tapeless {
-namespace {
-
-SDVariable oneForZero(const SDVariable& x) {
-  return x.sd().replaceWhere(x, 1, Conditions::equals(0));
-}
-
-SDVariable zeroWhereZero(const SDVariable& result, const SDVariable& x) {
-  return x.sd().where(numberLike(x, 0), result, x.sd().eq(x, 0));
-}
-
-}  // namespace
 
 SDVariable inDouble(const SDVariable& x) {
   return x.sd().castTo(require(x, kFloating), DataType::DOUBLE);
 }
 
-Squarable::Squarable(const SDVariable& x, const Axes& axes)
+Squarable::Squarable(const SDVariable& x, const Axes& axes, double beside)
     : scale(x.sd().constant(1.0)), values(inDouble(x)) {
   if (x.dataType() != DataType::DOUBLE) return;
   const SDBase sd = x.sd();
   const SDVariable peak = sd.max(abs(x), true, axes);
   scale = sd.where(sd.constant(0x1p-600), scale, peak > 1e100);
-  scale = sd.where(sd.constant(0x1p600), scale, peak < 1e-100);
+  if (beside < 1e-100) scale = sd.where(sd.constant(0x1p600), scale, peak < 1e-100);
   values *= scale;
 }
 
-SDVariable flatRoot(const SDVariable& x) { return zeroWhereZero(sqrt(oneForZero(x)), x); }
+SDVariable flatRoot(const SDVariable& x) { return elementwise("flatRoot", {x}); }
 
 SDVariable quotientOrZero(const SDVariable& x, const SDVariable& divisor) {
-  return zeroWhereZero(x / oneForZero(divisor), divisor);
+  return keptWhere(x / divisor, x.sd().neq(divisor, 0));
 }
 
 SDVariable keptNorm(const SDVariable& x, const Axes& axes) {

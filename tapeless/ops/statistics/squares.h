@@ -11,13 +11,14 @@ SDVariable inDouble(const SDVariable& x);
 
 /// Floating data as DOUBLE, with each slice brought into the range where it can be squared.
 struct Squarable {
-  Squarable(const SDVariable& x, const Axes& axes);
+  /// A number of the size `beside` can be scaled and squared with them.
+  Squarable(const SDVariable& x, const Axes& axes, double beside = 0);
 
   SDVariable scale;  ///< A power of two for each slice, with the axes kept.
   SDVariable values;
 };
 
-/// sqrt(x), but flat at 0, to every order.
+/// sqrt(x), but with the slope 0 at 0. Higher derivatives there are not finite.
 SDVariable flatRoot(const SDVariable& x);
 
 /// x / divisor, but 0, and flat, where the divisor is 0.

@@ -33,7 +33,7 @@ SDVariable constantOfShape(N n) {
 
 SDVariable rangeOf(N n) {
   n.ignore({"stash_type"});  // Ours counts in DOUBLE.
-  return n.sd.range(asScalar(n[0]), asScalar(n[1]), asScalar(n[2]), n[0].dataType());
+  return rangeByQuotient(asScalar(n[0]), asScalar(n[1]), asScalar(n[2]));
 }
 
 /// Column minus row, for each place of the last two axes.

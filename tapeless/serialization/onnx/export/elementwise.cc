@@ -79,6 +79,10 @@ Wire shift(S s, std::string_view direction) {
                 number(s[0], 0));
 }
 
+Wire finiteUnless(S s) {
+  return select(test("Or", {s[0], equals(s[1] - s[1], 0)}), s[1], number(s[1], 0));
+}
+
 Wire rectified(S s) {
   const std::optional<NDArray> cutoff = s[1].constant;
   const bool isPlain =
@@ -91,6 +95,7 @@ Wire rectified(S s) {
 Translations elementwiseTranslations() {
   static constexpr auto kTable = std::to_array<Translation>({
       {"abs", sameName},
+      {"absSlope", [](S s) { return op("Sign", {s[0]}); }},
       {"acos", sameName},
       {"acosh", sameName},
       {"add", sameName},
@@ -114,13 +119,17 @@ Translations elementwiseTranslations() {
       {"erfc", widely<erfcOf>},
       {"exp", sameName},
       {"expm1", widely<expm1Of>},
+      {"finiteUnless", finiteUnless},
+      {"flatRoot", [](S s) { return op("Sqrt", s.inputs); }},
       {"floor", sameName},
       {"floorDiv", widely<floorDivOf>},
       {"floorMod", widely<floorModOf>},
+      {"gated", [](S s) { return productOrZero(s[0], s[1]); }},
       {"gelu", sameName},
       {"geluSlope", widely<geluSlope>},
       {"log", sameName},
       {"log1p", widely<log1pOf>},
+      {"logOfTotal", [](S s) { return op("Log", s.inputs); }},
       {"lt", [](S s) { return s[0] < s[1]; }},
       {"lte", [](S s) { return test("LessOrEqual", s.inputs); }},
       {"maximum", [](S s) { return op("Max", s.inputs); }},

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "tapeless/ops/rounding.h"
 #include "tapeless/ops/slicing/selection.h"
 #include "tapeless/serialization/onnx/export/site_internal.h"
 
@@ -114,6 +115,22 @@ Wire rangeOf(S s) {
   return op("Range", bounds);
 }
 
+/// Its end is drawn in by as much as rounding may have moved the last element.
+Wire openRangeOf(S s) {
+  Wires bounds;
+  double epsilon = 0;
+  for (const Wire& bound : s.inputs) {
+    bounds.push_back(cast(bound, s.result().dtype));
+    if (isFloating(bound.dtype)) epsilon = std::max(epsilon, spacingAboveOne(bound.dtype));
+  }
+  const Wire rounding = (op("Abs", {bounds[0]}) + op("Abs", {bounds[1]})) *
+                        (epsilon + spacingAboveOne(DataType::DOUBLE));
+  const Wire margin = op(
+      "Min", {rounding, op("Abs", {bounds[2]}) * 0.25, op("Abs", {bounds[1] - bounds[0]}) * 0.5});
+  bounds[1] = bounds[1] - margin * op("Sign", {bounds[2]});
+  return op("Range", bounds);
+}
+
 Wire knownResult(S s) {
   const std::optional<List> known = s.graph.inferContext({{s.node.firstOutput}}).ints(0);
   if (!known) throw ValueError("its axes or sizes are not constants");
@@ -140,9 +157,11 @@ Translations movementTranslations() {
       {"gather", [](S s) { return gathered(s, s[0]); }},
       {"identity", passedOn},
       {"insert_axes", [](S s) { return unsqueeze(s[0], s.get<List>("axes")); }},
+      {"open_range", openRangeOf},
       {"permute", [](S s) { return permuted(s, s.get<List>("order"), false); }},
       {"permute_by", [](S s) { return permuted(s, s.knownList(1), s.get<bool>("inverse")); }},
       {"range", rangeOf},
+      {"read_where", passedOn},
       {"recompute", passedOn},
       {"reduction_layout", knownResult},
       {"repeat_coordinates", coordinatesOfTrue},

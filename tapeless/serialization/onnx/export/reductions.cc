@@ -197,6 +197,7 @@ Translations reductionTranslations() {
       {"matmul", [](S s) { return op("MatMul", s.inputs); }},
       {"normalize", normalized},
       {"reduce_max", [](S s) { return extremeOf(s, "ReduceMax"); }},
+      {"reduce_mean", [](S s) { return reduced(s, "ReduceMean"); }},
       {"reduce_min", [](S s) { return extremeOf(s, "ReduceMin"); }},
       {"reduce_prod", [](S s) { return reduced(s, "ReduceProd"); }},
       {"reduce_sum", [](S s) { return reduced(s, "ReduceSum"); }},

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tapeless/core/data_type.h"
+
+namespace tapeless {
+
+/// The distance from 1 to the next number of a floating dtype.
+constexpr double spacingAboveOne(DataType dtype) {
+  if (dtype == DataType::HALF) return 0x1p-10;
+  if (dtype == DataType::BFLOAT16) return 0x1p-7;
+  return dtype == DataType::FLOAT ? 0x1p-23 : 0x1p-52;
+}
+
+}  // namespace tapeless
