@@ -216,21 +216,21 @@ TEST_CASE("So do the builders that have no entry, and the layers", "[ops][empty]
   constexpr DataType kType = DataType::FLOAT;
   const SDVariable isPositive = sd.sum(x) >= 0;
   const Conv2d convolution(sd, "convolution", 3, 3, {.kH = 1, .kW = 1});
-  const Vars results = {
-      x * random.uniform(0, 1, kType, like),
-      x * random.normal(0, 1, kType, like),
-      x * random.logNormal(0, 1, kType, like),
-      x * random.normalTruncated(0, 1, kType, like),
-      x * random.exponential(1, kType, like),
-      x * random.bernoulli(0.5, kType, like),
-      x * random.binomial(3, 0.5, kType, like),
-      x * Embedding(sd, "embedding", 3, 3)(random.categorical(x)),
-      Dense(sd, "dense", 3, 3)(x),
-      LayerNorm(sd, "norm", 3)(x),
-      sd.reshape(convolution(sd.reshape(x, {sd.sizeAt(x, 0), 3, 1, 1})), like),
-      sd.ifCond(isPositive, [&] { return exp(x); }, [&] { return x; })[0],
-      sd.recompute({x}, [](const Vars& in) { return exp(in[0]); })[0],
-      sd.vmap({x}, [](const Vars& in) { return exp(in[0]); })[0]};
+  const Vars results = {x * random.uniform(0, 1, kType, like),
+                        x * random.normal(0, 1, kType, like),
+                        x * random.logNormal(0, 1, kType, like),
+                        x * random.normalTruncated(0, 1, kType, like),
+                        x * random.exponential(1, kType, like),
+                        x * random.bernoulli(0.5, kType, like),
+                        x * random.binomial(3, 0.5, kType, like),
+                        x * Embedding(sd, "embedding", 3, 3)(random.categorical(x)),
+                        Dense(sd, "dense", 3, 3)(x),
+                        LayerNorm(sd, "norm", 3)(x),
+                        sd.reshape(convolution(sd.reshape(x, {sd.sizeAt(x, 0), 3, 1, 1})), like),
+                        sd.ifCond(
+                            isPositive, [&] { return exp(x); }, [&] { return x; }),
+                        sd.recompute({x}, [](const Vars& in) { return exp(in[0]); })[0],
+                        sd.vmap({x}, [](const Vars& in) { return exp(in[0]); })[0]};
   const NDArray none = NDArray::zeros({0, 3});
   for (const SDVariable& y : results) {
     CAPTURE(y);
