@@ -178,4 +178,48 @@ TEST_CASE("the mode reaches into loops, and follows the call") {
   CHECK(sd.calculateGradients({}, {w}, Mode::Inference).at(w).item() == 1);
 }
 
+TEST_CASE("a unit number of 0 gives no draw whose logarithm is infinite") {
+  const DataType dtype = GENERATE(DataType::FLOAT, DataType::HALF, DataType::BFLOAT16);
+  constexpr uint64_t kSeedOfZero = 321;  // As the first check shows.
+  const auto least = [&](const std::function<SDVariable(const SDRandom&)>& draw) {
+    const SameDiff sd(Seed{kSeedOfZero});
+    return sd.min(draw(sd.random())).eval().item();
+  };
+  REQUIRE(least([](const SDRandom& r) { return r.uniform(1, 1e6, DataType::FLOAT, {kDraws}); }) ==
+          1);
+  CHECK(least([&](const SDRandom& r) { return r.uniform(0, 1, dtype, {kDraws}); }) > 0);
+  CHECK(least([&](const SDRandom& r) { return r.exponential(1, dtype, {kDraws}); }) > 0);
+}
+
+TEST_CASE("no draw rounds out of its distribution's range, in any dtype") {
+  const auto [dtype, largest] = GENERATE(table<DataType, double>({{DataType::HALF, 65504},
+                                                                  {DataType::BFLOAT16, 3.38e38},
+                                                                  {DataType::FLOAT, 3.4e38},
+                                                                  {DataType::DOUBLE, 1.79e308}}));
+  CAPTURE(dtype);
+  const SameDiff sd;
+  const SDRandom random = sd.random();
+  const auto isWithin = [&](const SDVariable& x, double low, double high) {
+    return std::ranges::all_of(x.eval().toVector<double>(),
+                               [&](double value) { return value >= low && value <= high; });
+  };
+  constexpr double kPositive = std::numeric_limits<double>::denorm_min();
+  constexpr double kFinite = std::numeric_limits<double>::max();
+  constexpr int kMany = 200000;
+  CHECK(isWithin(random.normal(0, largest / 4.01, dtype, {kMany}), -kFinite, kFinite));
+  CHECK(isWithin(random.exponential(10.01 / largest, dtype, {kMany}), kPositive, kFinite));
+  CHECK(isWithin(random.exponential(largest, dtype, {kDraws}), kPositive, kFinite));
+  CHECK(
+      isWithin(random.logNormal(std::log(largest) - 4.01, 1, dtype, {kMany}), kPositive, kFinite));
+  CHECK(isWithin(random.logNormal(-2 * std::log(largest), 1, dtype, {kDraws}), kPositive, kFinite));
+  CHECK(isWithin(random.normalTruncated(100.1, 0.37, dtype, {kDraws}), 100.1 - 0.74, 100.1 + 0.74));
+  for (const int64_t trials : {259, 2051, dtype == DataType::HALF ? 1 : (1 << 24) + 3}) {
+    CHECK(isWithin(random.binomial(trials, 1, dtype, {}), 1, static_cast<double>(trials)));
+  }
+  CHECK_ERROR(ValueError, random.normal(0, largest / 2, dtype, {}), "normal", "too wide");
+  CHECK_ERROR(ValueError, random.normalTruncated(0, largest, dtype, {}), "too wide");
+  CHECK_ERROR(ValueError, random.logNormal(0, 200, dtype, {}), "logNormal", "too wide");
+  CHECK_ERROR(ValueError, random.exponential(1 / largest, dtype, {}), "exponential", "too wide");
+}
+
 }  // namespace tapeless

@@ -115,6 +115,54 @@ NDArray nearestInside(double bound, DataType dtype, bool above) {
   }
 }
 
+/// The largest number of `dtype` that is at most `bound`.
+NDArray atMost(double bound, DataType dtype) {
+  return NDArray::full({}, dtype, -nearestInside(-bound, dtype, true).item());
+}
+
+double largestOf(DataType dtype) {
+  if (dtype == DataType::HALF) return 65504;
+  if (dtype == DataType::BFLOAT16) return 0x1.FEp127;
+  return dtype == DataType::FLOAT ? std::numeric_limits<float>::max()
+                                  : std::numeric_limits<double>::max();
+}
+
+/// The least number of `dtype` that is at least `bound`, above 0, and not computed as a denormal.
+NDArray positiveAtLeast(double bound, DataType dtype) {
+  const double least = dtype == DataType::DOUBLE ? std::numeric_limits<double>::min()
+                                                 : std::numeric_limits<float>::min();
+  return nearestInside(std::max(bound, least), dtype, true);
+}
+
+/// What stands for a unit number of 0: the middle between that and the next.
+double leastUnit(DataType dtype) { return dtype == DataType::DOUBLE ? 0x1p-54 : 0x1p-25; }
+
+/// Throws unless `dtype` holds `usual`, which hardly one draw in 10,000 passes in size.
+void requireRoom(DataType dtype, double usual) {
+  if (usual <= largestOf(dtype)) return;
+  throw ValueError("the distribution is too wide for ", dtype, ": it reaches ", usual);
+}
+
+/// `x` in `dtype`, where it stays finite. `reach` is a size that no draw passes.
+SDVariable keptFinite(const SDVariable& x, DataType dtype, double reach) {
+  const SDBase sd = x.sd();
+  if (reach <= largestOf(dtype)) return sd.castTo(x, dtype);
+  const SDVariable most = numberLike(x, largestOf(dtype));
+  return sd.castTo(sd.min(sd.max(x, -most), most), dtype);
+}
+
+/// In deviations. The second is the radius of the least unit number, rounded up.
+constexpr double kUsualNormal = 4;
+constexpr double kFarthestNormal = 9;
+
+/// In the type that `dtype` is computed in.
+SDVariable drawNormal(Graph& graph, double mean, double stddev, DataType dtype,
+                      const Sizes& shape) {
+  const SDVariable radius = sqrt(-2 * log(1 - drawUnit(graph, dtype, shape)));
+  const SDVariable angle = 2 * std::numbers::pi * drawUnit(graph, dtype, shape);
+  return mean + stddev * radius * radius.math().cos(angle);
+}
+
 }  // namespace
 
 SDVariable SDRandom::uniformImpl(double min, double max, DataType dtype, const Sizes& shape) const {
@@ -129,7 +177,11 @@ SDVariable SDRandom::uniformImpl(double min, double max, DataType dtype, const S
   const SDBase sd(graph());
   const SDVariable value = sd.castTo(min + (max - min) * drawUnit(graph(), dtype, shape), dtype);
   // Rounding may have carried a value over either end.
-  const NDArray lowest = nearestInside(min, dtype, true);
+  const NDArray lowest =
+      min == 0 ? nearestInside(
+                     std::max(max * leastUnit(dtype), std::numeric_limits<double>::denorm_min()),
+                     dtype, true)
+               : nearestInside(min, dtype, true);
   const NDArray highest = nearestInside(max, dtype, false);
   if (lowest.item() > highest.item()) {
     throw ValueError("no ", dtype, " lies in [", min, ", ", max, ")");
@@ -140,25 +192,43 @@ SDVariable SDRandom::uniformImpl(double min, double max, DataType dtype, const S
 SDVariable SDRandom::normalImpl(double mean, double stddev, DataType dtype,
                                 const Sizes& shape) const {
   requireNormal(mean, stddev, dtype);
-  const SDVariable radius = sqrt(-2 * log(1 - drawUnit(graph(), dtype, shape)));
-  const SDVariable angle = 2 * std::numbers::pi * drawUnit(graph(), dtype, shape);
-  return radius.sd().castTo(mean + stddev * radius * radius.math().cos(angle), dtype);
+  requireRoom(dtype, std::abs(mean) + kUsualNormal * stddev);
+  return keptFinite(drawNormal(graph(), mean, stddev, dtype, shape), dtype,
+                    std::abs(mean) + kFarthestNormal * stddev);
 }
 
 SDVariable SDRandom::logNormalImpl(double mean, double stddev, DataType dtype,
                                    const Sizes& shape) const {
-  return exp(normal(mean, stddev, computeType(dtype), shape)).castTo(dtype);
+  requireNormal(mean, stddev, dtype);
+  requireRoom(dtype, std::exp(mean + kUsualNormal * stddev));
+  const SDBase sd(graph());
+  const SDVariable value = keptFinite(exp(normal(mean, stddev, computeType(dtype), shape)), dtype,
+                                      std::exp(mean + kFarthestNormal * stddev));
+  return sd.max(value, sd.constant(positiveAtLeast(0, dtype)));
 }
 
 SDVariable SDRandom::normalTruncatedImpl(double mean, double stddev, DataType dtype,
                                          const Sizes& shape) const {
   requireNormal(mean, stddev, dtype);
-  return (mean + stddev * drawn(RandomTruncatedNormal{}, graph(), shape)).castTo(dtype);
+  requireRoom(dtype, std::abs(mean) + 2 * stddev);
+  const SDBase sd(graph());
+  SDVariable value = (mean + stddev * drawn(RandomTruncatedNormal{}, graph(), shape)).castTo(dtype);
+  const NDArray lowest = nearestInside(mean - 2 * stddev, dtype, true);
+  const NDArray highest = atMost(mean + 2 * stddev, dtype);
+  if (lowest.item() > highest.item()) return value;  // It is all but a constant.
+  return sd.min(sd.max(value, sd.constant(lowest)), sd.constant(highest));
 }
 
 SDVariable SDRandom::exponentialImpl(double lambda, DataType dtype, const Sizes& shape) const {
   if (!(lambda > 0 && std::isfinite(lambda))) throw ValueError("lambda cannot be ", lambda);
-  return (log1p(-drawUnit(graph(), dtype, shape)) / -lambda).castTo(dtype);
+  constexpr double kUsual = 10;  // In means.
+  constexpr double kFarthest = 37;
+  requireDtype(dtype, kFloating);
+  requireRoom(dtype, kUsual / lambda);
+  const SDBase sd(graph());
+  const SDVariable value =
+      keptFinite(log1p(-drawUnit(graph(), dtype, shape)) / -lambda, dtype, kFarthest / lambda);
+  return sd.max(value, sd.constant(positiveAtLeast(leastUnit(dtype) / lambda, dtype)));
 }
 
 SDVariable SDRandom::bernoulliImpl(double p, DataType dtype, const Sizes& shape) const {
@@ -172,7 +242,9 @@ SDVariable SDRandom::binomialImpl(int64_t trials, double p, DataType dtype,
   requireDtype(dtype, kNumeric);
   const SDVariable counts = drawn(RandomBinomial{{}, trials, p}, graph(), shape);
   if (!isFiniteIn(dtype, trials)) throw ValueError("the dtype ", dtype, " cannot hold ", trials);
-  return counts.castTo(dtype);
+  if (!isFloating(dtype)) return counts.castTo(dtype);
+  const SDBase sd(graph());
+  return sd.min(counts.castTo(dtype), sd.constant(atMost(static_cast<double>(trials), dtype)));
 }
 
 SDVariable SDRandom::categoricalImpl(const SDVariable& logits) const {
