@@ -138,4 +138,145 @@ TEST_CASE("an evaluation refuses a bad batch whole") {
   CHECK_ERROR(ValueError, ROCBinary().eval(kProbabilities, kProbabilities), "neither 0 nor 1");
 }
 
+TEST_CASE("the figures are scikit-learn's on constant labels, absent classes and single rows") {
+  using Rows = std::vector<std::vector<double>>;
+  const double none = NAN;
+  const auto [classes, rows, expected] =
+      GENERATE_COPY(table<std::vector<int>, Rows, std::vector<double>>({
+          {{1, 1, 1},
+           {{.1, .7, .2}, {.2, .5, .3}, {.6, .3, .1}},
+           {0.6666666666667,
+            0.5,
+            0.3333333333333,
+            0.4,
+            0,
+            0.3333333333333,
+            1,
+            0.3333333333333,
+            0.5,
+            0,
+            none,
+            1,
+            none,
+            0.3333333333333,
+            0.46,
+            0.2766666666667,
+            0.1533333333333,
+            0.3333333333333,
+            0.3705667893653,
+            0,
+            none}},
+          {{0, 0},
+           {{.7, .2, .1}, {.5, .3, .2}},
+           {1,
+            1,
+            1,
+            1,
+            0,
+            1,
+            0,
+            0,
+            0,
+            0,
+            none,
+            0,
+            none,
+            0.3333333333333,
+            0.26,
+            0.065,
+            0.08666666666667,
+            0.2666666666667,
+            0.2751251404166,
+            0,
+            none}},
+          {{0, 2, 2},
+           {{.5, .3, .2}, {.1, .6, .3}, {.1, .2, .7}},
+           {0.6666666666667,
+            0.6666666666667,
+            0.5,
+            0.5555555555556,
+            0.6123724356958,
+            0.6666666666667,
+            0,
+            0,
+            0,
+            0,
+            none,
+            0,
+            none,
+            0.6666666666667,
+            0.46,
+            0.1633333333333,
+            0.1533333333333,
+            0.3333333333333,
+            0.3862504149996,
+            0.2216666666667,
+            none}},
+          {{1}, {{.1, .7, .2}}, {1,
+                                 1,
+                                 1,
+                                 1,
+                                 0,
+                                 1,
+                                 1,
+                                 1,
+                                 1,
+                                 0,
+                                 none,
+                                 1,
+                                 none,
+                                 0.3333333333333,
+                                 0.14,
+                                 0.09,
+                                 0.04666666666667,
+                                 0.2,
+                                 0.2,
+                                 none,
+                                 none}},
+          {{1, 1},
+           {{0, 1, 0}, {0, 1, 0}},
+           {1, 1, 1, 1, 0, 1, 1, 1, 1, 0, none, 1, none, 0.3333333333333, 0, 0, 0, 0, 0, 1, none}},
+          {{}, {}, std::vector(21, none)},
+      }));
+  CAPTURE(classes);
+  const NDArray p = NDArray::zeros({rows.size(), 3}, DataType::DOUBLE);
+  const NDArray oneHot = p.dup();
+  for (size_t row = 0; row < rows.size(); ++row) {
+    p.set(NDArray::vectorOf(rows[row]), {row});
+    oneHot.setScalar(1, {row, classes[row]});
+  }
+  const auto judged = [](auto evaluation, const NDArray& labels, const NDArray& predictions) {
+    evaluation.eval(labels, predictions);
+    return evaluation;
+  };
+  const auto e = judged(Evaluation(), oneHot, p);
+  const BinaryCounts b = judged(EvaluationBinary(), oneHot, p).counts(1);
+  const auto roc = judged(ROC(), columnOf(oneHot, 1), columnOf(p, 1));
+  const auto rocs = judged(ROCMultiClass(), oneHot, p);
+  const auto regression = judged(RegressionEvaluation(), oneHot, p);
+  const Metrics means = regression.metrics();
+  checkFigures({e.accuracy(),
+                e.precision(),
+                e.recall(),
+                e.f1(),
+                e.matthewsCorrelation(),
+                b.accuracy(),
+                b.precision(),
+                b.recall(),
+                b.f1(),
+                b.matthewsCorrelation(),
+                roc.calculateAUC(),
+                roc.calculateAUCPR(),
+                rocs.calculateAverageAUC(),
+                rocs.calculateAverageAUCPR(),
+                judged(EvaluationCalibration(), oneHot, p).brierScore(),
+                judged(EvaluationCalibration(), columnOf(oneHot, 1), columnOf(p, 1)).brierScore(),
+                means.at("mse"),
+                means.at("mae"),
+                means.at("rmse"),
+                means.at("r2"),
+                regression.pearsonCorrelation(1)},
+               expected);
+}
+
 }  // namespace tapeless

@@ -23,6 +23,10 @@ class EvaluationCalibration : public IEvaluation {
 
   /// Divides [0, 1] into equal ranges, each of which includes its upper end.
   explicit EvaluationCalibration(int64_t bins = 10);
+  /// There is no moving, so that one which was moved from still has its bins.
+  EvaluationCalibration(const EvaluationCalibration&) = default;
+  EvaluationCalibration& operator=(const EvaluationCalibration&) = default;
+  ~EvaluationCalibration() override = default;
 
   const std::vector<Bin>& reliabilityDiagram(int64_t classIndex) const;
   /// The mean gap, over the bins, between the winning class's probability and its being right.

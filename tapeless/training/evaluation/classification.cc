@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include <absl/strings/str_format.h>
 
@@ -21,6 +22,10 @@ int64_t labelled(const BinaryCounts& c) { return c.truePositives + c.falseNegati
 int64_t predicted(const BinaryCounts& c) { return c.truePositives + c.falsePositives; }
 int64_t allOf(const BinaryCounts& c) { return labelled(c) + c.falsePositives + c.trueNegatives; }
 
+double unlessEmpty(const BinaryCounts& c, double figure) {
+  return allOf(c) == 0 ? std::numeric_limits<double>::quiet_NaN() : figure;
+}
+
 /// Gorodkin's form, for any number of classes.
 double correlationOf(const std::vector<BinaryCounts>& classes) {
   double covariance = 0;
@@ -34,7 +39,8 @@ double correlationOf(const std::vector<BinaryCounts>& classes) {
     predictionVariance += predictions * (1 - predictions);
   }
   const double spread = std::sqrt(labelVariance * predictionVariance);
-  return spread == 0 ? 0 : covariance / spread;
+  return unlessEmpty(classes.empty() ? BinaryCounts() : classes[0],
+                     spread == 0 ? 0 : std::clamp(covariance / spread, -1.0, 1.0));
 }
 
 std::string countsTable(const std::vector<BinaryCounts>& rows, std::vector<std::string> names) {
@@ -54,10 +60,14 @@ std::string countsTable(const std::vector<BinaryCounts>& rows, std::vector<std::
 double BinaryCounts::accuracy() const {
   return shareOf(truePositives + trueNegatives, allOf(*this));
 }
-double BinaryCounts::precision() const { return shareOrZero(truePositives, predicted(*this)); }
-double BinaryCounts::recall() const { return shareOrZero(truePositives, labelled(*this)); }
+double BinaryCounts::precision() const {
+  return unlessEmpty(*this, shareOrZero(truePositives, predicted(*this)));
+}
+double BinaryCounts::recall() const {
+  return unlessEmpty(*this, shareOrZero(truePositives, labelled(*this)));
+}
 double BinaryCounts::f1() const {
-  return shareOrZero(2 * truePositives, labelled(*this) + predicted(*this));
+  return unlessEmpty(*this, shareOrZero(2 * truePositives, labelled(*this) + predicted(*this)));
 }
 
 double BinaryCounts::matthewsCorrelation() const {

@@ -10,7 +10,8 @@
 
 namespace tapeless {
 
-/// How one class or output fared. A ratio of 0 to 0 is 0, as in scikit-learn.
+/// How one class or output fared. A ratio of 0 to 0 is 0, as in scikit-learn, but with no example
+/// at all every figure is NaN.
 struct BinaryCounts {
   int64_t truePositives = 0;
   int64_t falsePositives = 0;

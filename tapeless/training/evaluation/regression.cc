@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "tapeless/training/evaluation/evaluation_batch_internal.h"
 
@@ -53,12 +54,19 @@ double RegressionEvaluation::rootMeanSquaredError(int64_t output) const {
 
 double RegressionEvaluation::relativeSquaredError(int64_t output) const {
   const Column& c = outputAt(columns_, output);
+  if (c.count < 2 || std::isnan(c.squaredErrors)) return std::numeric_limits<double>::quiet_NaN();
+  if (c.labelSquares == 0) return c.squaredErrors == 0 ? 0 : 1;
   return c.squaredErrors / c.labelSquares;
+}
+
+double RegressionEvaluation::rSquared(int64_t output) const {
+  return 1 - relativeSquaredError(output);
 }
 
 double RegressionEvaluation::pearsonCorrelation(int64_t output) const {
   const Column& c = outputAt(columns_, output);
-  return c.products / std::sqrt(c.labelSquares) / std::sqrt(c.predictionSquares);
+  return std::clamp(c.products / std::sqrt(c.labelSquares) / std::sqrt(c.predictionSquares), -1.0,
+                    1.0);
 }
 
 void RegressionEvaluation::merge(const RegressionEvaluation& other) {

@@ -14,10 +14,11 @@ class RegressionEvaluation : public IEvaluation {
   double meanSquaredError(int64_t output = 0) const;
   double meanAbsoluteError(int64_t output = 0) const;
   double rootMeanSquaredError(int64_t output = 0) const;
-  /// The squared error over that of always predicting the labels' mean.
+  /// The squared error over that of always predicting the labels' mean. It is 1 - `rSquared`.
   double relativeSquaredError(int64_t output = 0) const;
   double pearsonCorrelation(int64_t output = 0) const;
-  double rSquared(int64_t output = 0) const { return 1 - relativeSquaredError(output); }
+  /// For labels that are all the same, 1 if the predictions are exact and else 0. NaN for one row.
+  double rSquared(int64_t output = 0) const;
 
   void merge(const RegressionEvaluation& other);
   void reset() override { columns_.clear(); }

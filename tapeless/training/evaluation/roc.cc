@@ -52,6 +52,7 @@ double ROC::calculateAUC() const {
 
 double ROC::calculateAUCPR() const {
   double area = examples_.empty() ? std::numeric_limits<double>::quiet_NaN() : 0;
+  if (std::ranges::none_of(examples_, &std::pair<double, bool>::second)) return area;
   double recall = 0;
   for (const Point& point : curve()) {
     area += (point.truePositiveRate - recall) * point.precision;

@@ -25,6 +25,7 @@ class ROC : public IEvaluation {
   /// The area under the ROC curve. NaN unless both labels occur.
   double calculateAUC() const;
   /// The area under the steps of the precision-recall curve, which is the average precision.
+  /// It is 0 if no example is true.
   double calculateAUCPR() const;
 
   void merge(const ROC& other);
