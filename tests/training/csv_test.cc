@@ -134,4 +134,21 @@ TEST_CASE("numbers and labels convert exactly or not at all") {
   CHECK_ERROR(FileError, table.labels("kind", {"10"}), "line 3", "'9'");
 }
 
+TEST_CASE("the last letter is read in an encoding that holds letters back for their accents") {
+  CHECK(tableOf("id,ok\n1,no\n2,yes", {.encoding = GENERATE("windows-1258", "TCVN")}).text("ok") ==
+        std::vector<std::string>{"no", "yes"});
+}
+
+TEST_CASE("the numbers that pandas gives its columns are never taken for data in silence") {
+  CHECK(numbersIn("0,1,2\n5.5,2.0,7.5\n") == std::vector{5.5, 2.0, 7.5});
+  CHECK(tableOf("0,1,2\n5.5,2.5,cat\n").text("2") == std::vector<std::string>{"cat"});
+  CHECK(tableOf(",0,1\n0,5,6\n1,7,8\n", {.missing = -1}).rowCount() == 2);
+  for (const char* bytes : {"0,1,2\n5,2,7\n", "0,1\n0.5,1.5\n", "0\n5.5\n1.5\n"}) {
+    CHECK_ERROR(FileError, tableOf(bytes), "line 1", "pandas", "header");
+  }
+  CHECK(tableOf("0,1,2\n5.5,2.5,7.5\n", {.header = false}).rowCount() == 2);
+  CHECK(tableOf("0,2,1\n5.5,2.5,7.5\n").rowCount() == 2);
+  CHECK(numbersIn("0\n1\n0\n") == std::vector{0.0, 1.0, 0.0});
+}
+
 }  // namespace tapeless

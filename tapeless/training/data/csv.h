@@ -36,6 +36,10 @@ struct ClassLabels {
 class CsvTable {
  public:
   explicit CsvTable(std::shared_ptr<const CsvContent> content) : content_(std::move(content)) {}
+  /// There is no moving, so that one which was moved from still has its cells.
+  CsvTable(const CsvTable&) = default;
+  CsvTable& operator=(const CsvTable&) = default;
+  ~CsvTable() = default;
 
   int64_t rowCount() const;
   /// The header's names. A column that has none is named by its position: "0", "1" and so on.

@@ -80,7 +80,42 @@ size_t titleRecords(const CsvRecords& records, const CsvOptions& options) {
              : 0;
 }
 
+/// Whether the cells from `column` on are 0, 1, 2 and so on, as pandas names columns by default.
+bool countsFrom(const CsvRecords& records, size_t record, size_t column) {
+  const size_t width = records.usedWidth(record);
+  for (size_t i = column; i < width; ++i) {
+    if (records.cell(record, i) != std::to_string(i - column)) return false;
+  }
+  return width > column;
+}
+
+/// Whether there are rows below, and none has a cell that is written as a whole number.
+bool hasNoIntegerBelow(const CsvRecords& records, size_t first) {
+  for (size_t record = first + 1; record < std::min(records.size(), kSampledRecords); ++record) {
+    for (size_t column = 0; column < records.width(record); ++column) {
+      if (numberIn<int64_t>(records.cell(record, column))) return false;
+    }
+  }
+  return first + 1 < records.size();
+}
+
+/// Throws FileError if the row could as well be data.
+bool isNumberedHeader(const CsvRecords& records, size_t first) {
+  const size_t width = records.usedWidth(first);
+  const bool standsOut = hasNoIntegerBelow(records, first);
+  if (records.cell(first, 0).empty() && countsFrom(records, first, 1)) {
+    if (records.cell(first + 1 < records.size() ? first + 1 : first, 0) == "0") return true;
+  } else if (!countsFrom(records, first, 0) || (width == 1 && !standsOut)) {
+    return false;
+  } else if (width > 2 && standsOut) {
+    return true;
+  }
+  throw FileError("line ", records.line(first),
+                  " may number the columns, as pandas does. Say whether it is a header");
+}
+
 bool startsWithHeader(const CsvRecords& records, size_t first) {
+  if (isNumberedHeader(records, first)) return true;
   if (records.usedWidth(first) == 1 && !hasNumber(records, first) &&
       usualWidth(records, &CsvRecords::usedWidth).first > 1) {
     throw FileError("line ", records.line(first),

@@ -24,11 +24,15 @@ std::string decoded(std::string bytes, const std::string& encoding) {
   const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, ::iconv_close);
   std::string text;
   char* in = bytes.data();
-  for (size_t left = bytes.size(); left > 0;) {
+  size_t left = bytes.size();
+  for (bool isFlushed = false; !isFlushed;) {
+    // A last call without input gives the letter that was waiting for an accent.
+    isFlushed = left == 0;
     std::array<char, 65536> chunk{};
     char* out = chunk.data();
     size_t room = chunk.size();
-    const bool fails = ::iconv(opened, &in, &left, &out, &room) == SIZE_MAX && errno != E2BIG;
+    const bool fails = ::iconv(opened, isFlushed ? nullptr : &in, &left, &out, &room) == SIZE_MAX &&
+                       errno != E2BIG;
     text.append(chunk.data(), out);
     const size_t zero = text.find('\0', text.size() - (out - chunk.data()));
     if (!fails && zero == std::string::npos) continue;
