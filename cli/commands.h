@@ -28,6 +28,13 @@ struct Request {
   int64_t batch = 32;
 };
 
+/// Ends a command that a signal has stopped, once its work is safe.
+struct Interrupted : std::exception {
+  explicit Interrupted(int number) : signal(number) {}
+
+  int signal;
+};
+
 void info(const Request& request);
 void run(const Request& request);
 void convert(const Request& request);
@@ -48,7 +55,8 @@ SameDiff loadModel(const Request& request, const NamedArrays& inputs = {});
 LoadedModel loadWithInputs(const Request& request);
 /// Those that the request names, or else the model's own.
 std::vector<std::string> outputsOf(const SameDiff& sd, const Request& request);
-/// Throws FileError, before any work is done, unless the output has a folder and one of `endings`.
+/// Throws FileError, before any work is done, unless the output can be written and has one of
+/// `endings`.
 void requireOutputPath(const Request& request, const std::vector<std::string>& endings);
 /// `text` without the control characters that a terminal would act on.
 std::string printable(std::string text);

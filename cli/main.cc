@@ -121,6 +121,8 @@ class CommandLine {
 int main(int argc, char** argv) {
   try {
     return tapeless::cli::CommandLine().execute(argc, argv);
+  } catch (const tapeless::cli::Interrupted& interrupted) {
+    return 128 + interrupted.signal;
   } catch (const std::exception& error) {
     std::cerr << "tapeless: " << tapeless::cli::printable(error.what()) << '\n';
     return 1;

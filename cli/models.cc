@@ -41,7 +41,10 @@ void requireOutputPath(const Request& request, const std::vector<std::string>& e
   if (std::error_code missing; std::filesystem::equivalent(path, request.inputs, missing)) {
     throw FileError(refusal, "it holds the inputs");
   }
-  if (std::ranges::count(endings, path.extension().string()) > 0) return;
+  if (std::ranges::count(endings, path.extension().string()) > 0) {
+    requireWritable(path);
+    return;
+  }
   std::string list;
   for (const std::string& ending : endings) list += message(list.empty() ? "" : " or ", ending);
   throw FileError(refusal, "the name must end in ", list);

@@ -1,6 +1,7 @@
 // The command that goes on with a saved graph's training.
 
 #include <algorithm>
+#include <csignal>
 #include <iostream>
 #include <map>
 
@@ -66,6 +67,32 @@ Feeds trainingData(const SameDiff& sd, const Request& request) {
   return feeds;
 }
 
+// NOLINTBEGIN(*-non-const-global-variables): a signal handler has nothing else.
+const StopToken* trainingStop = nullptr;
+volatile std::sig_atomic_t stoppingSignal = 0;
+// NOLINTEND(*-non-const-global-variables)
+
+/// From now on, a signal to end the process cancels the token instead.
+StopToken stopOnSignals() {
+  static const StopToken* const kStop = new StopToken();  // A signal may come during the exit.
+  trainingStop = kStop;
+  struct sigaction action{};
+  action.sa_flags = SA_RESTART;
+  action.sa_handler = [](int signal) {
+    stoppingSignal = signal;
+    trainingStop->cancel();
+  };
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+  struct sigaction hangUp{};
+  ::sigaction(SIGHUP, nullptr, &hangUp);
+  if (hangUp.sa_handler != SIG_IGN) ::sigaction(SIGHUP, &action, nullptr);  // As under nohup.
+  // Ctrl-C also ends a program that the progress is piped to.
+  action.sa_handler = SIG_IGN;
+  ::sigaction(SIGPIPE, &action, nullptr);
+  return *kStop;
+}
+
 }  // namespace
 
 void train(const Request& request) {
@@ -73,7 +100,16 @@ void train(const Request& request) {
   const SameDiff sd = loadModel(request);
   const Trainer trainer = sd.trainer(request.trainer);
   ArrayDataSet data(trainingData(sd, request), {.batch = request.batch});
-  const History history = fit(trainer, data, request.epochs);
+  History history;
+  try {
+    history = fit(trainer, data, request.epochs, {.stop = stopOnSignals()});
+  } catch (const CancelledError&) {
+    sd.save(request.output);
+    std::cerr << printable(message("tapeless: stopped after ", trainer.epochCount(), " epochs and ",
+                                   trainer.stepCount(), " steps, and saved to '",
+                                   request.output.string(), "'\n"));
+    throw Interrupted(stoppingSignal);
+  }
   sd.save(request.output);
   std::cout << "epochs " << trainer.epochCount() << ", steps " << trainer.stepCount();
   if (!history.epochLosses.empty()) std::cout << ", loss " << history.epochLosses.back();

@@ -12,6 +12,7 @@
 #include "tapeless/ops/layers.h"
 #include "tapeless/ops/operators.h"
 #include "tapeless/serialization/arrays/array_files.h"
+#include "tapeless/serialization/atomic_file.h"
 #include "tapeless/training/data/csv.h"
 #include "tapeless/training/data/idx.h"
 #include "tapeless/training/evaluation/calibration.h"

@@ -11,12 +11,13 @@ namespace tapeless {
 /// Its program's inputs are the caller's, in order, and then the weights.
 class Function::Impl {
  public:
-  Impl(Graph& graph, ValueIds inputs, ValueIds outputs, CompileOptions options, bool bfloat16)
+  Impl(Graph& graph, ValueIds inputs, ValueIds outputs, CompileOptions options,
+       const ExecutionOptions& execution)
       : graph_(graph.shared_from_this()),
         inputIds_(std::move(inputs)),
         outputIds_(std::move(outputs)),
         options_(std::move(options)),
-        bfloat16_(bfloat16) {
+        execution_{options_.threads, execution.optimize, options_.realtime, execution.bfloat16} {
     build();
   }
 
@@ -25,19 +26,22 @@ class Function::Impl {
         inputIds_(other.inputIds_),
         outputIds_(other.outputIds_),
         options_(other.options_),
-        bfloat16_(other.bfloat16_),
+        execution_(other.execution_),
         revision_(other.revision_),
         query_(other.query_),
         cache_(other.cache_),
         arguments_(other.arguments_),
         results_(outputIds_.size()) {
+    if (query_.keyInput) own_ = OwnStream{graph_->random.runs++, graph_->random.restarts};
     startRunner();
   }
 
   /// Null unless an edit has made its plans wrong.
   std::unique_ptr<Impl> rebuiltIfStale() const {
     if (revision_ == graph_->revision()) return nullptr;
-    return std::make_unique<Impl>(*graph_, inputIds_, outputIds_, options_, bfloat16_);
+    auto rebuilt = std::make_unique<Impl>(*graph_, inputIds_, outputIds_, options_, execution_);
+    rebuilt->own_ = own_;
+    return rebuilt;
   }
 
   void refreshWeights() {
@@ -56,13 +60,15 @@ class Function::Impl {
     requireCount("outputs", outputs.size(), outputIds_.size());
     const Borrowing borrowing(*this, inputs);
     requireSeparate(inputs, outputs);
-    const Stage& stage = runner_->prepare(std::span<const NDArray>(arguments_));
-    for (size_t i = 0; i < outputs.size() && !stage.rest; ++i) {
-      requireOutputType(i, outputs[i], stage.plan.outputTypes[i]);
+    const Stage* stage =
+        execution_.optimize ? &runner_->prepare(std::span<const NDArray>(arguments_)) : nullptr;
+    const bool knowsTypes = stage != nullptr && !stage->rest;
+    for (size_t i = 0; i < outputs.size() && knowsTypes; ++i) {
+      requireOutputType(i, outputs[i], stage->plan.outputTypes[i]);
       results_[i] = outputs[i];
     }
     runner_->run(arguments_, results_, stop);
-    for (size_t i = 0; i < outputs.size() && stage.rest; ++i) {
+    for (size_t i = 0; i < outputs.size() && !knowsTypes; ++i) {
       requireOutputType(i, outputs[i], {results_[i].dataType(), results_[i].shape()});
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -78,7 +84,7 @@ class Function::Impl {
       function.requireInputs(inputs);
       std::ranges::copy(inputs, function.arguments_.begin());
       if (function.query_.keyInput) {
-        function.query_.setKey(function.random_.branch(function.runs_++), function.arguments_);
+        function.query_.setKey(function.nextRandom(), function.arguments_);
       }
     }
     ~Borrowing() {
@@ -91,6 +97,22 @@ class Function::Impl {
    private:
     Impl& function_;
   };
+
+  /// A clone serves another thread, and its numbers must not depend on which thread comes first.
+  struct OwnStream {
+    uint64_t number;
+    uint64_t restarts;  ///< The graph's, when `runs` began to count.
+    uint64_t runs = 0;
+  };
+
+  RandomStream nextRandom() {
+    const RandomState& random = graph_->random;
+    if (!own_) return random.forNextRun();
+    if (const uint64_t restarts = random.restarts; restarts != own_->restarts) {
+      own_ = OwnStream{own_->number, restarts};
+    }
+    return random.forClone(own_->number).branch(own_->runs++);
+  }
 
   const Program& program() const { return *query_.program; }
   const Value& inputValue(size_t i) const { return program().graph->value(program().inputs[i]); }
@@ -110,6 +132,9 @@ class Function::Impl {
   }
 
   void build() {
+    if (options_.realtime && !execution_.optimize) {
+      throw ValueError("it cannot run in real time after setOptimize(false), which allocates");
+    }
     if (!options_.shapes.empty()) {
       requireCount("input shapes", options_.shapes.size(), inputIds_.size());
     }
@@ -151,14 +176,10 @@ class Function::Impl {
 
   void startRunner() {
     if (query_.keyInput) {
-      random_ = graph_->random.forNextRun();
       arguments_[*query_.keyInput] = NDArray();  // A clone must not share it.
-      query_.setKey(random_, arguments_);
+      query_.setKey(RandomStream(0), arguments_);
     }
-    runner_.emplace(
-        query_.program, cache_,
-        ExecutionOptions{
-            .threads = options_.threads, .realtime = options_.realtime, .bfloat16 = bfloat16_});
+    runner_.emplace(query_.program, cache_, execution_);
     std::vector<Shape> shapes;
     for (size_t i = 0; i < arguments_.size(); ++i) {
       shapes.push_back(i < inputIds_.size() ? plannedType(i).shape : arguments_[i].shape());
@@ -167,6 +188,7 @@ class Function::Impl {
       throw ValueError("realtime needs every size of ", inputValue(i).describe(),
                        ". Give it in .shapes");
     }
+    if (!execution_.optimize) return;
     const Stage& stage = runner_->prepare(std::span<const Shape>(shapes));
     if (options_.realtime) requireRealtime(stage);
   }
@@ -233,11 +255,10 @@ class Function::Impl {
   ValueIds inputIds_;
   ValueIds outputIds_;
   CompileOptions options_;
-  bool bfloat16_;
+  ExecutionOptions execution_;
   uint64_t revision_ = 0;
   Query query_;
-  RandomStream random_{0};
-  uint64_t runs_ = 0;
+  std::optional<OwnStream> own_;
   std::shared_ptr<PlanCache> cache_ = std::make_shared<PlanCache>();
   std::vector<NDArray> arguments_;
   std::vector<NDArray> results_;
@@ -249,7 +270,7 @@ ArrayList::ArrayList(const std::vector<NDArray>& list) : span(list) {}
 
 Function::Function(Graph& graph, ValueIds inputs, ValueIds outputs, const CompileOptions& options)
     : impl_(std::make_unique<Impl>(graph, std::move(inputs), std::move(outputs), options,
-                                   Session::of(graph).execution->bfloat16)) {}
+                                   *Session::of(graph).execution)) {}
 Function::Function(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Function::Function(Function&& other) noexcept = default;
 Function& Function::operator=(Function&& other) noexcept = default;

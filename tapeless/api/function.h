@@ -31,7 +31,8 @@ class ArrayList : public std::span<const NDArray> {
 };
 
 /// Part of a graph, planned for the hot path: positional, and on your own buffers. It has its own
-/// arena and its own copy of the weights, and serves one thread at a time.
+/// arena and its own copy of the weights, and serves one thread at a time. Its random numbers are
+/// the graph's next ones, as those of `output` are.
 class Function {
  public:
   /// Use `SameDiff::compile`.
@@ -49,7 +50,8 @@ class Function {
 
   /// Takes the graph's present weights, or throws and keeps the old ones. Clones keep theirs.
   void refresh();
-  /// The same function with the same weights, for another thread.
+  /// The same function with the same weights, for another thread. It has random numbers of its own,
+  /// which follow from the seed and from when it was made.
   Function clone() const;
 
  private:

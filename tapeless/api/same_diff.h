@@ -141,7 +141,7 @@ class SameDiff : public SDBase {
   void copyVariables(const Names& from, const Names& to, double tau = 1) const;
   /// An independent copy, trainers included.
   SameDiff dup() const;
-  /// Restarts the random numbers.
+  /// Restarts the random numbers, those of the graph's `Function`s too.
   void setSeed(uint64_t seed) const;
 
   // Running
@@ -160,6 +160,7 @@ class SameDiff : public SDBase {
   /// is in force: `FLOAT` on a CPU that has no instructions for BFLOAT16.
   Precision setPrecision(Precision precision) const;
   /// False runs node by node, with no passes and no reuse of memory: slow, and a second opinion.
+  /// It applies to later `compile`s too.
   void setOptimize(bool optimize) const;
 
   // Differentiating. Gradients are those of the sum of all elements of all losses.
@@ -215,8 +216,8 @@ class SameDiff : public SDBase {
   /// From now on, trainers, `fit` and `evaluate` share their work among the ranks of `group`, which
   /// must all make the same calls. The variables become those of rank 0. Null ends that.
   void distribute(std::shared_ptr<ProcessGroup> group, const DistributeOptions& options = {}) const;
-  /// Minimises the marked losses on one set of feeds, over `variables` or else all. The weights
-  /// change only if it returns.
+  /// Minimises the marked losses on one set of feeds, over `variables` or else all. Running
+  /// statistics become those of the feeds. If it is stopped, the weights keep the progress so far.
   MinimizeResult minimize(const Feeds& feeds, const Lbfgs& options, const Names& variables = {},
                           const std::optional<StopToken>& stop = {}) const;
 
@@ -243,7 +244,8 @@ class SameDiff : public SDBase {
   /// .npz.
   void saveWeights(const std::filesystem::path& path) const;
   /// Sets them by name, converting between floating dtypes, and gives the VARIABLEs that the file
-  /// lacks. If it throws, no weight has changed.
+  /// lacks. A number that its weight's dtype cannot hold is an error. If it throws, no weight has
+  /// changed.
   std::vector<std::string> loadWeights(const std::filesystem::path& path,
                                        const WeightOptions& options = {}) const;
   /// The graph in Graphviz's language, with scopes, branches and loops as clusters.

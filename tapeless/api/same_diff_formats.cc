@@ -10,6 +10,7 @@
 #include "tapeless/serialization/graph_file.h"
 #include "tapeless/serialization/onnx/export/export.h"
 #include "tapeless/serialization/raw_bytes.h"
+#include "tapeless/training/extremes.h"
 
 namespace tapeless {
 namespace {
@@ -23,15 +24,46 @@ bool isWeight(const SDVariable& x) {
          std::ranges::none_of(std::array{"constant:", "zero:", "one:"}, isGeneratedBy);
 }
 
-void requireNone(const std::vector<std::string>& names, std::string_view fault) {
+std::string listOfNames(const std::vector<std::string>& names) {
   constexpr size_t kMostNamed = 5;
-  if (names.empty()) return;
   std::string list;
   for (size_t i = 0; i < std::min(names.size(), kMostNamed); ++i) {
     list += message(i == 0 ? "'" : ", '", names[i], "'");
   }
   if (names.size() > kMostNamed) list += message(" and ", names.size() - kMostNamed, " more");
-  throw ValueError(fault, list, ". To load only what matches, give {.partial = true}");
+  return list;
+}
+
+/// It advises a partial load only if that would set the greater part, with a matrix in it.
+void requireAllMatch(const SameDiff& sd, const std::vector<std::string>& missing,
+                     const std::vector<std::string>& unused) {
+  constexpr std::string_view kAdvice = ". To load only what matches, give {.partial = true}";
+  if (missing.empty() && unused.empty()) return;
+  if (missing.empty()) {
+    throw ValueError("the graph has no weight named ", listOfNames(unused), kAdvice);
+  }
+  struct Tally {
+    int64_t numbers = 0;
+    int64_t matrices = 0;
+
+    void add(const SDVariable& x) {
+      numbers += x.getShape().size();
+      if (x.getShape().rank() > 1) ++matrices;
+    }
+  };
+  Tally all;
+  Tally unset;
+  for (const SDVariable& x : sd.variables()) {
+    if (x.variableType() == VariableType::VARIABLE) all.add(x);
+  }
+  for (const std::string& name : missing) unset.add(sd.getVariable(name));
+  const bool isSmallPart =
+      2 * unset.numbers <= all.numbers && (all.matrices == 0 || unset.matrices < all.matrices);
+  throw ValueError(
+      "it has no array for ", listOfNames(missing), ", so ", unset.numbers, " of the graph's ",
+      all.numbers, " parameters would stay unset",
+      unused.empty() ? "" : ". The graph has no weight named " + listOfNames(unused),
+      isSmallPart ? kAdvice : ". Is it the file of another model, or do its arrays need renaming?");
 }
 
 ValueIds outputsOrMarked(const SameDiff& sd, const Names& outputs) {
@@ -88,14 +120,17 @@ std::vector<std::string> SameDiff::loadWeights(const std::filesystem::path& path
       const bool converts = isFloating(array.dataType()) && array.dataType() != x.dataType();
       changes.emplace_back(x, converts ? array.castTo(x.dataType()) : array);
       requireSuits(graph().value(x.id()), changes.back().second, "the array for ");
+      if (const std::optional<double> number = findOverflow(array, changes.back().second)) {
+        throw ValueError("the weight ", x, " cannot hold the number ", *number);
+      }
     }
     std::vector<std::string> unused;
     for (const auto& [name, array] : stored) unused.push_back(name);
-    if (!options.partial) requireNone(missing, "it has no array for ");
-    if (!options.partial) requireNone(unused, "the graph has no weight named ");
+    if (!options.partial && !missing.empty()) requireAllMatch(*this, missing, unused);
     if (changes.empty() && !stored.empty()) {
-      throw ValueError("none of its names is that of a weight");
+      throw ValueError("none of its names is that of a weight: ", listOfNames(unused));
     }
+    if (!options.partial) requireAllMatch(*this, missing, unused);
   } catch (Error& error) {
     error.addContext(message("cannot load the weights in '", path.string(), "'"));
     throw;

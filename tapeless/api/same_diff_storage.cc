@@ -10,6 +10,7 @@ namespace tapeless {
 
 SameDiff::SameDiff(const GraphFile& content, bool withUpdaterState) : SDBase(*content.graph) {
   graph().host = std::make_shared<Session>();
+  if (!withUpdaterState) graph().dropMasters();
   for (const TrainingState& stored : content.trainers) {
     try {
       Session::of(graph()).addTrainer(TrainerState::restore(graph(), stored, withUpdaterState));

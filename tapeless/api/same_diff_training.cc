@@ -83,7 +83,8 @@ void SameDiff::distribute(std::shared_ptr<ProcessGroup> group,
 MinimizeResult SameDiff::minimize(const Feeds& feeds, const Lbfgs& options, const Names& variables,
                                   const std::optional<StopToken>& stop) const {
   try {
-    return minimizeLosses(graph(), feeds, options, variables.resolve(graph()),
+    return minimizeLosses(graph(), feeds, options,
+                          variables.resolveOptional(graph(), "`variables`"),
                           *Session::of(graph()).execution, stop ? &*stop : nullptr);
   } catch (Error& error) {
     error.addContext("minimize");

@@ -9,6 +9,7 @@
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/query.h"
 #include "tapeless/ops/retype.h"
+#include "tapeless/training/extremes.h"
 
 namespace tapeless {
 namespace {
@@ -22,6 +23,7 @@ std::vector<std::string> namesOf(const Vars& variables) {
 /// tau * from + (1 - tau) * to
 NDArray blend(const NDArray& from, const NDArray& to, double tau) {
   if (tau == 1) return from;
+  if (tau == 0) return to.dup();
   const NDArray source = from.castTo(DataType::DOUBLE);
   const NDArray mixed = to.castTo(DataType::DOUBLE);
   std::ranges::transform(source.data<double>(), mixed.data<double>(), mixed.data<double>().begin(),
@@ -43,12 +45,31 @@ void convertAll(const Vars& leaves, TypeClass types, SDVariable (SDVariable::*co
 
 void requireNoStateIsLost(const Graph& graph, const Graph& twin) {
   for (const auto& [name, runner] : Session::of(graph).trainers) {
+    const auto refuse = [&, trainer = name](ValueId id) {
+      return ValueError("the trainer '", trainer, "' has state for ", graph.value(id).describe(),
+                        ". Save the graph, and load it without the updaters' state");
+    };
+    for (const auto& [listener, state] : runner->state().openFit.listeners) {
+      for (const auto& [id, array] : state.bestWeights) {
+        if (array.dataType() != twin.type(id).dtype) throw refuse(id);
+      }
+    }
     for (const auto& [key, state] : runner->state().slots) {
       if (computeType(graph.type(key.first).dtype) == computeType(twin.type(key.first).dtype)) {
         continue;
       }
-      throw ValueError("the trainer '", name, "' has state for ", graph.value(key.first).describe(),
-                       ". Save the graph, and load it without the updaters' state");
+      throw refuse(key.first);
+    }
+  }
+}
+
+void requireNoOverflow(const Graph& graph, const Graph& twin) {
+  for (ValueId id = 0; id < graph.valueCount(); ++id) {
+    const Value& value = graph.value(id);
+    if (value.retired) continue;
+    if (const std::optional<double> number = findOverflow(value.array, twin.value(id).array)) {
+      throw ValueError("the ", value.kind, " ", value.describe(), " holds ", *number, ", which ",
+                       twin.type(id).dtype, " cannot");
     }
   }
 }
@@ -198,6 +219,7 @@ void SameDiff::convertDataTypes(const std::vector<std::pair<VarRef, DataType>>& 
     }
     const std::shared_ptr<Graph> twin = retyped(graph(), leaves);
     requireNoStateIsLost(graph(), *twin);
+    requireNoOverflow(graph(), *twin);
     graph().takeDataTypesOf(*twin);
   } catch (Error& error) {
     error.addContext("convertDataTypes");
@@ -221,9 +243,13 @@ void SameDiff::copyVariables(const Names& from, const Names& to, double tau) con
     const NDArray source = sources[i].getArr();
     requireSuits(target, source,
                  message("copyVariables: '", sources[i].name(), "', to be copied to "));
-    values.push_back(blend(source, target.array, tau));
+    // In a half type a small tau would be rounded away.
+    const bool needsMaster = tau < 1 && computeType(target.type.dtype) != target.type.dtype &&
+                             std::ranges::count(runningStatistics(graph()), targets[i].id()) == 0;
+    values.push_back(
+        blend(source, needsMaster ? graph().masterOf(targets[i].id()) : target.array, tau));
   }
-  for (size_t i = 0; i < targets.size(); ++i) targets[i].setArray(values[i]);
+  for (size_t i = 0; i < targets.size(); ++i) graph().assign(targets[i].id(), values[i]);
 }
 
 }  // namespace tapeless

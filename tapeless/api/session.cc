@@ -69,7 +69,8 @@ Values Session::infer(Graph& graph, const Feeds& feeds, const ValueIds& outputs,
 }
 
 GraphFile Session::toFile(Graph& graph, bool withUpdaterState) const {
-  GraphFile content{graph.shared_from_this()};
+  GraphFile content{
+      .graph = graph.shared_from_this(), .trainers = {}, .withMasters = withUpdaterState};
   for (const auto& [name, runner] : trainers) {
     content.trainers.push_back(runner->state().store(withUpdaterState));
   }

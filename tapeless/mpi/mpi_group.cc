@@ -6,6 +6,8 @@
 #include <iostream>
 #include <vector>
 
+#include <unistd.h>
+
 namespace tapeless {
 namespace {
 
@@ -75,8 +77,9 @@ void startMpi() {
   if (isStarted != 0) return;
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  static const pid_t kRank = ::getpid();  // A forked child inherits the handler, but is no rank.
   const auto end = [] {
-    if (!hasMpiEnded()) MPI_Finalize();
+    if (::getpid() == kRank && !hasMpiEnded()) MPI_Finalize();
   };
   if (std::atexit(end) != 0) throw MemoryError("mpiGroup: cannot arrange for MPI to end");
 }

@@ -5,6 +5,7 @@
 #include "tapeless/graph/dependencies.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/sd_base.h"
+#include "tapeless/ops/sd_math.h"
 
 namespace tapeless {
 
@@ -107,7 +108,10 @@ bool QueryBuilder::trainsAny(const ValueIds& weights) const {
   return found;
 }
 
-void QueryBuilder::updateStatistics(const Vars& results) {
+void QueryBuilder::updateStatistics(const Vars& results) { trackStatistics(results, 2); }
+void QueryBuilder::settleStatistics(const Vars& results) { trackStatistics(results, 3); }
+
+void QueryBuilder::trackStatistics(const Vars& results, size_t nextInput) {
   Graph& graph = *program_.graph;
   for (const NodeId id : neededNodes(graph, idsOf(graph, results))) {
     const Node& node = graph.node(id);
@@ -118,9 +122,16 @@ void QueryBuilder::updateStatistics(const Vars& results) {
         source_.value(sources_[position]).kind != VariableType::VARIABLE) {
       continue;
     }
+    const SDVariable now(graph, *input);
+    if (nextInput >= node.inputs.size()) {
+      throw ValueError("it cannot set ", now,
+                       ", as the layer comes from a file of version 1. Use a ",
+                       "trainer, or build the graph again and load its weights");
+    }
+    SDVariable next(graph, node.inputs[nextInput]);
+    if (computeType(now.dataType()) != now.dataType()) next = finiteOr(next, now);
     // In a branch that is not taken the next value is dead, and the variable stays as it is.
-    const SDVariable next = SDBase(graph).merge({graph, node.inputs[2]}, {graph, *input});
-    program_.updates.push_back({position, next.id()});
+    program_.updates.push_back({position, SDBase(graph).merge(next, now).id()});
   }
 }
 
@@ -151,6 +162,10 @@ Query QueryBuilder::finish(const Vars& outputs) && {
     }
   }
   return {std::make_shared<const Program>(std::move(program_)), std::move(sources_), keyInput_};
+}
+
+SDVariable finiteOr(const SDVariable& x, const SDVariable& fallback) {
+  return x.sd().where(x, fallback, x.math().isFinite(x));
 }
 
 ValueIds runningStatistics(const Graph& graph) {

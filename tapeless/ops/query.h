@@ -44,11 +44,14 @@ class QueryBuilder {
 
   /// Has the program update the running statistics of the layers that `results` depend on.
   void updateStatistics(const Vars& results);
+  /// The same, but they become the batch's own, as after many steps on it.
+  void settleStatistics(const Vars& results);
 
   Query finish(const Vars& outputs) &&;
 
  private:
   ValueId substitute(ValueId id);
+  void trackStatistics(const Vars& results, size_t nextInput);
   bool trainsAny(const ValueIds& weights) const;
 
   const Graph& source_;
@@ -60,6 +63,9 @@ class QueryBuilder {
   std::optional<size_t> keyInput_;
   GraphCopier copier_;
 };
+
+/// `x`, but `fallback` where that is not finite.
+SDVariable finiteOr(const SDVariable& x, const SDVariable& fallback);
 
 /// The variables that layers update by themselves, and that no gradient reaches.
 ValueIds runningStatistics(const Graph& graph);

@@ -85,15 +85,49 @@ class NewFile {
   bool hasName_ = false;
 };
 
-void replaceFile(const fs::path& target, const std::function<void(const ByteSink&)>& write) {
-  struct stat old{};
-  const bool exists = ::stat(target.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) throw FileError("it exists and is not a regular file");
+/// The file behind any symbolic links.
+fs::path targetOf(const fs::path& path) {
+  constexpr int kMostLinks = 40;
+  std::error_code failure;
+  fs::path target = fs::absolute(path, failure);
+  std::error_code isAbsent;
+  for (int links = 0; !failure && links < kMostLinks && fs::is_symlink(target, isAbsent); ++links) {
+    target = target.parent_path() / fs::read_symlink(target, failure);
+  }
+  if (!failure) target = fs::weakly_canonical(target, failure);
+  if (failure) throw FileError(failure.message());
+  if (!target.has_filename()) throw FileError("that is not the name of a file");
+  return target;
+}
 
+/// None if there is no such file yet.
+std::optional<struct stat> requireReplaceable(const fs::path& target) {
+  struct stat old{};
+  if (::stat(target.c_str(), &old) != 0) {
+    requireSuccess(errno == ENOENT);
+    return std::nullopt;
+  }
+  if (!S_ISREG(old.st_mode)) throw FileError("it exists and is not a regular file");
+  if (isWriteProtected(target)) throw FileError("it is read-only");
+  return old;
+}
+
+template <class Action>
+void atTargetOf(const fs::path& path, const Action& action) {
+  try {
+    action(targetOf(path));
+  } catch (Error& error) {
+    error.addContext(message("cannot write '", path.string(), "'"));
+    throw;
+  }
+}
+
+void replaceFile(const fs::path& target, const std::function<void(const ByteSink&)>& write) {
+  const std::optional<struct stat> old = requireReplaceable(target);
   const fs::path folder = target.parent_path();
   NewFile file(folder);
   // Not every file system has modes.
-  if (exists) ::fchmod(file.descriptor().number(), old.st_mode & 0777);
+  if (old) ::fchmod(file.descriptor().number(), old->st_mode & 0777);
   write([&](std::string_view bytes) { file.descriptor().writeAll(bytes); });
   file.moveTo(target);
   // Makes the rename outlast a power cut. If it cannot, one whole file or the other is still there.
@@ -103,17 +137,21 @@ void replaceFile(const fs::path& target, const std::function<void(const ByteSink
 }  // namespace
 
 void writeFileAtomically(const fs::path& path, const std::function<void(const ByteSink&)>& write) {
-  try {
-    std::error_code failure;
-    const fs::path target = fs::weakly_canonical(fs::absolute(path, failure), failure);
-    if (failure || !target.has_filename()) {
-      throw FileError(failure ? failure.message() : "that is not the name of a file");
-    }
-    replaceFile(target, write);
-  } catch (Error& error) {
-    error.addContext(message("cannot write '", path.string(), "'"));
-    throw;
-  }
+  atTargetOf(path, [&](const fs::path& target) { replaceFile(target, write); });
+}
+
+void requireWritable(const fs::path& path) {
+  atTargetOf(path, [](const fs::path& target) {
+    requireReplaceable(target);
+    const NewFile trial(target.parent_path());
+  });
+}
+
+bool isWriteProtected(const fs::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 &&
+         ((status.st_mode & 0222) == 0 ||
+          (::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0 && errno == EACCES));
 }
 
 }  // namespace tapeless

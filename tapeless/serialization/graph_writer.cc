@@ -89,7 +89,8 @@ class GraphWriter {
     out.set_variable(addTensor(array));
     const auto master = graph.masters().find(id);
     if (content_.withMasters && master != graph.masters().end() &&
-        master->second != array.castTo(DataType::FLOAT)) {
+        master->second != array.castTo(DataType::FLOAT) &&
+        master->second.castTo(array.dataType()) == array) {
       out.set_master(addTensor(master->second));
     }
   }

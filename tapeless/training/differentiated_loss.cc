@@ -7,9 +7,12 @@
 
 namespace tapeless {
 
-SDVariable totalOf(const SDVariable& x) {
-  return x.sd().castTo(x.sd().sum(widened(x)), DataType::DOUBLE);
-}
+namespace {
+
+/// The sum of all elements, as a DOUBLE scalar.
+SDVariable totalOf(const SDVariable& x) { return x.sd().sum(x.sd().castTo(x, DataType::DOUBLE)); }
+
+}  // namespace
 
 void requireTrainable(const Graph& graph, const ValueIds& variables) {
   for (const ValueId id : variables) {

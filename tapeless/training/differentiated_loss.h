@@ -22,9 +22,6 @@ struct DifferentiatedLoss {
   std::vector<Parameter> parameters;
 };
 
-/// The sum of all elements, as a DOUBLE scalar.
-SDVariable totalOf(const SDVariable& x);
-
 /// Throws ValueError unless each is a variable, or a constant, which counts as a frozen one.
 void requireTrainable(const Graph& graph, const ValueIds& variables);
 

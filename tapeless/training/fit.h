@@ -39,7 +39,8 @@ struct History {
 };
 
 /// Finishes `epochs` more passes over `data`. If the trainer stands within an epoch, as after a
-/// checkpoint or an exception, the first is the rest of that one.
+/// checkpoint or an exception, the first is the rest of that one. If `data` does not start with the
+/// batches that are done, that epoch starts again.
 History fit(const Trainer& trainer, DataSetIterator& data, int64_t epochs,
             const FitOptions& options = {});
 

@@ -13,16 +13,24 @@ namespace tapeless {
 
 void adoptFirstRank(Graph& graph, const Distribution& distribution) {
   std::string names;
-  std::vector<NDArray> weights;
+  ValueIds weights;
   for (ValueId id = 0; id < graph.valueCount(); ++id) {
     const Value& value = graph.value(id);
     if (value.kind != VariableType::VARIABLE || value.retired) continue;
     names += value.describe();
-    weights.push_back(value.array);
+    weights.push_back(id);
   }
   distribution.requireSame(names,
                            "the ranks have different variables. Each must build the same graph");
-  for (const NDArray& weight : weights) distribution.group->broadcast(weight, 0);
+  for (const ValueId id : weights) {
+    const DataType dtype = graph.type(id).dtype;
+    const bool hasMaster =
+        computeType(dtype) != dtype &&
+        distribution.any(distribution.rank() == 0 && graph.masters().contains(id));
+    const NDArray values = hasMaster ? graph.masterOf(id) : graph.value(id).array;
+    distribution.group->broadcast(values, 0);
+    graph.assign(id, values);
+  }
   const NDArray random = NDArray::vectorOf({graph.random.seed.load(), graph.random.runs.load()});
   distribution.group->broadcast(random, 0);
   graph.random.seed = random.getScalar<uint64_t>({0});
@@ -124,10 +132,11 @@ std::vector<NDArray> GradientExchange::run(const Graph& graph, const Feeds& feed
   return {outputs.begin() + std::ssize(sums_), outputs.end()};
 }
 
-std::string GradientExchange::explainNonFinite(const Graph& graph, int threads) const {
+std::string GradientExchange::explainNonFinite(const Graph& graph,
+                                               const EvaluateOptions& options) const {
   const std::string own = examples_ == 0 ? ""
                                          : tapeless::explainNonFinite(graph, step_.query, inputs_,
-                                                                      step_.gated, threads);
+                                                                      step_.gated, options);
   for (int rank = 0; rank < distribution_.size(); ++rank) {
     const std::string cause = distribution_.textOf(rank, own);
     if (!cause.empty()) return message("on rank ", rank, ", ", cause);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tapeless/graph/scheduler/interpreter.h"
 #include "tapeless/graph/scheduler/runner.h"
 #include "tapeless/training/process_group.h"
 #include "tapeless/training/training_step.h"
@@ -32,7 +33,7 @@ class GradientExchange {
                            const ExecutionOptions& execution, StepTimer* timer,
                            const StopToken* stop);
   /// Of the last run, by the first rank that finds a cause. Every rank must call it.
-  std::string explainNonFinite(const Graph& graph, int threads) const;
+  std::string explainNonFinite(const Graph& graph, const EvaluateOptions& options) const;
 
  private:
   /// Cuts the inputs down to this rank's rows, and gives their number.

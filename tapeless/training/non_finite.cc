@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <optional>
 
+#include "tapeless/core/stop_token.h"
 #include "tapeless/graph/control/loop.h"
 #include "tapeless/graph/dependencies.h"
 #include "tapeless/graph/op_adapter.h"
-#include "tapeless/graph/scheduler/interpreter.h"
+#include "tapeless/training/extremes.h"
 
 namespace tapeless {
 namespace {
@@ -23,14 +25,29 @@ struct Blame {
 
 Blame::Kind flawOf(const NDArray& array, Blame::Kind infinity) {
   if (!isFloating(array.dataType())) return Blame::kNone;
-  const NDArray values = array.castTo(DataType::DOUBLE);
-  Blame::Kind kind = Blame::kNone;
-  for (const double value : values.data<const double>()) {
-    if (std::isnan(value)) return Blame::kNaN;
-    if (std::isinf(value)) kind = infinity;
-  }
-  return kind;
+  const DataType dtype = computeType(array.dataType());
+  const auto [low, high] =
+      extremesOf(dtype == array.dataType() ? array.contiguous() : array.castTo(dtype));
+  if (std::isnan(high)) return Blame::kNaN;
+  return std::isinf(low) || std::isinf(high) ? infinity : Blame::kNone;
 }
+
+/// How long loops may be followed. It counts the CPU's time, which a busy machine does not stretch.
+class Patience {
+ public:
+  /// To be called once the program has run, which took from the construction until now.
+  void allowMultipleOfRun() {
+    constexpr std::clock_t kLeast = CLOCKS_PER_SEC / 4;
+    constexpr std::clock_t kRuns = 10;
+    const std::clock_t now = std::clock();
+    if (!end_) end_ = now + kLeast + kRuns * (now - start_);
+  }
+  bool isSpent() const { return end_ && std::clock() > *end_; }
+
+ private:
+  std::clock_t start_ = std::clock();
+  std::optional<std::clock_t> end_;
+};
 
 std::string_view nameOfFlaw(Blame::Kind kind) {
   return kind == Blame::kNaN ? "NaN" : "an infinity";
@@ -64,11 +81,13 @@ NDArray withoutInfinities(const NDArray& array) {
 class BlameTracer {
  public:
   BlameTracer(const Program& program, const ValueIds& roots, std::span<const NDArray> inputs,
-              const std::vector<Blame>& given, int threads)
+              const std::vector<Blame>& given, const EvaluateOptions& options, Patience& patience)
       : graph_(*program.graph),
-        threads_(threads),
-        values_(interpretValues(program, inputs, roots, {threads})),
+        options_(options),
+        patience_(patience),
+        values_(interpretValues(program, inputs, roots, options)),
         blames_(values_.size()) {
+    patience.allowMultipleOfRun();
     for (ValueId id = 0; id < graph_.valueCount(); ++id) {
       const Value& value = graph_.value(id);
       if (value.kind != VariableType::CONSTANT) continue;
@@ -88,6 +107,7 @@ class BlameTracer {
   }
 
   void trace(const Node& node) {
+    if (options_.stop != nullptr) options_.stop->check();
     Blame worst;
     for (const ValueId id : node.inputs) {
       if (blames_[id].kind > worst.kind) worst = blames_[id];
@@ -120,7 +140,7 @@ class BlameTracer {
     for (const ValueId id : node.inputs) {
       inputs.push_back(Value::constant(withoutInfinities(valueOf(id))));
     }
-    return flawOf(evaluateOp(*node.op, inputs, {threads_})[output], Blame::kComputedInfinity) !=
+    return flawOf(evaluateOp(*node.op, inputs, options_)[output], Blame::kComputedInfinity) !=
            Blame::kNone;
   }
 
@@ -138,13 +158,14 @@ class BlameTracer {
     std::vector<Blame> results(body.outputs.size());
     const auto count = valueOf(node.firstOutput + node.outputCount - 1).item<int64_t>();
     for (int64_t done = 0; done < count; ++done) {
+      if (patience_.isSpent()) return {};
       for (int64_t i = loop->carries; i < loop->carries + loop->slices; ++i) {
         const ValueId whole = node.inputs[1 + i];
         inputs[i] = valueOf(whole).get({loop->reverse ? count - 1 - done : done});
         given[i] =
             flawOf(inputs[i], Blame::kGivenInfinity) == Blame::kNone ? Blame() : blames_[whole];
       }
-      const BlameTracer iteration(body, body.outputs, inputs, given, threads_);
+      const BlameTracer iteration(body, body.outputs, inputs, given, options_, patience_);
       for (size_t i = 0; i < results.size(); ++i) {
         const Blame& blame = iteration.blameOf(body.outputs[i]);
         if (std::cmp_less(i, loop->carries)) {
@@ -159,7 +180,8 @@ class BlameTracer {
   }
 
   const Graph& graph_;
-  int threads_;
+  const EvaluateOptions& options_;
+  Patience& patience_;
   std::vector<std::optional<NDArray>> values_;
   std::vector<Blame> blames_;
 };
@@ -168,7 +190,7 @@ class BlameTracer {
 
 std::string explainNonFinite(const Graph& source, const Query& query,
                              std::span<const NDArray> inputs, const ValueIds& results,
-                             int threads) {
+                             const EvaluateOptions& options) {
   try {
     std::vector<Blame> given(inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -177,10 +199,16 @@ std::string explainNonFinite(const Graph& source, const Query& query,
       given[i] = blameLeaf(value.kind == VariableType::PLACEHOLDER ? "the feed for" : "the weight",
                            value, inputs[i], Blame::kGivenInfinity);
     }
-    const BlameTracer tracer(*query.program, results, inputs, given, threads);
-    for (const ValueId id : results) {
-      if (tracer.blameOf(id).kind != Blame::kNone) return tracer.blameOf(id).text;
+    // The first, which is the loss, costs much less than the others.
+    for (const ValueIds& roots : {ValueIds{results.at(0)}, results}) {
+      Patience patience;
+      const BlameTracer tracer(*query.program, roots, inputs, given, options, patience);
+      for (const ValueId id : roots) {
+        if (tracer.blameOf(id).kind != Blame::kNone) return tracer.blameOf(id).text;
+      }
     }
+    return "";
+  } catch (const CancelledError&) {
     return "";
   } catch (const MemoryError&) {
     return "";  // It keeps every value, which the step itself did not have to.

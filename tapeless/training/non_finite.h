@@ -3,14 +3,19 @@
 #include <span>
 #include <string>
 
+#include "tapeless/graph/scheduler/interpreter.h"
 #include "tapeless/ops/query.h"
 
 namespace tapeless {
 
 /// Runs `query` again, node by node and changing nothing, to say where the NaN or infinity in the
 /// first of `results` that holds one came from. Those that never reach it, such as a mask's, are
-/// not blamed. Empty if it finds none. `source` is the user's graph.
+/// not blamed. Empty if it finds none, or is stopped. `source` is the user's graph.
+///
+/// It takes a bounded multiple of the time of that run: a loop that would take longer to follow
+/// iteration by iteration is treated as one op.
 std::string explainNonFinite(const Graph& source, const Query& query,
-                             std::span<const NDArray> inputs, const ValueIds& results, int threads);
+                             std::span<const NDArray> inputs, const ValueIds& results,
+                             const EvaluateOptions& options);
 
 }  // namespace tapeless

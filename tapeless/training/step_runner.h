@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "tapeless/graph/scheduler/runner.h"
@@ -27,6 +28,7 @@ class StepRunner {
   /// Throws ValueError, on every rank, unless their trainers have the same config and counts.
   void requireRanksAlike() const;
   EpochPosition& position() { return state_.position; }
+  OpenFit& openFit() { return state_.openFit; }
   void finishEpoch();
   /// Those of its config, or else those that are marked.
   const ValueIds& losses(const Graph& graph) const {
@@ -38,31 +40,50 @@ class StepRunner {
   std::shared_ptr<Profile> profile;
 
  private:
-  /// The step for one list of fetched values.
-  struct Variant {
-    Variant(ValueIds fetchedIds, TrainingStep built, const StepRunner& owner);
+  using Slots = decltype(TrainerState::slots);
 
-    ValueIds fetched;
+  /// A step's program, ready to run.
+  struct Execution {
+    Execution(TrainingStep built, const StepRunner& owner);
+
     TrainingStep step;
     Runner runner;
     std::vector<NDArray> inputs;
     std::vector<NDArray> outputs;
-    /// With ranks, it runs first and `step` only updates.
+  };
+
+  /// The step for one list of fetched values.
+  struct Variant {
+    Variant(ValueIds fetchedIds, TrainingStep built, std::unique_ptr<GradientExchange> ranks,
+            const StepRunner& owner);
+    void connect(Execution& execution) const;
+
+    ValueIds fetched;
+    /// With ranks, it runs first and the steps only update.
     std::unique_ptr<GradientExchange> exchange;
+    Execution quick;
+    std::optional<Execution> exact;  ///< Built when it is first needed.
+    Slots slots;
     /// In the trainer's slots, the counts of the variables that it once trained and now does not.
     std::vector<int64_t*> missedByFrozen;
+    /// The writes to the trained variables that the bounds of `quick` know of.
+    uint64_t writes = 0;
     bool hasApplied = false;
   };
 
   Variant& variantFor(Graph& graph, const ValueIds& fetched);
-  Variant& addDistributedVariant(Graph& graph, const ValueIds& fetched);
+  TrainingStep buildStep(const Graph& graph, const ValueIds& fetched,
+                         const GradientExchange* exchange, Care care) const;
   RandomStream randomOfStep(const Graph& graph) const;
   StepResult runStep(Graph& graph, const Feeds& feeds, const ValueIds& fetched,
                      const StopToken* stop);
-  void gatherInputs(const Graph& graph, const Feeds& feeds, Variant& variant) const;
-  using Slots = decltype(TrainerState::slots);
+  void gatherInputs(Graph& graph, const Feeds& feeds, Execution& execution) const;
+  bool mayBeQuick(const Graph& graph, Variant& variant) const;
+  /// Runs the quick step if that is safe, and else the exact one. Gives the one that decided.
+  Execution& execute(Graph& graph, const Feeds& feeds, Variant& variant, const StopToken* stop);
   Slots slotsOf(const Variant& variant) const;
-  NonFiniteError nonFiniteError(const Graph& graph, const Variant& variant, double loss) const;
+  std::string explainRefusal(const Graph& graph, const Variant& variant, const Execution& refused,
+                             const StopToken* stop) const;
 
   TrainerState state_;
   std::shared_ptr<PlanCache> cache_;

@@ -25,6 +25,11 @@ double Trainer::learningRate() const {
   return learningRateOf(runner_->state().config.updater).valueAt(stepCount(), epochCount());
 }
 
+std::map<std::string, NDArray>& Trainer::listenerState(const std::string& name) const {
+  requireValidName(name);
+  return runner_->openFit().listeners[name].arrays;
+}
+
 void Trainer::setProfile(std::shared_ptr<Profile> profile) const {
   runner_->profile = std::move(profile);
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,10 @@ struct StepResult {
 class Trainer {
  public:
   Trainer(Graph& graph, std::shared_ptr<StepRunner> runner);
+  /// There is no moving, so that one which was moved from still has its trainer.
+  Trainer(const Trainer&) = default;
+  Trainer& operator=(const Trainer&) = default;
+  ~Trainer() = default;
 
   /// Computes the loss and its gradients in training mode, and updates the variables.
   StepResult step(const Feeds& feeds, const Names& fetch = {}) const;
@@ -37,6 +42,10 @@ class Trainer {
   void finishEpoch() const;
   /// That of the next step.
   double learningRate() const;
+
+  /// Where the listener `name` keeps what a resumed `fit` must know. Checkpoints hold it. It is
+  /// emptied when `fit` returns, and when `fit` starts with other data to validate on.
+  std::map<std::string, NDArray>& listenerState(const std::string& name) const;
 
   /// Adds the times of the steps from now on to `profile`. Null ends that.
   void setProfile(std::shared_ptr<Profile> profile) const;

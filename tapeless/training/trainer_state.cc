@@ -1,5 +1,6 @@
 #include "tapeless/training/trainer_state.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "tapeless/ops/primitive.h"
@@ -16,6 +17,31 @@ void visitSetting(FieldVisitor& v, const Setting& setting) {
   v(setting.name, number);
   v(message(setting.name, "Schedule"), schedule);
   *setting.value = schedule.empty() ? Schedule(number) : Schedule::parse(schedule);
+}
+
+void fieldsOfVersion2(FieldVisitor& v, TrainerState& state) {
+  v("skippedSteps", state.skipped);
+  v("epochFirstBatch", state.position.data.first);
+  v("epochAllBatches", state.position.data.all);
+  v("epochBatchCount", state.position.data.batchCount);
+  v("validationIsDue", state.openFit.isValidationDue);
+  v("judgedData", state.openFit.judgedData);
+}
+
+/// A trainer of version 1 gets the defaults of the fields that came later.
+Attributes upgraded(Attributes attributes) {
+  struct Defaults {
+    static void fields(FieldVisitor& v) {
+      TrainerState fresh;
+      fieldsOfVersion2(v, fresh);
+    }
+  };
+  for (const Attribute& later : FieldVisitor::write(Defaults())) {
+    if (std::ranges::count(attributes, later.name, &Attribute::name) == 0) {
+      attributes.push_back(later);
+    }
+  }
+  return attributes;
 }
 
 }  // namespace
@@ -48,8 +74,8 @@ void requireInRange(const Setting& setting, int64_t iteration, int64_t epoch) {
 
 void TrainerState::configure(const Graph& graph, TrainingConfig given) {
   for (const Setting& setting : settingsOf(given)) requireInRange(setting, 0, 0);
-  ValueIds newLosses = given.losses.resolve(graph);
-  ValueIds newVariables = given.variables.resolve(graph);
+  ValueIds newLosses = given.losses.resolveOptional(graph, "the config's `losses`");
+  ValueIds newVariables = given.variables.resolveOptional(graph, "the config's `variables`");
   ValueIds newNoDecay = given.noDecay.resolve(graph);
   for (const ValueId id : newLosses) requireType(graph.value(id), kFloating);
   requireTrainable(graph, newVariables);
@@ -74,30 +100,34 @@ void TrainerState::fields(FieldVisitor& v) {
   v("epochBatches", position.batches);
   v("epochSteps", position.applied);
   v("epochLossSum", position.lossSum);
+  fieldsOfVersion2(v, *this);
 }
 
 TrainingState TrainerState::store(bool withUpdaterState) const {
   TrainingState stored{name,
                        FieldVisitor::write(*this),
                        {{"losses", losses}, {"variables", variables}, {"noDecay", noDecay}}};
-  if (withUpdaterState) stored.slots = slots;
+  if (withUpdaterState) {
+    stored.slots = slots;
+    stored.listeners = openFit.listeners;
+  }
   return stored;
 }
 
 TrainerState TrainerState::restore(Graph& graph, const TrainingState& stored,
                                    bool withUpdaterState) {
   TrainerState state{stored.name};
-  FieldVisitor::read(stored.attributes, state);
+  FieldVisitor::read(upgraded(stored.attributes), state);
   constexpr int64_t kMostSteps = int64_t{1} << 62;
   const auto isCount = [](int64_t count) { return count >= 0 && count < kMostSteps; };
   for (const int64_t count :
-       {state.steps, state.epochs, state.position.batches, state.position.applied}) {
+       {state.steps, state.skipped, state.epochs, state.position.batches, state.position.applied}) {
     if (!isCount(count)) throw ValueError("a count is out of range");
   }
   const auto list = [&](const std::string& key) {
     const auto found = stored.lists.find(key);
     if (found == stored.lists.end()) throw ValueError("the list '", key, "' is missing");
-    return variablesOf(graph, found->second);
+    return found->second.empty() ? Names() : Names(variablesOf(graph, found->second));
   };
   TrainingConfig config = state.config;
   config.losses = list("losses");
@@ -112,12 +142,16 @@ TrainerState TrainerState::restore(Graph& graph, const TrainingState& stored,
         key.second == kMissedSteps
             ? found == TensorType{DataType::INT64, {}} && isCount(array.item<int64_t>()) &&
                   array.item<int64_t>() <= state.steps
-            : found == TensorType{computeType(variable.type.dtype), variable.type.shape};
+            : found == TensorType{computeType(variable.type.dtype), variable.type.shape} ||
+                  found == TensorType{DataType::DOUBLE, variable.type.shape};
     if (!suits) {
       throw ValueError("the state '", key.second, "' does not suit ", variable.describe());
     }
   }
-  if (withUpdaterState) state.slots = stored.slots;
+  if (withUpdaterState) {
+    state.slots = stored.slots;
+    state.openFit.listeners = stored.listeners;
+  }
   return state;
 }
 

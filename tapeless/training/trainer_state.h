@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tapeless/serialization/graph_file.h"
+#include "tapeless/training/data/data_pass.h"
 #include "tapeless/training/training_config.h"
 
 namespace tapeless {
@@ -16,6 +17,14 @@ struct EpochPosition {
   int64_t batches = 0;
   int64_t applied = 0;
   double lossSum = 0;
+  DataTrail data = {};
+};
+
+/// What is left of a call of `fit` that has not returned, beside its place in the epoch.
+struct OpenFit {
+  bool isValidationDue = false;  ///< For the last epoch that was finished.
+  std::map<std::string, ListenerState> listeners = {};
+  int64_t judgedData = DataTrail::kUnknown;  ///< The digest of the first batch that they judge by.
 };
 
 /// The numbers of a config, its updater's first.
@@ -35,8 +44,10 @@ struct TrainerState {
   ValueIds variables;
   ValueIds noDecay;
   int64_t steps = 0;
+  int64_t skipped = 0;  ///< They count only for the random numbers, so that no draw is repeated.
   int64_t epochs = 0;
   EpochPosition position;
+  OpenFit openFit;
   std::map<std::pair<ValueId, std::string>, NDArray> slots;
 
   /// Throws if `given` is not valid for `graph`. The slots are kept if the kind of updater is.

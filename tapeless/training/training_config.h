@@ -39,7 +39,8 @@ struct WeightDecay {
 struct TrainingConfig {
   Updater updater = {};  ///< `Sgd()`.
   Names losses = {};     ///< By default, those that are marked.
-  /// By default, all that the losses have a gradient for. Any others are frozen.
+  /// By default, all that the losses have a gradient for. Any others are frozen. For this and
+  /// `losses`, a vector that is empty is an error, not the default.
   Names variables = {};
   L1Regularization l1 = {};
   L2Regularization l2 = {};
@@ -47,8 +48,8 @@ struct TrainingConfig {
   Names noDecay = {};       ///< The variables that the three above leave alone.
   Schedule clipValue = {};  ///< Bounds the size of each element of a gradient.
   Schedule clipNorm = {};   ///< Bounds the 2-norm of all the gradients together.
-  /// A step whose loss or gradients are not finite changes nothing. It throws NonFiniteError too,
-  /// unless this is set.
+  /// A step changes nothing if its loss or gradients are not finite, or if a weight or the
+  /// updater's state would not be. It throws NonFiniteError too, unless this is set.
   bool skipNonFinite = false;
 };
 

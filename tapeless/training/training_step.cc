@@ -5,6 +5,7 @@
 #include <map>
 
 #include "tapeless/ops/toolkit.h"
+#include "tapeless/training/clipping.h"
 #include "tapeless/training/differentiated_loss.h"
 
 namespace tapeless {
@@ -12,10 +13,24 @@ namespace {
 
 bool contains(const ValueIds& list, ValueId id) { return std::ranges::count(list, id) > 0; }
 
+/// 0 if all of `x` is finite, and else NaN. Unlike the sum of `x`, it cannot overflow.
+SDVariable residueOf(const SDVariable& x) {
+  return x.sd().castTo(x.sd().sum(elementwise("sub", {widened(x), widened(x)})), DataType::DOUBLE);
+}
+
+/// Whether a squared gradient that is too small for FLOAT would count beside the epsilon.
+bool hasTinyEpsilon(TrainingConfig config) {
+  constexpr double kTiny = 5e-17;
+  return std::ranges::any_of(settingsOf(config), [](const Setting& setting) {
+    return setting.range == Setting::Range::Positive && setting.value->valueAt(0, 0) < kTiny;
+  });
+}
+
 class StepBuilder : UpdateContext {
  public:
-  StepBuilder(const Graph& graph, const TrainerState& trainer)
-      : trainer_(trainer),
+  StepBuilder(const Graph& graph, const TrainerState& trainer, Care care)
+      : isExact_(care == Care::Exact),
+        trainer_(trainer),
         config_(trainer.config),
         builder_(graph, Mode::Training, trainer.variables),
         sd_(*builder_.program().graph) {}
@@ -29,6 +44,7 @@ class StepBuilder : UpdateContext {
   }
 
   TrainingStep buildFromSums(const ShardStep& shard) && {
+    isShared_ = true;
     Vars sums;
     for (const TensorType& type : shard.sums) sums.push_back(builder_.addInput(type));
     const auto mean = [&](size_t i) {
@@ -42,7 +58,8 @@ class StepBuilder : UpdateContext {
     for (const ValueId id : shard.trained) parameters_.push_back(addVariable(id));
     for (const ValueId id : shard.statistics) {
       const auto [source, input, statistic, value] = addVariable(id);
-      builder_.program().updates.push_back({input, castLike(value, statistic).id()});
+      builder_.program().updates.push_back(
+          {input, finiteOr(castLike(value, statistic), statistic).id()});
     }
     return finish(mean(ShardStep::kLoss), {});
   }
@@ -51,21 +68,54 @@ class StepBuilder : UpdateContext {
   using Parameter = DifferentiatedLoss::Parameter;
 
   TrainingStep finish(const SDVariable& loss, const Vars& fetched) {
-    // x - x is 0 if x is finite and NaN if not, and unlike x it cannot overflow when summed.
-    SDVariable residue = elementwise("sub", {loss, loss});
+    Program& program = builder_.program();
+    SDVariable verdict = elementwise("sub", {loss, loss});
     step_.gated = {loss.id()};
-    for (const Parameter& p : parameters_) {
-      residue += totalOf(elementwise("sub", {p.gradient, p.gradient}));
+    for (Parameter& p : parameters_) {
+      if (!isEmpty(p)) verdict += isExact_ ? residueOf(p.gradient) : sizeOfGradient(p.gradient);
       step_.gated.push_back(p.gradient.id());
+      p.gradient = sd_.castTo(p.gradient, isExact_ ? DataType::DOUBLE : stateType(p));
     }
-    Vars outputs = {loss, sd_.eq(residue, 0)};
-    builder_.program().gate = outputs[TrainingStep::kIsFinite].id();
-    outputs.insert(outputs.end(), fetched.begin(), fetched.end());
-
     clipGradients();
+    const size_t statistics = program.updates.size();
     for (const Parameter& parameter : parameters_) update(parameter);
+    if (isExact_) {
+      verdict += firstNotFinite();
+    } else {
+      step_.bounds =
+          UpdateBounds(program, std::span(program.updates).subspan(statistics), sources_);
+    }
+
+    Vars outputs = {loss, verdict <= (isExact_ ? 0 : UpdateBounds::kLargestGradient), verdict};
+    program.gate = outputs[TrainingStep::kIsApplied].id();
+    outputs.insert(outputs.end(), fetched.begin(), fetched.end());
     step_.query = std::move(builder_).finish(outputs);
     return std::move(step_);
+  }
+
+  static bool isEmpty(const Parameter& p) { return p.weight.getShape().size() == 0; }
+
+  /// At least the size of every element, and NaN if one is.
+  SDVariable sizeOfGradient(const SDVariable& gradient) const {
+    const SDVariable sizes = abs(gradient);
+    return sd_.castTo(isShared_ ? sd_.max(sizes) : sd_.sum(sizes), DataType::DOUBLE);
+  }
+
+  SDVariable firstNotFinite() const {
+    SDVariable position = sd_.constant(0.0);
+    for (size_t i = residues_.size(); i > 0; --i) {
+      position = sd_.where(position, numberLike(position, i), sd_.eq(residues_[i - 1], 0));
+    }
+    return position;
+  }
+
+  /// State that exists keeps its dtype.
+  DataType stateType(const Parameter& p) const {
+    for (auto slot = trainer_.slots.lower_bound({p.source, ""});
+         slot != trainer_.slots.end() && slot->first.first == p.source; ++slot) {
+      if (isFloating(slot->second.dataType())) return slot->second.dataType();
+    }
+    return hasTinyEpsilon_ ? DataType::DOUBLE : computeType(p.weight.dataType());
   }
 
   /// The bound of a clip, which is off while its schedule is 0.
@@ -84,14 +134,18 @@ class StepBuilder : UpdateContext {
       p.gradient = sd_.min(sd_.max(p.gradient, -most), most);
     }
     if (config_.clipNorm.isZero()) return;
-    SDVariable squares = sd_.constant(0.0);
+    Vars gradients;
+    Vars bounds;
     for (const Parameter& p : parameters_) {
-      squares += sd_.sum(square(sd_.castTo(p.gradient, DataType::DOUBLE)));
-    }
-    for (Parameter& p : parameters_) {
+      if (isEmpty(p)) continue;
       current_ = &p;
-      const SDVariable most = sd_.castTo(bound("clipNorm", config_.clipNorm), DataType::DOUBLE);
-      p.gradient *= castLike(sd_.min(most / sqrt(squares), sd_.constant(1.0)), p.gradient);
+      gradients.push_back(p.gradient);
+      bounds.push_back(bound("clipNorm", config_.clipNorm));
+    }
+    gradients = NormClipping{isExact_, isShared_}.apply(gradients, bounds);
+    auto next = gradients.begin();
+    for (Parameter& p : parameters_) {
+      if (!isEmpty(p)) p.gradient = *next++;
     }
   }
 
@@ -107,7 +161,17 @@ class StepBuilder : UpdateContext {
     const SharedName& name = builder_.source().value(parameter.source).name;
     const CallScope call(sd_.graph(), std::make_shared<const Call>(
                                           Call{std::string(nameOf(config_.updater)), name}));
-    const SDVariable weight = widened(parameter.weight);
+    const bool isHalf = computeType(parameter.weight.dataType()) != parameter.weight.dataType();
+    const size_t input =
+        isHalf ? addInput({DataType::FLOAT, parameter.weight.getShape()}) : parameter.input;
+    if (isHalf) step_.masters.emplace_back(input, parameter.source);
+    sources_.roles[input] = "";
+    sources_.gradients.push_back(parameter.gradient.id());
+    const SDVariable before = inputAt(input);
+    // An infinite weight, as in a mask, is meant. It stays, and has no part in the update.
+    const SDVariable isFixed = isExact_ ? before.math().isInfinite(before) : SDVariable();
+    const SDVariable weight = castLike(
+        isExact_ ? sd_.where(numberLike(before, 0), before, isFixed) : before, parameter.gradient);
     const auto applies = [&](const auto& regularizer) {
       return !regularizer.coefficient.isZero() && !contains(trainer_.noDecay, parameter.source);
     };
@@ -117,9 +181,22 @@ class StepBuilder : UpdateContext {
     SDVariable change = std::visit(
         [&](const auto& updater) { return updater.step(gradient, *this); }, config_.updater);
     if (applies(config_.weightDecay)) change += decayRate() * weight;
-    const SDVariable next = sd_.castTo(weight - change, parameter.weight.dataType());
-    builder_.program().updates.push_back({parameter.input, next.id()});
+    SDVariable next = castLike(weight - change, before);
+    check("", castLike(next, parameter.weight));
+    if (isExact_) next = sd_.where(before, next, isFixed);
+    builder_.program().updates.push_back({input, next.id()});
+    if (isHalf) {
+      builder_.program().updates.push_back(
+          {parameter.input, castLike(next, parameter.weight).id()});
+    }
     step_.trained.push_back(parameter.source);
+  }
+
+  /// Has an exact step apply only if `value` is finite.
+  void check(std::string_view state, const SDVariable& value) {
+    if (!isExact_) return;
+    step_.stored.emplace_back(current_->source, state);
+    residues_.push_back(residueOf(value));
   }
 
   size_t addInput(const TensorType& type) {
@@ -133,19 +210,38 @@ class StepBuilder : UpdateContext {
     const std::pair key(current_->source, std::string(name));
     const auto [entry, isNew] = slotInputs_.try_emplace(key);
     if (isNew) {
-      const TensorType type{current_->gradient.dataType(), current_->weight.getShape()};
+      const auto known = trainer_.slots.find(key);
+      const TensorType type{
+          known != trainer_.slots.end() ? known->second.dataType() : stateType(*current_),
+          current_->weight.getShape()};
       entry->second = addInput(type);
+      sources_.roles[entry->second] = message("state ", name);
       step_.slots.push_back({entry->second, key, type});
     }
     return entry->second;
   }
 
-  SDVariable state(std::string_view name) override { return inputAt(slotInput(name)); }
+  SDVariable state(std::string_view name) override {
+    SDVariable stored = inputAt(slotInput(name));
+    if (isExact_) {  // A file may hold state that has overflowed, which would never recover.
+      const SDVariable most = numberLike(stored, stored.dataType() == DataType::FLOAT
+                                                     ? std::numeric_limits<float>::max()
+                                                     : std::numeric_limits<double>::max());
+      stored = sd_.min(sd_.max(stored, -most), most);
+    }
+    return castLike(stored, current_->gradient);
+  }
 
   SDVariable setState(std::string_view name, const SDVariable& value) override {
-    SDVariable flushed = elementwise("flushDenormal", {value});
-    builder_.program().updates.push_back({slotInput(name), flushed.id()});
-    return flushed;
+    const size_t input = slotInput(name);
+    const SDVariable flushed = elementwise("flushDenormal", {castLike(value, inputAt(input))});
+    check(name, flushed);
+    builder_.program().updates.push_back({input, flushed.id()});
+    return castLike(flushed, value);
+  }
+
+  SDVariable scaledSquare(const SDVariable& factor, const SDVariable& x) override {
+    return isExact_ ? factor * x * x : factor * square(x);
   }
 
   SDVariable derived(std::string_view name, const Schedule& source, Formula formula) override {
@@ -161,18 +257,24 @@ class StepBuilder : UpdateContext {
     const auto [entry, isNew] = coefficientInputs_.try_emplace({missed, std::string(name)});
     if (isNew) {
       entry->second = addInput({DataType::DOUBLE, {}});
+      sources_.coefficients.push_back(entry->second);
       step_.coefficients.push_back({entry->second, missed, std::move(formula)});
     }
     return sd_.castTo(inputAt(entry->second), current_->gradient.dataType());
   }
 
+  bool isExact_;
+  bool isShared_ = false;  ///< Whether ranks must get the same bits, whatever their threads.
   const TrainerState& trainer_;
   const TrainingConfig& config_;
+  bool hasTinyEpsilon_ = hasTinyEpsilon(config_);
   QueryBuilder builder_;
   SDBase sd_;
   TrainingStep step_;
   std::vector<Parameter> parameters_;
   const Parameter* current_ = nullptr;
+  UpdateBounds::Sources sources_;
+  Vars residues_;  ///< One for each of `step_.stored`.
   std::map<std::pair<ValueId, std::string>, size_t> slotInputs_;
   std::map<std::pair<int64_t, std::string>, size_t> coefficientInputs_;
 };
@@ -208,13 +310,13 @@ ShardStep buildShardStep(const Graph& graph, const TrainerState& trainer, const 
 }
 
 TrainingStep buildUpdateStep(const Graph& graph, const TrainerState& trainer,
-                             const ShardStep& shard) {
-  return StepBuilder(graph, trainer).buildFromSums(shard);
+                             const ShardStep& shard, Care care) {
+  return StepBuilder(graph, trainer, care).buildFromSums(shard);
 }
 
 TrainingStep buildTrainingStep(const Graph& graph, const TrainerState& trainer,
-                               const ValueIds& losses, const ValueIds& fetched) {
-  return StepBuilder(graph, trainer).build(losses, fetched);
+                               const ValueIds& losses, const ValueIds& fetched, Care care) {
+  return StepBuilder(graph, trainer, care).build(losses, fetched);
 }
 
 }  // namespace tapeless

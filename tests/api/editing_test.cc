@@ -1,4 +1,7 @@
+#include <cmath>
+
 #include "tests/support/checks.h"
+#include "tests/support/temporary_folder.h"
 
 namespace tapeless {
 
@@ -74,6 +77,45 @@ TEST_CASE("A conversion of dtypes that fails changes nothing") {
   sd.trainer("t", {.updater = Adam()}).step(feeds);
   CHECK_ERROR(ValueError, sd.convertDataTypes({{x, kWide}, {w, kWide}}), "trainer 't'", "'w'");
   CHECK(w.dataType() == DataType::FLOAT);
+}
+
+TEST_CASE("a weight is given no number that its dtype cannot hold") {
+  const TemporaryFolder folder;
+  const SameDiff sd;
+  const auto [dtype, size] = GENERATE(table<DataType, double>(
+      {{DataType::HALF, 1e5}, {DataType::BFLOAT16, 3.4e38}, {DataType::FLOAT, -1e39}}));
+  const SDVariable w = sd.var("w", dtype, {2});
+  saveArrays(folder.path() / "w.npz", {{"w", NDArray::vectorOf<double>({-INFINITY, size})}});
+  CHECK_ERROR(ValueError, sd.loadWeights(folder.path() / "w.npz"), "'w'", "cannot hold");
+  CHECK(w.getArr() == NDArray::zeros({2}, dtype));
+  saveArrays(folder.path() / "w.npz", {{"w", NDArray::vectorOf<double>({-INFINITY, 2})}});
+  sd.loadWeights(folder.path() / "w.npz");
+  CHECK(w.getArr() == NDArray::vectorOf<double>({-INFINITY, 2}).castTo(dtype));
+
+  const SDVariable wide = sd.var("wide", NDArray::scalarOf(1e39));
+  CHECK_ERROR(ValueError, sd.convertDataTypes({{wide, DataType::FLOAT}}), "'wide'", "float32");
+  CHECK(wide.getArr().item() == 1e39);
+}
+
+TEST_CASE("loadWeights advises a partial load only where most would be set") {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "w.npz";
+  const SameDiff sd;
+  const Dense layer(sd, "fc", 4, 3);
+  const auto refusal = [&](const NamedArrays& arrays) {
+    saveArrays(path, arrays);
+    try {
+      sd.loadWeights(path);
+    } catch (const ValueError& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const std::string misnamed =
+      refusal({{"fc/weight", layer.w.getArr()}, {"fc/b", layer.b.getArr()}});
+  CHECK_ERROR(ValueError, sd.loadWeights(path), "'fc/w'", "12 of the graph's 15", "'fc/weight'");
+  CHECK(misnamed.find("partial") == std::string::npos);
+  CHECK(refusal({{"fc/w", layer.w.getArr()}}).find("partial") != std::string::npos);
 }
 
 }  // namespace tapeless

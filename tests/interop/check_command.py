@@ -1,13 +1,14 @@
 """The command, and the array files of NumPy and the safetensors package."""
 
 import re
+import signal
 import subprocess
 import sys
 import zipfile
 
 import numpy as np
 import safetensors.numpy
-from support import ROOT, Arrays, CommandCase, normal, parse
+from support import BUILD, ROOT, Arrays, CommandCase, normal, parse
 
 TYPES = {"?": "bool", "f2": "float16", "f4": "float", "f8": "double"}
 TYPES |= {code: np.dtype(code).name for code in ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")}
@@ -140,6 +141,28 @@ class Training(CommandCase):
         self.assertLess(after, 0.8 * before)
         self.train("start.tlg", "data.npz", 2)
         self.assertEqual(self.train("end.tlg", "data.npz", 4), at_once)
+
+    def test_a_signal_saves_a_run_that_goes_on_as_an_unbroken_one(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            arguments = ["train", "start.tlg", "-d", "data.npz", "--epochs=9999999", "-o", "cut.tlg"]
+            command = [BUILD / "cli/tapeless", *arguments]
+            with subprocess.Popen(
+                command, cwd=self.folder, stderr=subprocess.PIPE, text=True
+            ) as process:
+                assert process.stderr is not None
+                process.stderr.readline()  # The first epoch is done.
+                process.send_signal(number)
+                epochs = int(re.findall(r"stopped after (\d+) epochs", process.stderr.read())[0])
+            self.assertEqual(process.returncode, 128 + number)
+            unbroken = self.train("start.tlg", "data.npz", epochs + 1)
+            self.assertEqual(self.train("cut.tlg", "data.npz", 1), unbroken)
+
+    def test_an_output_that_cannot_be_written_is_refused_before_training(self) -> None:
+        (self.folder / "kept.tlg").touch(0o444)
+        (self.folder / "folder.tlg").mkdir()
+        train = ["train", "start.tlg", "-d", "data.npz", "--epochs=9999999999", "-o"]
+        self.assert_refused([*train, "kept.tlg"], "read-only")
+        self.assert_refused([*train, "folder.tlg"], "not a regular file")
 
     def test_csv_columns_find_their_inputs(self) -> None:
         expected = self.train("start.tlg", "data.npz", 1)

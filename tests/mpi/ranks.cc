@@ -5,7 +5,9 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include <sys/wait.h>
 #include <tapeless/mpi/mpi_group.h>
+#include <unistd.h>
 
 #include "tests/support/checks.h"
 #include "tests/support/temporary_folder.h"
@@ -162,6 +164,18 @@ TEST_CASE("ranks with different variables are refused", "[together]") {
   const SameDiff sd;
   sd.var("w", NDArray::zeros({1 + ownRank()}));
   CHECK_ERROR(ValueError, sd.distribute(mpiGroup()), "different variables");
+}
+
+TEST_CASE("a rank's child may exit", "[together]") {
+  const SameDiff sd = distributedClassifier();
+  if (ownRank() == 1) {
+    const pid_t child = fork();
+    if (child == 0) std::exit(0);  // NOLINT(concurrency-mt-unsafe): the child has one thread.
+    int status = -1;
+    waitpid(child, &status, 0);
+    CHECK(status == 0);
+  }
+  CHECK(sd.fit(unevenData(), 1, kQuiet).stepLosses.size() == 5);
 }
 
 // These end the job, and CMakeLists.txt checks how.

@@ -98,7 +98,7 @@ TEST_CASE("Store the updaters that no file has yet", "[.][store]") {
   for (const SDVariable& w : sd.trainableVariables()) {
     stored.constant(expectedName(w.name()), w.getArr());
   }
-  stored.save(kStoredFiles / message("trainers-v1-", earlier + 1, ".tlg"));
+  stored.save(kStoredFiles / message("trainers-v2-", earlier + 1, ".tlg"));
   CHECK(updatersNotStored().empty());
 }
 

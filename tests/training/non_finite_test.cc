@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "tapeless/ops/primitive.h"
 #include "tests/support/checks.h"
 
 namespace tapeless {
@@ -15,6 +16,21 @@ struct Diverging {
   SDVariable w = sd.var("w", NDArray::vectorOf({1.0F, 2.0F}));
   SDVariable h = (x * w).rename("h");
   SDVariable mask = sd.constant("mask", NDArray::vectorOf({0.0F, -INFINITY}));
+};
+
+/// A float32 scalar as it is. It reports each run.
+struct Witness {
+  static constexpr std::string_view kName = "witness";
+  std::function<void()> report;
+
+  static TensorType infer(const InferContext& c) { return c.input(0); }
+  Kernel bind(const BindContext& /*c*/) const {
+    return {.run = [*this](const KernelArgs& args) {
+      *args.out<float>() = *args.in<float>(0);
+      report();
+    }};
+  }
+  static void gradient(GradContext& g) { g.set(0, g.dy()); }
 };
 
 }  // namespace
@@ -61,6 +77,32 @@ TEST_CASE_METHOD(Diverging, "the op that is to blame is found inside a loop or a
   const SDVariable chosen =
       sd.ifCond(sd.sum(h) < 0, [&] { return sd.math().sqrt("taken", h); }, [&] { return log(h); });
   CHECK_ERROR(NonFiniteError, step(chosen, {-1, -1}), "sqrt 'taken'");
+}
+
+TEST_CASE("the search for the cause heeds the StopToken") {
+  const SameDiff sd;
+  const StopToken stop;
+  int runs = 0;
+  const Witness witness{[&] {
+    if (++runs == 2) stop.cancel();  // The first is the step's own.
+  }};
+  const SDVariable loss = log(addNode(witness, {sd.var(NDArray::scalarOf(-1.0F))}));
+  CHECK_ERROR(NonFiniteError, sd.trainer("t", {.losses = {loss}}).step({}, {}, stop),
+              "is nan. Check the data");
+  CHECK(runs == 2);
+}
+
+TEST_CASE("a loop that would take very long to follow is blamed as a whole") {
+  const SameDiff sd;
+  constexpr int64_t kSteps = 20000;
+  const SDVariable table = sd.var("table", NDArray::ones({1 << 20}));
+  const auto body = [&](const Vars& carry, const Vars& index) {
+    const SDVariable entry = sd.gather(table, index[0], 0);
+    return ScanResult{{carry[0] + sqrt(entry - 1)}};
+  };
+  const SDVariable loss =
+      sd.scan({sd.zero(DataType::FLOAT, {})}, {sd.zero(DataType::INT64, {kSteps})}, body).carry[0];
+  CHECK_ERROR(NonFiniteError, sd.trainer("t", {.losses = {loss}}).step({}), "a gradient", "scan");
 }
 
 }  // namespace tapeless

@@ -84,4 +84,26 @@ TEST_CASE("the ranks of a user's own group follow one process") {
   CHECK(weights.back() == weights.front());
 }
 
+TEST_CASE("ranks with unequal numbers of threads keep equal bits") {
+  Meeting meeting(2);
+  std::vector<NDArray> weights(2);
+  std::vector<std::jthread> threads(2);
+  const double scale = GENERATE(1.0, 1e200);
+  for (int rank = 0; rank < 2; ++rank) {
+    threads[rank] = std::jthread([&, rank] {
+      const SameDiff sd;
+      const SDVariable w = sd.var("w", normalArray({300000}, 1));
+      (sd.sum(sin(w)) * sd.mean(sd.placeHolder("x", DataType::DOUBLE, {-1}))).markAsLoss();
+      sd.setThreads(1 + rank);
+      sd.distribute(std::make_shared<ThreadRank>(meeting, rank));
+      const Trainer trainer = sd.trainer("t", {.updater = Sgd(100), .clipNorm = 1});
+      for (int i = 0; i < 4; ++i) trainer.step({{"x", NDArray::full({2}, scale)}});
+      weights[rank] = w.getArr();
+    });
+  }
+  threads.clear();
+  CHECK(weights[0] == weights[1]);
+  CHECK(weights[0] != normalArray({300000}, 1));
+}
+
 }  // namespace tapeless

@@ -1,28 +1,8 @@
 #include <cmath>
 
-#include "tests/support/checks.h"
+#include "tests/training/ramp.h"
 
 namespace tapeless {
-namespace {
-
-/// A graph whose loss is the sum of w * slope, so that the fed slope is the gradient.
-struct Ramp {
-  explicit Ramp(const NDArray& start)
-      : w(sd.var("w", start)), slope(sd.placeHolder("slope", start.dataType(), start.shape())) {
-    sd.sum("loss", w * slope).markAsLoss();
-  }
-
-  NDArray after(const TrainingConfig& config, const NDArray& gradient) const {
-    sd.trainer("t", config).step({{slope, gradient}});
-    return w.getArr();
-  }
-
-  SameDiff sd = eachWayToRun();
-  SDVariable w;
-  SDVariable slope;
-};
-
-}  // namespace
 
 TEST_CASE("clipping and the regularisers change the step as documented") {
   const Ramp ramp(NDArray::vectorOf({2.0, -4.0}));
@@ -127,6 +107,46 @@ TEST_CASE("a bad training config is refused with its cause") {
   CHECK_ERROR(ValueError, sd.setTrainingConfig({.variables = {x}}), "'x'", "placeholder");
   CHECK_ERROR(ValueError, sd.trainer("default"), "setTrainingConfig");
   CHECK_ERROR(ValueError, sd.trainer("t", {.losses = {x}}).step({}), "nothing to train");
+}
+
+TEST_CASE("a list of variables or losses that comes out empty does not mean all") {
+  const SameDiff sd;
+  sd.var("body/w", NDArray::scalarOf(1.0)).markAsLoss();
+  const Vars none = sd.getVariablesInScope("Body");
+  CHECK_ERROR(ValueError, sd.trainer("t", {.variables = none}), "`variables`", "empty");
+  CHECK_ERROR(ValueError, sd.trainer("t", {.losses = none}), "`losses`", "empty");
+  CHECK_ERROR(ValueError, sd.minimize({}, {}, none), "minimize", "empty");
+  sd.trainer("t", {.updater = Sgd(1), .variables = {}, .noDecay = none}).step({});
+  CHECK(reloaded(sd).trainer("t").step({}).loss == 0);
+}
+
+TEST_CASE("a skipped step does not make the next draw the same numbers") {
+  const SameDiff sd;
+  const SDVariable w = sd.var("w", NDArray::scalarOf(0.0F));
+  (w * log(sd.random().uniform(-1, 3, DataType::FLOAT, {}))).markAsLoss();
+  const Trainer trainer = sd.trainer("t", {.skipNonFinite = true});
+  for (int i = 0; i < 2000; ++i) trainer.step({});
+  CHECK(std::abs(trainer.stepCount() - 1500) < 80);  // Four deviations.
+}
+
+TEST_CASE("a batchNormLayer without weights trains until its statistics are frozen") {
+  const SameDiff sd = eachWayToRun();
+  const DataType dtype = GENERATE(DataType::DOUBLE, DataType::HALF);
+  const SDVariable x = sd.constant(NDArray::of<double>({{-1000}, {3000}}).castTo(dtype));
+  const SDVariable y =
+      sd.nn().batchNormLayer("bn", x, sd.one(dtype, {1}), sd.zero(dtype, {1}), 1, 0.999);
+  const SDVariable w = sd.var("w", dtype, {});
+  const Trainer trainer =
+      sd.trainer("t", {.losses = {sd.sum(y * w)}, .variables = GENERATE(Names(), Names{"w"})});
+  for (int i = 0; i < 199; ++i) trainer.step({});
+  CHECK_CLOSE(trainer.step({}, {y}).values.at(y), NDArray::of<double>({{-1}, {1}}).castTo(dtype),
+              1e-9);
+  const double left = std::pow(0.999, 200);
+  const auto statistic = [&](const char* name) { return sd.getArrForVarName(name).item(); };
+  CHECK(std::abs(statistic("bn/running_mean") / (1000 * (1 - left)) - 1) < 1e-4);
+  CHECK(std::abs(statistic("bn/running_variance") / (left + 8e6 * (1 - left)) - 1) < 1e-4);
+  sd.convertToConstants({"bn/running_mean", "bn/running_variance"});
+  CHECK(trainer.step({}, {y}).values.at(y) == y.eval());
 }
 
 }  // namespace tapeless

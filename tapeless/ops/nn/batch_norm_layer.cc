@@ -4,6 +4,7 @@
 #include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/nn/normalization.h"
+#include "tapeless/ops/query.h"
 #include "tapeless/ops/random/keys.h"
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/toolkit.h"
@@ -13,16 +14,22 @@ namespace {
 
 using V = const SDVariable&;
 
-/// (x, variable, next) is x. See `OpTraits::Kind::Track`.
+/// (x, variable, next, settled) is x. See `OpTraits::Kind::Track`. `settled` is where many steps on
+/// this batch would lead; files of version 1 lack it.
 struct Track {
   static constexpr std::string_view kName = "track";
-  static constexpr size_t kInputs = 3;
 
   static OpTraits traits() { return {OpTraits::Kind::Track}; }
   static TensorType infer(const InferContext& c) {
-    c.requireSameType(1, 2);
-    if (c.shape(2).isCompatibleWith(c.shape(1))) return c.input(0);
-    throw ShapeError(c.describe(1), " cannot become ", c.describe(2));
+    if (c.inputCount() != 3 && c.inputCount() != 4) {
+      throw ValueError("it takes 3 or 4 inputs, not ", c.inputCount());
+    }
+    for (size_t i = 2; i < c.inputCount(); ++i) {
+      c.requireSameType(1, i);
+      if (c.shape(i).isCompatibleWith(c.shape(1))) continue;
+      throw ShapeError(c.describe(1), " cannot become ", c.describe(i));
+    }
+    return c.input(0);
   }
   static Rewrite::Result decompose(const Rewrite& r) { return r.input(0); }
   static void gradient(GradContext& g) { g.set(0, g.dy()); }
@@ -30,8 +37,9 @@ struct Track {
 
 /// Has `statistic` follow `sample`, except where that is not finite, as that of an empty batch.
 SDVariable tracking(V y, V statistic, V sample, double decay) {
-  const SDVariable next = decay * statistic + (1 - decay) * reshapeLike(sample, statistic);
-  return addNode(Track{}, {y, statistic, y.sd().where(next, statistic, y.math().isFinite(next))});
+  const SDVariable own = reshapeLike(sample, statistic);
+  return addNode(Track{}, {y, statistic, finiteOr(decay * statistic + (1 - decay) * own, statistic),
+                           decay == 1 ? statistic : finiteOr(own, statistic)});
 }
 
 /// It is FLOAT for the half types, which would round small changes away and overflow early.

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "tapeless/core/random.h"
+#include "tapeless/training/data/data_pass.h"
 
 namespace tapeless {
 namespace {
@@ -29,7 +30,13 @@ NDArray takeRows(const NDArray& array, std::span<const int64_t> rows) {
 }  // namespace
 
 void DataSetIterator::skip(int64_t batches) {
-  while (batches > 0 && next()) --batches;
+  skipped_.asked += batches;
+  for (; batches > 0; --batches) {
+    const std::optional<Feeds> batch = next();
+    if (!batch) return;
+    ++skipped_.read;
+    skipped_.digest = digestOf(*batch, skipped_.digest);
+  }
 }
 
 int64_t exampleCount(const Feeds& batch) {
@@ -67,6 +74,7 @@ ArrayDataSet::ArrayDataSet(const Feeds& arrays, const BatchOptions& options)
 }
 
 void ArrayDataSet::order(int64_t epoch) {
+  ++restarts_;
   position_ = 0;
   std::iota(rows_.begin(), rows_.end(), 0);
   // Not std::shuffle, whose order differs between standard libraries.
@@ -80,19 +88,13 @@ void ArrayDataSet::reset(int64_t epoch) { order(epoch); }
 
 std::optional<Feeds> ArrayDataSet::next() {
   const int64_t count = std::min(options_.batch, std::ssize(rows_) - position_);
-  if (count == 0 || (options_.dropLast && count < options_.batch)) return std::nullopt;
+  if (count <= 0 || (options_.dropLast && count < options_.batch)) return std::nullopt;
   std::vector<Feeds::Feed> batch;
   for (const auto& [placeholder, array] : arrays_) {
     batch.push_back({placeholder, takeRows(array, std::span(rows_).subspan(position_, count))});
   }
   position_ += count;
   return Feeds(std::move(batch));
-}
-
-void ArrayDataSet::skip(int64_t batches) {
-  const int64_t left = std::ssize(rows_) - position_;
-  position_ +=
-      batches > left / options_.batch ? left : std::max<int64_t>(batches, 0) * options_.batch;
 }
 
 std::optional<int64_t> ArrayDataSet::batchCount() const {

@@ -18,10 +18,25 @@ class DataSetIterator {
   virtual void reset(int64_t epoch) = 0;
   /// The next batch, or none at the end of the epoch.
   virtual std::optional<Feeds> next() = 0;
-  /// Passes over so many batches, to resume within an epoch. Override it if they are dear to read.
+  /// Passes over so many batches, to resume within an epoch. Override it if they are dear to read;
+  /// `fit` then knows the data of a checkpoint only by its first batch and its `batchCount`.
   virtual void skip(int64_t batches);
   /// The batches in an epoch, if that is known. Progress reports use it.
   virtual std::optional<int64_t> batchCount() const { return std::nullopt; }
+
+ private:
+  friend class ArrayDataSet;
+  friend class DataPass;
+
+  /// What `skip` has been asked for and has read, which a `DataPass` sets up and looks at.
+  struct Skipped {
+    int64_t asked = 0;
+    int64_t read = 0;
+    int64_t digest = 0;
+  };
+
+  Skipped skipped_;
+  uint64_t restarts_ = 0;
 };
 
 /// The rows of the first array that has any axis; 1 if none has.
@@ -42,7 +57,6 @@ class ArrayDataSet : public DataSetIterator {
 
   void reset(int64_t epoch) override;
   std::optional<Feeds> next() override;
-  void skip(int64_t batches) override;
   std::optional<int64_t> batchCount() const override;
 
  private:

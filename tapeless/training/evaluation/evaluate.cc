@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "tapeless/training/data/data_pass.h"
 #include "tapeless/training/training_host.h"
 
 namespace tapeless {
@@ -33,13 +34,13 @@ void runBatches(Graph& graph, DataSetIterator& data, const ValueIds& outputs, co
   const TrainingHost& host = TrainingHost::of(graph);
   const Distribution& ranks = host.distribution;
   const bool takesTurns = ranks.options.splitBatches;
-  data.reset(0);
+  DataPass pass(data, 0);
   int64_t othersBatches = ranks.rank();
   bool hasEnded = false;
   for (bool anyGoesOn = true; anyGoesOn;) {
     std::optional<Feeds> batch;
-    for (; takesTurns && othersBatches > 0 && !hasEnded; --othersBatches) hasEnded = !data.next();
-    if (!hasEnded) batch = data.next();
+    for (; takesTurns && othersBatches > 0 && !hasEnded; --othersBatches) hasEnded = !pass.next();
+    if (!hasEnded) batch = pass.next();
     hasEnded = !batch;
     othersBatches = ranks.size() - 1;
 

@@ -8,9 +8,14 @@
 #include <absl/strings/strip.h>
 
 #include "tapeless/core/stop_token.h"
+#include "tapeless/serialization/atomic_file.h"
+#include "tapeless/training/listeners/best_weights.h"
+#include "tapeless/training/training_host.h"
 
 namespace tapeless {
 namespace {
+
+constexpr std::string_view kBestName = "best.tlg";
 
 std::string checkpointName(uint64_t number) {
   return absl::StrFormat("checkpoint-%06d.tlg", number);
@@ -58,29 +63,45 @@ void CheckpointListener::fitStart(const FitProgress& /*progress*/) {
   std::error_code failure;
   std::filesystem::create_directories(folder_, failure);
   if (failure) throw FileError("cannot make '", folder_.string(), "': ", failure.message());
+  requireWritable(folder_ / kBestName);
   lastSave_ = steadySeconds();
+  isDue_ = false;
+  savedBestEpoch_.reset();
 }
 
 void CheckpointListener::iterationDone(const FitProgress& progress, const StepResult& step) {
   const int64_t steps = options_.everySteps;
   if ((steps > 0 && step.applied && progress.trainer.stepCount() % steps == 0) ||
       (options_.everySeconds > 0 && steadySeconds() - lastSave_ >= options_.everySeconds)) {
-    save(progress.trainer);
+    isDue_ = true;
   }
 }
 
 Listener::Response CheckpointListener::epochEnd(const FitProgress& progress) {
   const int64_t epochs = options_.everyEpochs;
-  if (epochs > 0 && progress.trainer.epochCount() % epochs == 0) save(progress.trainer);
+  if (epochs > 0 && progress.trainer.epochCount() % epochs == 0) isDue_ = true;
   return Response::Continue;
 }
 
-void CheckpointListener::save(const Trainer& trainer) {
+void CheckpointListener::saveBest(const Trainer& trainer) {
+  const std::optional<BestWeights> best = findBestWeights(trainer);
+  if (!best || best->epoch == savedBestEpoch_) return;
+  GraphFile content = TrainingHost::of(trainer.graph()).toFile(trainer.graph(), false);
+  content.weights = best->weights;
+  writeGraphFile(content, folder_ / kBestName);
+  savedBestEpoch_ = best->epoch;
+}
+
+void CheckpointListener::resumePoint(const FitProgress& progress) {
+  if (!std::exchange(isDue_, false)) return;
+  const Trainer& trainer = progress.trainer;
+  saveBest(trainer);
   auto older = checkpointsIn(folder_);
   trainer.save(folder_ / checkpointName(older.empty() ? 1 : older.rbegin()->first + 1));
   while (options_.keepLast > 0 && std::ssize(older) >= options_.keepLast) {
     std::error_code ignored;  // A file that stays does no harm.
-    std::filesystem::remove(older.extract(older.begin()).mapped(), ignored);
+    const std::filesystem::path path = older.extract(older.begin()).mapped();
+    if (!isWriteProtected(path)) std::filesystem::remove(path, ignored);
   }
   lastSave_ = steadySeconds();
 }

@@ -17,7 +17,8 @@ struct CheckpointOptions {
 };
 
 /// Saves the graph as "checkpoint-000001.tlg" and so on, counting on from those in the folder. A
-/// graph that is loaded from one goes on, in `fit`, with the very next batch.
+/// graph that is loaded from one goes on, in `fit`, with the very next batch and with its
+/// listeners' state. The best weights of an `EarlyStoppingListener` also go to "best.tlg".
 class CheckpointListener : public Listener {
  public:
   explicit CheckpointListener(std::filesystem::path folder, const CheckpointOptions& options = {});
@@ -26,17 +27,22 @@ class CheckpointListener : public Listener {
   static std::optional<std::filesystem::path> lastCheckpoint(const std::filesystem::path& folder);
 
   bool writesOutput() const override { return true; }
-  /// Makes the folder if it is missing.
+  /// Makes the folder if it is missing. Throws FileError if it cannot be written to.
   void fitStart(const FitProgress& progress) override;
   void iterationDone(const FitProgress& progress, const StepResult& step) override;
   Response epochEnd(const FitProgress& progress) override;
+  void resumePoint(const FitProgress& progress) override;
+  void fitEnd(const FitProgress& progress) override { saveBest(progress.trainer); }
+  void fitFailed(const FitProgress& progress) override { resumePoint(progress); }
 
  private:
-  void save(const Trainer& trainer);
+  void saveBest(const Trainer& trainer);
 
   std::filesystem::path folder_;
   CheckpointOptions options_;
   double lastSave_ = 0;  ///< In seconds.
+  bool isDue_ = false;
+  std::optional<int64_t> savedBestEpoch_;
 };
 
 }  // namespace tapeless

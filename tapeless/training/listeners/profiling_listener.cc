@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "tapeless/serialization/atomic_file.h"
+
 namespace tapeless {
 
 ProfilingListener::ProfilingListener(std::filesystem::path trace, const ProfilingOptions& options)
@@ -13,6 +15,7 @@ ProfilingListener::ProfilingListener(std::filesystem::path trace, const Profilin
 }
 
 void ProfilingListener::fitStart(const FitProgress& /*progress*/) {
+  if (!trace_.empty()) requireWritable(trace_);
   *profile_ = Profile();
   started_ = 0;
   isFinished_ = false;

@@ -20,6 +20,10 @@ class ProfilingListener : public Listener {
   /// Writes a Chrome trace to `trace` as soon as they are done, unless that is empty.
   explicit ProfilingListener(std::filesystem::path trace = {},
                              const ProfilingOptions& options = {});
+  /// There is no moving, so that one which was moved from still has a profile.
+  ProfilingListener(const ProfilingListener&) = default;
+  ProfilingListener& operator=(const ProfilingListener&) = default;
+  ~ProfilingListener() override = default;
 
   const Profile& profile() const { return *profile_; }
 

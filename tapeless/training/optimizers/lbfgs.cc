@@ -25,6 +25,20 @@ void addScaled(Vector& target, double scale, const Vector& source) {
   for (size_t i = 0; i < target.size(); ++i) target[i] += scale * source[i];
 }
 
+/// The 2-norm, whose squares neither overflow nor underflow.
+double lengthOf(Vector v) {
+  double peak = 0;
+  for (const double element : v) peak = std::max(peak, std::abs(element));
+  if (peak == 0) return 0;
+  for (double& element : v) element /= peak;
+  return peak * std::sqrt(dot(v, v));
+}
+
+void shortenToUnit(Vector& v) {
+  const double length = std::max(lengthOf(v), 1.0);
+  for (double& element : v) element /= length;
+}
+
 /// The objective at some distance along a direction.
 struct Probe {
   double step = 0;
@@ -60,7 +74,8 @@ class Curvature {
       weights[i] = dot(pairs_[i].step, direction) / pairs_[i].product;
       addScaled(direction, -weights[i], pairs_[i].change);
     }
-    const double scale = pairs_.back().product / dot(pairs_.back().change, pairs_.back().change);
+    const double change = lengthOf(pairs_.back().change);
+    const double scale = pairs_.back().product / change / change;
     for (double& element : direction) element *= scale;
     for (size_t i = 0; i < pairs_.size(); ++i) {
       addScaled(direction, weights[i] - dot(pairs_[i].change, direction) / pairs_[i].product,
@@ -143,18 +158,19 @@ MinimizeResult minimizeWithLbfgs(const Objective& objective, Vector& x, const Lb
       result.reason = MinimizeResult::Reason::MaxIterations;
       break;
     }
-    const Vector direction = curvature.downhill(current.gradient);
+    Vector direction = curvature.downhill(current.gradient);
+    if (curvature.empty()) shortenToUnit(direction);
     current.step = 0;
     current.slope = dot(current.gradient, direction);
-    const double firstStep = curvature.empty() ? std::min(1.0, 1 / std::sqrt(-current.slope)) : 1;
     std::optional<Probe> next;
     if (current.slope < 0) {
-      next = searchLine(current, firstStep,
-                        [&](double step) { return probeAt(current.x, direction, step); });
+      next =
+          searchLine(current, 1, [&](double step) { return probeAt(current.x, direction, step); });
     }
     if (next) {
       curvature.add(current, *next);
       current = *std::move(next);
+      x = current.x;
       ++result.iterations;
     } else if (curvature.empty()) {
       result.reason = MinimizeResult::Reason::NoProgress;
@@ -163,7 +179,6 @@ MinimizeResult minimizeWithLbfgs(const Objective& objective, Vector& x, const Lb
       curvature.clear();
     }
   }
-  x = current.x;
   result.loss = current.loss;
   return result;
 }

@@ -32,7 +32,7 @@ using Objective =
     std::function<double(const std::vector<double>& x, std::vector<double>& gradient)>;
 
 /// Moves `x` downhill. A point where the objective is not finite counts as too far; if `x` itself
-/// is one, it throws NonFiniteError.
+/// is one, it throws NonFiniteError. If the objective throws, `x` is the last point reached.
 MinimizeResult minimizeWithLbfgs(const Objective& objective, std::vector<double>& x,
                                  const Lbfgs& options);
 

@@ -7,9 +7,9 @@
 namespace tapeless {
 
 /// Minimises the marked losses over `variables`, or over all that they depend on if there are none.
-/// It runs in training mode, with the same random numbers throughout. The graph's weights change
-/// only at the end, and so not at all if it throws.
-MinimizeResult minimizeLosses(const Graph& graph, const Feeds& feeds, const Lbfgs& options,
+/// It runs in training mode, with the same random numbers throughout. If it is stopped, or
+/// fails on the way, the graph keeps the lowest point that it has reached.
+MinimizeResult minimizeLosses(Graph& graph, const Feeds& feeds, const Lbfgs& options,
                               const ValueIds& variables, const ExecutionOptions& execution,
                               const StopToken* stop);
 

@@ -16,6 +16,10 @@ enum class ScheduleType : uint8_t { ITERATION, EPOCH };
 class Schedule {
  public:
   Schedule(double value = 0) : numbers_{value} {}
+  /// There is no moving, so that one which was moved from keeps its values.
+  Schedule(const Schedule&) = default;
+  Schedule& operator=(const Schedule&) = default;
+  ~Schedule() = default;
 
   double valueAt(int64_t iteration, int64_t epoch) const {
     return isFixed() ? numbers_[0] : compute(iteration, epoch);

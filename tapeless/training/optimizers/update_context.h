@@ -35,6 +35,9 @@ class UpdateContext {
   /// The same, but a constant if `source`, which is all that it depends on, is fixed.
   virtual SDVariable derived(std::string_view name, const Schedule& source, Formula formula) = 0;
 
+  /// factor * x * x, for a scalar `factor`. It overflows only if the result does.
+  virtual SDVariable scaledSquare(const SDVariable& factor, const SDVariable& x) = 0;
+
   /// The value of `schedule` on each step.
   SDVariable number(std::string_view name, const Schedule& schedule) {
     return derived(name, schedule, [schedule](const StepTime& at) { return at(schedule); });

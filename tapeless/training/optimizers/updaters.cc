@@ -21,17 +21,29 @@ Updater findUpdater(std::string_view name) {
   }
 }
 
-/// decay * state + (1 - decay) * sample, which the caller stores.
-SDVariable blended(UpdateContext& c, std::string_view state, const Schedule& decay,
-                   const SDVariable& sample) {
-  const auto rest = [decay](const StepTime& at) { return 1 - at(decay); };
-  return c.number(message(state, " decay"), decay) * c.state(state) +
-         c.derived(message(state, " gain"), decay, rest) * sample;
+SDVariable decayed(UpdateContext& c, std::string_view state, const Schedule& decay) {
+  return c.number(message(state, " decay"), decay) * c.state(state);
+}
+
+SDVariable gain(UpdateContext& c, std::string_view state, const Schedule& decay) {
+  return c.derived(message(state, " gain"), decay,
+                   [decay](const StepTime& at) { return 1 - at(decay); });
 }
 
 SDVariable movingAverage(UpdateContext& c, std::string_view state, const Schedule& decay,
                          const SDVariable& sample) {
-  return c.setState(state, blended(c, state, decay, sample));
+  return c.setState(state, decayed(c, state, decay) + gain(c, state, decay) * sample);
+}
+
+/// decay * state + (1 - decay) * x * x, which the caller stores.
+SDVariable blendedSquare(UpdateContext& c, std::string_view state, const Schedule& decay,
+                         const SDVariable& x) {
+  return decayed(c, state, decay) + c.scaledSquare(gain(c, state, decay), x);
+}
+
+SDVariable movingSquare(UpdateContext& c, std::string_view state, const Schedule& decay,
+                        const SDVariable& x) {
+  return c.setState(state, blendedSquare(c, state, decay, x));
 }
 
 SDVariable velocity(UpdateContext& c, const Schedule& momentum, const SDVariable& gradient) {
@@ -129,7 +141,7 @@ std::vector<Setting> RmsProp::settings() {
 }
 
 SDVariable RmsProp::step(const SDVariable& gradient, UpdateContext& c) const {
-  const SDVariable s = movingAverage(c, "s", rmsDecay, square(gradient));
+  const SDVariable s = movingSquare(c, "s", rmsDecay, gradient);
   return c.number("rate", learningRate) * gradient / (sqrt(s) + c.number("epsilon", epsilon));
 }
 
@@ -140,9 +152,9 @@ std::vector<Setting> AdaDelta::settings() {
 
 SDVariable AdaDelta::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable floor = c.number("epsilon", epsilon);
-  const SDVariable s = movingAverage(c, "s", rho, square(gradient));
+  const SDVariable s = movingSquare(c, "s", rho, gradient);
   const SDVariable delta = gradient * sqrt(c.state("u") + floor) / sqrt(s + floor);
-  movingAverage(c, "u", rho, square(delta));
+  movingSquare(c, "u", rho, delta);
   return c.number("rate", learningRate) * delta;
 }
 
@@ -157,14 +169,14 @@ std::vector<Setting> MomentUpdater::settings() {
 
 SDVariable Adam::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable m = movingAverage(c, "m", beta1, gradient);
-  return adamStep(*this, m, movingAverage(c, "v", beta2, square(gradient)), c);
+  return adamStep(*this, m, movingSquare(c, "v", beta2, gradient), c);
 }
 
 SDVariable AdaMax::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable m = movingAverage(c, "m", beta1, gradient);
-  const SDVariable decayed = c.number("beta2", beta2) * c.state("u");
+  const SDVariable faded = c.number("beta2", beta2) * c.state("u");
   const SDVariable u =
-      c.setState("u", gradient.sd().max(decayed, abs(gradient) + c.number("epsilon", epsilon)));
+      c.setState("u", gradient.sd().max(faded, abs(gradient) + c.number("epsilon", epsilon)));
   const SDVariable rate = c.coefficient(
       "rate", [*this](const StepTime& at) { return at(learningRate) / reached(beta1, at); });
   return rate * m / u;
@@ -172,7 +184,7 @@ SDVariable AdaMax::step(const SDVariable& gradient, UpdateContext& c) const {
 
 SDVariable Nadam::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable m = movingAverage(c, "m", beta1, gradient);
-  const SDVariable v = movingAverage(c, "v", beta2, square(gradient));
+  const SDVariable v = movingSquare(c, "v", beta2, gradient);
   const SDVariable present = c.coefficient("present", [*this](const StepTime& at) {
     return correctedRate(*this, at) * (1 - nadamMomentum(at(beta1), at.step)) /
            nadamReached(at(beta1), at.step);
@@ -186,13 +198,13 @@ SDVariable Nadam::step(const SDVariable& gradient, UpdateContext& c) const {
 
 SDVariable AMSGrad::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable m = movingAverage(c, "m", beta1, gradient);
-  const SDVariable v = movingAverage(c, "v", beta2, square(gradient));
+  const SDVariable v = movingSquare(c, "v", beta2, gradient);
   return adamStep(*this, m, c.setState("peak", v.sd().max(c.state("peak"), v)), c);
 }
 
 SDVariable AdaBelief::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable m = movingAverage(c, "m", beta1, gradient);
-  const SDVariable v = blended(c, "v", beta2, square(gradient - m)) + c.number("epsilon", epsilon);
+  const SDVariable v = blendedSquare(c, "v", beta2, gradient - m) + c.number("epsilon", epsilon);
   return adamStep(*this, m, c.setState("v", v), c);
 }
 
