@@ -144,8 +144,16 @@ class Training(CommandCase):
 
     def test_a_signal_saves_a_run_that_goes_on_as_an_unbroken_one(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
-            arguments = ["train", "start.tlg", "-d", "data.npz", "--epochs=9999999", "-o", "cut.tlg"]
-            command = [BUILD / "cli/tapeless", *arguments]
+            arguments = [
+                "train",
+                "start.tlg",
+                "-d",
+                "data.npz",
+                "--epochs=9999999",
+                "-o",
+                "cut.tlg",
+            ]
+            command = [str(BUILD / "cli/tapeless"), *arguments]
             with subprocess.Popen(
                 command, cwd=self.folder, stderr=subprocess.PIPE, text=True
             ) as process:

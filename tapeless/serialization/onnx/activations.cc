@@ -60,7 +60,7 @@ SDVariable geluOf(N n, V x) {
 }
 
 /// Input 1 times `gate`, which is the activation of input 0.
-SDVariable gated(N n, V gate) {
+SDVariable timesValue(N n, V gate) {
   requireSameType(n[0], n[1]);
   return castLike(gate * widened(requireShapeOf(n[1], n[0])), n[0]);
 }
@@ -68,7 +68,7 @@ SDVariable gated(N n, V gate) {
 SDVariable swiGlu(N n) {
   Activation swish("Swish");
   swish.alpha = n.real("alpha", swish.alpha);
-  return gated(n, swish(widened(n[0])));
+  return timesValue(n, swish(widened(n[0])));
 }
 
 SDVariable shrink(N n) {
@@ -94,7 +94,7 @@ Lowerings activationLowerings() {
   static constexpr auto kTable = std::to_array<Lowering>({
       {"Celu", activation},
       {"Elu", activation},
-      {"GeGLU", [](N n) { return gated(n, geluOf(n, widened(n[0]))); }},
+      {"GeGLU", [](N n) { return timesValue(n, geluOf(n, widened(n[0]))); }},
       {"Gelu", [](N n) { return geluOf(n, n[0]); }},
       {"HardSigmoid", activation},
       {"HardSwish", activation},
