@@ -77,13 +77,12 @@ class StepBuilder : UpdateContext {
       p.gradient = sd_.castTo(p.gradient, isExact_ ? DataType::DOUBLE : stateType(p));
     }
     clipGradients();
-    const size_t statistics = program.updates.size();
     for (const Parameter& parameter : parameters_) update(parameter);
     if (isExact_) {
       verdict += firstNotFinite();
     } else {
-      step_.bounds =
-          UpdateBounds(program, std::span(program.updates).subspan(statistics), sources_);
+      step_.bounds = UpdateBounds(program, bounded_, sources_);
+      if (!residues_.empty()) verdict += firstNotFinite() * (2 * UpdateBounds::kLargestGradient);
     }
 
     Vars outputs = {loss, verdict <= (isExact_ ? 0 : UpdateBounds::kLargestGradient), verdict};
@@ -182,19 +181,22 @@ class StepBuilder : UpdateContext {
         [&](const auto& updater) { return updater.step(gradient, *this); }, config_.updater);
     if (applies(config_.weightDecay)) change += decayRate() * weight;
     SDVariable next = castLike(weight - change, before);
-    check("", castLike(next, parameter.weight));
+    // No bound on a step is tight enough for the range of float16.
+    const bool isChecked = isExact_ || parameter.weight.dataType() == DataType::HALF;
+    if (isChecked) check("", castLike(next, parameter.weight));
     if (isExact_) next = sd_.where(before, next, isFixed);
-    builder_.program().updates.push_back({input, next.id()});
-    if (isHalf) {
-      builder_.program().updates.push_back(
-          {parameter.input, castLike(next, parameter.weight).id()});
-    }
+    store(input, next, !isExact_);
+    if (isHalf) store(parameter.input, castLike(next, parameter.weight), !isChecked);
     step_.trained.push_back(parameter.source);
   }
 
-  /// Has an exact step apply only if `value` is finite.
+  void store(size_t input, const SDVariable& value, bool needsBound) {
+    builder_.program().updates.push_back({input, value.id()});
+    if (needsBound) bounded_.push_back({input, value.id()});
+  }
+
+  /// Has the step apply only if `value` is finite, which costs its update a copy.
   void check(std::string_view state, const SDVariable& value) {
-    if (!isExact_) return;
     step_.stored.emplace_back(current_->source, state);
     residues_.push_back(residueOf(value));
   }
@@ -235,8 +237,8 @@ class StepBuilder : UpdateContext {
   SDVariable setState(std::string_view name, const SDVariable& value) override {
     const size_t input = slotInput(name);
     const SDVariable flushed = elementwise("flushDenormal", {castLike(value, inputAt(input))});
-    check(name, flushed);
-    builder_.program().updates.push_back({input, flushed.id()});
+    if (isExact_) check(name, flushed);
+    store(input, flushed, !isExact_);
     return castLike(flushed, value);
   }
 
@@ -274,6 +276,7 @@ class StepBuilder : UpdateContext {
   std::vector<Parameter> parameters_;
   const Parameter* current_ = nullptr;
   UpdateBounds::Sources sources_;
+  std::vector<Program::Update> bounded_;
   Vars residues_;  ///< One for each of `step_.stored`.
   std::map<std::pair<ValueId, std::string>, size_t> slotInputs_;
   std::map<std::pair<int64_t, std::string>, size_t> coefficientInputs_;

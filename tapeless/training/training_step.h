@@ -46,7 +46,7 @@ struct TrainingStep {
   std::vector<Slot> slots;
   std::vector<std::pair<size_t, ValueId>> masters;  ///< Inputs that take a variable's master copy.
   UpdateBounds bounds;                              ///< Of a quick step.
-  /// Of an exact step: variables, each with the name of its state or with none for itself.
+  /// What is checked: variables, each with the name of its state or with none for itself.
   std::vector<std::pair<ValueId, std::string>> stored;
 };
 

@@ -143,6 +143,8 @@ class Training(CommandCase):
         self.assertEqual(self.train("end.tlg", "data.npz", 4), at_once)
 
     def test_a_signal_saves_a_run_that_goes_on_as_an_unbroken_one(self) -> None:
+        status = self.tapeless("train", "start.tlg", "-d", "data.npz", "--epochs=0", "-o", "x.tlg")
+        before = int(re.findall(r"epochs (\d+)", status)[0])
         for number in (signal.SIGINT, signal.SIGTERM):
             arguments = [
                 "train",
@@ -162,7 +164,7 @@ class Training(CommandCase):
                 process.send_signal(number)
                 epochs = int(re.findall(r"stopped after (\d+) epochs", process.stderr.read())[0])
             self.assertEqual(process.returncode, 128 + number)
-            unbroken = self.train("start.tlg", "data.npz", epochs + 1)
+            unbroken = self.train("start.tlg", "data.npz", epochs - before + 1)
             self.assertEqual(self.train("cut.tlg", "data.npz", 1), unbroken)
 
     def test_an_output_that_cannot_be_written_is_refused_before_training(self) -> None:
