@@ -55,8 +55,9 @@ TEST_CASE("what attention hides has no effect on its result or on any derivative
   const SDVariable mask =
       sd.math().logicalAnd(queries.neq(9), sd.range(0, 37, 1, DataType::INT64).neq(5));
   const AttentionOptions options{.mask = mask, .causal = causal};
-  for (int i = 0; i < (hasHeads ? 4 : 0); ++i)
+  for (int i = 0; i < (hasHeads ? 4 : 0); ++i) {
     leaves.push_back(sd.var(normalArray({4, 4}, 4 + i) / 2));
+  }
   const SDVariable y =
       hasHeads ? sd.nn().multiHeadDotProductAttention(leaves[0], leaves[1], leaves[2], leaves[3],
                                                       leaves[4], leaves[5], leaves[6], 2, options)
@@ -90,8 +91,9 @@ TEST_CASE("a NaN in causal attention reaches the queries that see it, and only t
   const SDVariable dq = sd.gradients(y, {qkv[0]})[0];
   for (const SDVariable& x : {y, dq, sd.gradients(dq, {qkv[0]})[0]}) {
     CHECK(isFinite(times(x, 0, 35).eval()));
-    if (std::isnan(odd))
+    if (std::isnan(odd)) {
       CHECK_FALSE(sd.any(sd.math().isFinite(times(x, 35, 40))).eval().item<bool>());
+    }
   }
 }
 

@@ -51,8 +51,9 @@ std::vector<Batch> possibleBatches(const Case& source) {
     for (size_t known = batches.size(); known-- > 0;) {
       Batch joined = batches[known];
       const auto [input, axis] = *joined.begin();
-      if (sizeOf(input, axis) == sizeOf(i, 0) && joined.emplace(i, 0).second)
+      if (sizeOf(input, axis) == sizeOf(i, 0) && joined.emplace(i, 0).second) {
         batches.push_back(joined);
+      }
     }
     batches.push_back({{i, 0}});
   }
@@ -196,8 +197,9 @@ TEST_CASE("Every builder and its gradient take an empty batch", "[ops][empty]") 
           if (!empty) continue;
           ++tried;
           std::string inputs;
-          for (const Case::Input& input : empty->inputs)
+          for (const Case::Input& input : empty->inputs) {
             inputs += message(" ", input.array.shape());
+          }
           const std::string fault = faultOn(entry, *empty);
           INFO(entry.name << ", case " << source.number << " on" << inputs << ": " << fault);
           CHECK(fault.empty());

@@ -160,7 +160,7 @@ SDVariable penalizedInverse(V a, double l2, SDVariable (*invert)(V)) {
 SDVariable penalizedInverseByQr(V a, double l2) {
   const auto ofTall = [&](V tall) { return penalizedInverse(tall, l2, inverseOfTall); };
   const auto ofWide = [&] { return transposeMatrices(ofTall(transposeMatrices(a))); };
-  const Shape shape = a.getShape();
+  const Shape& shape = a.getShape();
   // Both branches are built, and the one that does not fit known sizes would be refused.
   if (shape[-2] != Shape::kUnknown && shape[-1] != Shape::kUnknown) {
     return shape[-2] >= shape[-1] ? ofTall(a) : ofWide();

@@ -228,8 +228,9 @@ class CaseCheck {
 
   /// With those that the case gives, or else with those in float64.
   void compareGradients(const Arrays& gradients) {
-    if (gradients_.empty())
+    if (gradients_.empty()) {
       gradients_ = case_.gradients.empty() ? gradientsInDouble() : case_.gradients;
+    }
     size_t i = 0;
     for (const Case::Input& input : case_.inputs) {
       const DataType dtype = input.array.dataType();
