@@ -11,4 +11,10 @@ constexpr double spacingAboveOne(DataType dtype) {
   return dtype == DataType::FLOAT ? 0x1p-23 : 0x1p-52;
 }
 
+constexpr double largestFinite(DataType dtype) {
+  if (dtype == DataType::HALF) return 65504;
+  if (dtype == DataType::BFLOAT16) return 0x1.FEp127;
+  return dtype == DataType::FLOAT ? 0x1.FFFFFEp127 : 0x1.FFFFFFFFFFFFFp1023;
+}
+
 }  // namespace tapeless

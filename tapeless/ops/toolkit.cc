@@ -1,7 +1,8 @@
 #include "tapeless/ops/toolkit.h"
 
 #include <cmath>
-#include <limits>
+
+#include "tapeless/ops/rounding.h"
 
 namespace tapeless {
 namespace {
@@ -18,10 +19,8 @@ const Value& sourceOfBroadcast(const Graph& graph, ValueId id) {
 
 /// Whether a finite size other than 0 lies among the normal numbers of a floating dtype.
 bool isInNormalRange(double size, DataType dtype) {
-  if (dtype == DataType::HALF) return size >= 0x1p-14 && size <= 65504;
-  const double largest = dtype == DataType::FLOAT ? std::numeric_limits<float>::max() : 0x1.FEp127;
-  return dtype == DataType::DOUBLE ||
-         (size >= std::numeric_limits<float>::min() && size <= largest);
+  const double least = dtype == DataType::HALF ? 0x1p-14 : 0x1p-126;
+  return dtype == DataType::DOUBLE || (size >= least && size <= largestFinite(dtype));
 }
 
 }  // namespace

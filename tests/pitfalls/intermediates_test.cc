@@ -56,6 +56,11 @@ TEST_CASE("Means, variances and clipped norms overflow only if their results do"
               floats({1e-10, 0}));
   const SDVariable huge = g.input(NDArray::vectorOf({1.5e308, 1.5e308}));
   CHECK_ARRAY(g.value(g.sd.mean(huge)), NDArray::scalarOf(1.5e308));
+  CHECK_ARRAY(g.value(g.sd.math().clipByNorm(huge, 2)),
+              NDArray::full({2}, DataType::DOUBLE, std::sqrt(2.0)));
+  const SDVariable outlier = g.input(floats({2e19, 0}));
+  CHECK_ARRAY(g.value(g.sd.loss().meanSquaredError(g.sd.zerosLike(outlier), outlier)),
+              scalar(2e38));
   const SDVariable spread = g.input(NDArray::vectorOf({1.2e154, -1.2e154}));
   CHECK_ARRAY(g.value(g.sd.variance(spread, false)), NDArray::scalarOf(1.44e308));
 }

@@ -7,6 +7,18 @@
 #include "tapeless/kernels/routines.h"
 
 namespace tapeless::kernels {
+namespace {
+
+/// Writes each of `count` bytes `times` times, a multiple of 8. Masks are spread over rows this
+/// way.
+void repeatBytes(const uint8_t* from, int64_t stride, int64_t count, int64_t times, std::byte* to) {
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t word = from[i * stride] * uint64_t{0x0101010101010101};
+    for (const std::byte* end = to + times; to < end; to += 8) std::memcpy(to, &word, 8);
+  }
+}
+
+}  // namespace
 
 StridedWalk::StridedWalk(const Operand& operand) : elementBytes_(elementBytes(operand.dtype)) {
   for (int64_t axis = 0; axis < operand.shape.rank() && operand.shape.size() > 0; ++axis) {
@@ -39,7 +51,17 @@ void StridedWalk::gather(const std::byte* data, int64_t first, int64_t count,
     int64_t column = first % run.size;
     for (const int64_t end = first + count; first < end;) {
       const T* row = reinterpret_cast<const T*>(data) + offsetOf(first - column);
-      for (int64_t r = first / run.size % runs.size; r < runs.size && first < end; ++r) {
+      int64_t r = first / run.size % runs.size;
+      if (sizeof(T) == 1 && run.stride == 0 && run.size % 8 == 0 && column == 0) {
+        const int64_t whole = std::min(runs.size - r, (end - first) / run.size);
+        repeatBytes(reinterpret_cast<const uint8_t*>(row), runs.stride, whole, run.size,
+                    reinterpret_cast<std::byte*>(to));
+        r += whole;
+        row += whole * runs.stride;
+        to += whole * run.size;
+        first += whole * run.size;
+      }
+      for (; r < runs.size && first < end; ++r) {
         const int64_t length = std::min(run.size - column, end - first);
         copyRun(row + column * run.stride, run.stride, to, 1, length);
         row += runs.stride;

@@ -57,13 +57,13 @@ MapRoutine chainOf(int64_t outer) {
 
 template <class V>
 MapRoutine chainOf(int64_t inner, int64_t outer) {
-  if (inner == kAdd) return chainOf<V, kAdd, kAdd, kSub, kMul, kMulOrZero, kMaximum>(outer);
-  if (inner == kSub) return chainOf<V, kSub, kAdd, kSub, kMul, kMulOrZero>(outer);
+  if (inner == kAdd) return chainOf<V, kAdd, kAdd, kSub, kMul, kMaximum>(outer);
+  if (inner == kSub) return chainOf<V, kSub, kAdd, kSub, kMul>(outer);
   if (inner == kMul) return chainOf<V, kMul, kAdd, kSub, kSubtractFrom, kMul>(outer);
-  if (inner == kMulOrZero) return chainOf<V, kMulOrZero, kAdd, kMulOrZero>(outer);
+  if (inner == kMulOrZero) return chainOf<V, kMulOrZero, kAdd>(outer);
   if (inner == kDiv) return chainOf<V, kDiv, kAdd, kSubtractFrom>(outer);
   if (inner == kSqrt) return chainOf<V, kSqrt, kAdd>(outer);
-  if (inner == kNeg) return chainOf<V, kNeg, kAdd, kMulOrZero>(outer);
+  if (inner == kNeg) return chainOf<V, kNeg, kAdd, kMul>(outer);
   return inner == kStep ? chainOf<V, kStep, kMulOrZero>(outer) : nullptr;
 }
 

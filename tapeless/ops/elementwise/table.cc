@@ -66,7 +66,12 @@ void setBroadcastGradient(GradContext& g, size_t i, const SDVariable& gradient) 
     isBroadcast |= other != i && mayEnlarge(y.getShape(), x.getShape()) &&
                    shapeOrigin(x.graph(), y.id()) != shapeOrigin(x.graph(), x.id());
   }
-  g.set(i, isBroadcast ? sumToShapeOf(gradient, x) : gradient);
+  const Node* last = x.graph().producer(gradient.id());
+  if (isBroadcast && last != nullptr && last->op->traits().routine == "neg") {
+    g.set(i, -sumToShapeOf({x.graph(), last->inputs[0]}, x));  // On fewer elements.
+  } else {
+    g.set(i, isBroadcast ? sumToShapeOf(gradient, x) : gradient);
+  }
 }
 
 /// What the ops of this file share. `Self` is the op.

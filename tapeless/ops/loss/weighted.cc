@@ -34,7 +34,7 @@ SDVariable weightedLoss(V labels, V predictions, W given, LossReduce reduce,
   SDVariable weights = given.variable;
   if (!weights.isNull()) {
     requireSameType(predictions, weights);
-    weights = broadcastLike(widened(weights), losses);
+    weights = broadcastLike(castLike(weights, losses), losses);
     losses = gated(readWhere(losses.sd().neq(weights, 0), losses), weights);
   }
   return castLike(reducedLosses(losses, weights, reduce), predictions);
@@ -57,7 +57,8 @@ SDVariable SDLoss::absoluteDifferenceImpl(V labels, V predictions, W weights,
 
 SDVariable SDLoss::meanSquaredErrorImpl(V labels, V predictions, W weights,
                                         LossReduce reduce) const {
-  return weightedLoss(labels, predictions, weights, reduce, [](V y, V p) { return square(p - y); });
+  return weightedLoss(labels, predictions, weights, reduce,
+                      [](V y, V p) { return square(inDouble(p - y)); });
 }
 
 SDVariable SDLoss::huberLossImpl(V labels, V predictions, W weights, LossReduce reduce,

@@ -20,7 +20,7 @@ struct Standardized {
     const SDVariable count = sd.castTo(sizeOver(x, axes), DataType::DOUBLE);
     // Deviations are halved, since a whole one may be twice the largest number.
     const double shrink = centered ? 0.5 : 1;
-    SDVariable deviations = x;
+    deviations = x;
     if (centered) {
       const bool hasWiderType = x.dataType() != DataType::DOUBLE;
       const SDVariable wideMean =
@@ -35,15 +35,14 @@ struct Standardized {
     const Squarable safe(deviations, axes, std::sqrt(epsilon));
     const SDVariable scale = safe.scale * shrink;
     const SDVariable meanSquare = sd.squaredNorm(safe.values, true, axes) / count;
-    const SDVariable perDeviation =
-        castLike(safe.scale / sqrt(meanSquare + epsilon * scale * scale), x);
-    values = deviations * perDeviation;
+    perDeviation = castLike(safe.scale / sqrt(meanSquare + epsilon * scale * scale), x);
     unit = perDeviation * shrink;
     variance = castLike(meanSquare / scale / scale, x);
     if (!centered) mean = sd.zerosLike(variance);
   }
 
-  SDVariable values;
+  SDVariable deviations;    ///< From the mean, and halved, if they are centred.
+  SDVariable perDeviation;  ///< What makes them the result.
   SDVariable mean;
   SDVariable variance;
   SDVariable unit;  ///< 1 / sqrt(variance + epsilon)
@@ -78,13 +77,12 @@ struct Normalize {
   }
   Rewrite::Result decompose(const Rewrite& r) const {
     const Standardized s(widened(r.input(0)), axes, centered, epsilon);
-    Vars outputs = {s.values * widened(r.input(1)), s.mean, s.variance};
+    Vars outputs = {s.deviations * (widened(r.input(1)) * s.perDeviation), s.mean, s.variance};
     for (SDVariable& output : outputs) output = castLike(output, r.input(0));
     return outputs;
   }
   void gradient(GradContext& g) const {
     const SDVariable x = widened(g.input(0));
-    const SDBase sd = x.sd();
     Reach& reach = g.reach();
     const SDVariable dy = g.wideDy();
     SDVariable slices = anyOver(reach.maskOf(dy), x, axes);
@@ -92,22 +90,17 @@ struct Normalize {
       if (g.hasDy(i)) slices = eitherMask(slices, reach.maskOf(g.wideDy(i)));
     }
     const Standardized s(x, axes, centered, epsilon);
-    const SDVariable along = sd.sum(dy * s.values, true, axes);
+    const SDVariable along = sumToShapeOf(dy * (s.deviations * s.perDeviation), s.unit);
     if (g.needs(1)) g.set(1, sumToShapeOf(reach.confined(along, slices), g.input(1)));
     if (!g.needs(0)) return;
 
-    // dx = factor * dy + slope * values + shift
     const SDVariable count = castLike(sizeOver(x, axes), x);
-    const SDVariable factor = widened(g.input(1)) * s.unit;
-    SDVariable slope = -along * factor;
-    if (g.hasDy(2)) slope += 2 * g.wideDy(2) / s.unit;
-    SDVariable rest = s.values * (slope / count);
-    if (centered) {
-      SDVariable shift = -sd.sum(dy, true, axes) * factor;
-      if (g.hasDy(1)) shift += g.wideDy(1);
-      rest += shift / count;
-    }
-    g.set(0, reach.confined(dy * factor + rest, slices));
+    SDVariable rest = s.deviations * (-along / count * s.perDeviation);
+    if (centered) rest += -sumToShapeOf(dy, s.unit) / count;
+    SDVariable dx = (rest + dy) * (widened(g.input(1)) * s.unit);
+    if (centered && g.hasDy(1)) dx += g.wideDy(1) / count;
+    if (g.hasDy(2)) dx += s.deviations * (g.wideDy(2) * (centered ? 4 : 2) / count);
+    g.set(0, reach.confined(dx, slices));
   }
 };
 

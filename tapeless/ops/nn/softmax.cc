@@ -1,6 +1,7 @@
 // What is built on the sum of exponentials. Any finite shift of the input gives the same values,
 // so it is shifted by its peak, through which no gradient need flow.
 
+#include "tapeless/ops/rounding.h"
 #include "tapeless/ops/sd_loss.h"
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/toolkit.h"
@@ -29,7 +30,8 @@ SDVariable SDMath::logSumExpImpl(V x, const Axes& axes) const { return logSumExp
 SDVariable SDMath::logSumExpImpl(V x, Flag keepDims, const Axes& axes) const {
   const SDVariable wide = widened(require(x, kFloating));
   const SDVariable peak = peakOf(wide, axes);
-  const SDVariable shift = x.sd().where(peak, numberLike(peak, 0), isFinite(peak));
+  const double largest = largestFinite(wide.dataType());
+  const SDVariable shift = clipByValue(peak, -largest, largest);
   const SDVariable kept = logOfSummedExp(wide - shift, axes) + peak;
   return x.sd().castTo(ReduceOver{axes.values, keepDims}.fromKept(kept), x.dataType());
 }

@@ -17,9 +17,18 @@ SDVariable limitOf(V x, Num clip) {
 }
 
 /// `x`, with each slice whose norm is above `limit` scaled to that. Those two are DOUBLE.
-SDVariable scaledDownTo(V limit, V norm, V x) {
+template <class NormOf>
+SDVariable scaledDownTo(V limit, V x, const NormOf& normOf) {
+  const SDBase sd = x.sd();
+  SDVariable shrink = sd.constant(1.0);
+  SDVariable data = x;
+  if (x.dataType() == DataType::DOUBLE) {  // Then the norm itself can overflow.
+    shrink = sd.where(sd.constant(0x1p-64), shrink, sd.normmax(x) > 1e290);
+    data *= shrink;
+  }
+  const SDVariable norm = normOf(data);
   // limit / norm could underflow.
-  return x.sd().where(castLike(inDouble(x) / norm * limit, x), x, norm > limit);
+  return sd.where(castLike(inDouble(data) / norm * limit, x), x, norm > limit * shrink);
 }
 
 }  // namespace
@@ -90,19 +99,20 @@ SDVariable SDBaseMath::clipByNormImpl(V x, V clip, V axes) const {
   const SDVariable margin = castTo(scalar >= 0, DataType::INT64) - 1;
   const SDVariable zero = requireNonNegative(margin, margin, ValueError(kBadClip));
   const SDVariable limit = inDouble(scalar) + castTo(zero, DataType::DOUBLE);
-  const SDVariable norm =
-      reduceOverVariable(x, axes, true, [](V rows) { return keptNorm(rows, 1); });
-  return scaledDownTo(limit, norm, x);
+  return scaledDownTo(limit, x, [&](V data) {
+    return reduceOverVariable(data, axes, true, [](V rows) { return keptNorm(rows, 1); });
+  });
 }
 
 SDVariable SDMath::clipByNormImpl(V x, Num clip, const Axes& axes) const {
-  const SDVariable norm = keptNorm(x, axes);
-  return scaledDownTo(limitOf(x, clip), norm, x);
+  return scaledDownTo(limitOf(x, clip), x, [&](V data) { return keptNorm(data, axes); });
 }
 
 SDVariable SDMath::clipByAvgNormImpl(V x, Num clip, const Axes& axes) const {
-  const SDVariable norm = keptNorm(x, axes);
-  return scaledDownTo(limitOf(x, clip), norm / castLike(sizeOver(x, axes.values), norm), x);
+  return scaledDownTo(limitOf(x, clip), x, [&](V data) {
+    const SDVariable norm = keptNorm(data, axes);
+    return norm / castLike(sizeOver(x, axes.values), norm);
+  });
 }
 
 }  // namespace tapeless
