@@ -205,8 +205,9 @@ class GraphReader {
 
   ListenerState readListener(const file::ListenerState& in, const Graph& graph) {
     ListenerState state;
-    for (const file::Slot& slot : in.arrays())
+    for (const file::Slot& slot : in.arrays()) {
       state.arrays[slot.name()] = takeTensor(slot.tensor());
+    }
     for (const file::Slot& slot : in.best_weights()) {
       const ValueId id = checkedId(slot.variable(), graph);
       requireSuits(graph.value(id), state.bestWeights[id] = takeTensor(slot.tensor()),

@@ -74,8 +74,9 @@ class FitLoop {
     if (holdsOnFirstRank(isKnown && digest != open_.judgedData)) open_ = {};
     for (const auto& listener : listeners_) listener->fitStart(progress_);
     if (!open_.listeners.empty()) open_.judgedData = isKnown ? digest : digestOfJudgedData();
-    for (const auto& listener : listeners_)
+    for (const auto& listener : listeners_) {
       history_.stoppedEarly |= listener->hasStopped(progress_);
+    }
     history_.stoppedEarly = ranks_.any(history_.stoppedEarly);
 
     open_.isValidationDue &= progress_.validates && trainer_.epochCount() > 0;

@@ -29,10 +29,11 @@ struct Writers {
 }  // namespace
 
 TEST_CASE_METHOD(Writers, "no writer replaces a file that is read-only") {
-  for (const auto& [name, write] : all) {
+  for (const auto& writer : all) {
+    const std::string& name = writer.first;
     const fs::path path = folder.write(name, "precious");
     fs::permissions(path, fs::perms(0444));
-    CHECK_ERROR(FileError, write(path), name, "read-only");
+    CHECK_ERROR(FileError, writer.second(path), name, "read-only");
     CHECK_ERROR(FileError, requireWritable(path), name, "read-only");
     CHECK(readWholeFile(path) == "precious");
   }

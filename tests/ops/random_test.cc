@@ -192,10 +192,11 @@ TEST_CASE("a unit number of 0 gives no draw whose logarithm is infinite") {
 }
 
 TEST_CASE("no draw rounds out of its distribution's range, in any dtype") {
-  const auto [dtype, largest] = GENERATE(table<DataType, double>({{DataType::HALF, 65504},
-                                                                  {DataType::BFLOAT16, 3.38e38},
-                                                                  {DataType::FLOAT, 3.4e38},
-                                                                  {DataType::DOUBLE, 1.79e308}}));
+  const auto range =
+      GENERATE(std::pair(DataType::HALF, 65504.0), std::pair(DataType::BFLOAT16, 3.38e38),
+               std::pair(DataType::FLOAT, 3.4e38), std::pair(DataType::DOUBLE, 1.79e308));
+  const DataType dtype = range.first;
+  const double largest = range.second;
   CAPTURE(dtype);
   const SameDiff sd;
   const SDRandom random = sd.random();
