@@ -26,10 +26,6 @@ TEST_CASE("handles that were moved from keep what they refer to") {
   CHECK_THROWS_AS(stop.check(), CancelledError);
   CsvTable table = readCsv(TemporaryFolder().write("a.csv", "a\n1\n"));
   CHECK(spent(table).rowCount() == 1);
-  Schedule rate = StepSchedule(ScheduleType::ITERATION, 8, 0.5, 1);
-  CHECK(spent(rate).valueAt(2, 0) == 2);
-  Adam adam(0.25);
-  CHECK(sd.trainer("t", {.updater = spent(adam)}).learningRate() == 0.25);
   ProfilingListener profiler;
   CHECK(spent(profiler).profile().runs() == 0);
   EvaluationCalibration calibration;
@@ -44,6 +40,10 @@ TEST_CASE("the others that were moved from are empty, or throw") {
   SDVariable w = sd.var("w", NDArray::ones({2}));
   Function f = sd.compile({}, {w});
   CHECK_ERROR(ValueError, spent(f).run({}), "moved");
+  Schedule rate = StepSchedule(ScheduleType::ITERATION, 8, 0.5, 1);
+  CHECK_ERROR(ValueError, spent(rate).valueAt(2, 0), "moved");
+  Adam adam(0.25);
+  CHECK_ERROR(ValueError, sd.trainer("t", {.updater = spent(adam)}), "moved");
   Dense layer(sd, "layer", 2, 2);
   CHECK_ERROR(ValueError, spent(layer)(w), "refers to nothing");
   VarRef name(w);

@@ -124,6 +124,7 @@ double Schedule::formulaAt(double i) const {
 }
 
 double Schedule::compute(int64_t iteration, int64_t epoch) const {
+  if (numbers_.empty()) throw ValueError("this Schedule has been moved from");
   double value = formulaAt(static_cast<double>(type_ == ScheduleType::EPOCH ? epoch : iteration));
   for (const double ramp : ramps_) {
     value *= std::min(static_cast<double>(iteration + 1) / ramp, 1.0);

@@ -16,15 +16,11 @@ enum class ScheduleType : uint8_t { ITERATION, EPOCH };
 class Schedule {
  public:
   Schedule(double value = 0) : numbers_{value} {}
-  /// There is no moving, so that one which was moved from keeps its values.
-  Schedule(const Schedule&) = default;
-  Schedule& operator=(const Schedule&) = default;
-  ~Schedule() = default;
 
   double valueAt(int64_t iteration, int64_t epoch) const {
     return isFixed() ? numbers_[0] : compute(iteration, epoch);
   }
-  bool isFixed() const { return kind_ == Kind::Fixed && ramps_.empty(); }
+  bool isFixed() const { return kind_ == Kind::Fixed && ramps_.empty() && !numbers_.empty(); }
   bool isZero() const { return isFixed() && numbers_[0] == 0; }
 
   /// Such as "cosine iteration 0.1 1000 0 ramp 50". Every number survives exactly.
