@@ -9,6 +9,7 @@
 #include "tapeless/core/cast.h"
 #include "tapeless/core/equality_internal.h"
 #include "tapeless/core/errors.h"
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
@@ -127,6 +128,7 @@ DataBuffer DataBuffer::offset(int64_t index) const {
 DataBuffer DataBuffer::asReadOnly() const { return make(data_, {size(), dataType(), true}); }
 
 bool DataBuffer::operator==(const DataBuffer& other) const {
+  const StandardFloatMode mode;
   if (dataType() != other.dataType() || size() != other.size()) return false;
   return visitDataType(dataType(), [&]<class T>() {
     const auto* mine = static_cast<const T*>(rawData());

@@ -7,6 +7,7 @@
 
 #include "tapeless/core/equality_internal.h"
 #include "tapeless/core/errors.h"
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/ndarray.h"
 #include "tapeless/core/visit_data_type.h"
 
@@ -65,6 +66,7 @@ bool NDArray::allClose(const NDArray& expected, double rtol, double atol) const 
     throw ValueError("allClose: the tolerances ", rtol, " and ", atol,
                      " must be finite and not negative");
   }
+  const StandardFloatMode mode;
   return sameTypeAndShape(*this, expected) && visitDataType(dataType(), [&]<class T>() {
            return std::ranges::equal(
                contiguous().data<const T>(), expected.contiguous().data<const T>(),
@@ -74,6 +76,7 @@ bool NDArray::allClose(const NDArray& expected, double rtol, double atol) const 
 
 size_t detail::hashSparse(const Shape& shape, std::span<const int64_t> positions,
                           const DataBuffer& values, const DataBuffer& background) {
+  const StandardFloatMode mode;
   return visitDataType(values.dataType(), [&]<class T>() {
     const size_t backgroundHash = hashValue(background.get<T>(0));
     size_t sum = backgroundHash * weightOfRun(0, shape.size());
@@ -88,6 +91,7 @@ size_t detail::hashSparse(const Shape& shape, std::span<const int64_t> positions
 }  // namespace tapeless
 
 size_t std::hash<tapeless::NDArray>::operator()(const tapeless::NDArray& array) const {
+  const tapeless::StandardFloatMode mode;
   const tapeless::NDArray elements = array.contiguous();
   return tapeless::visitDataType(array.dataType(), [&]<class T>() {
     size_t sum = 0;

@@ -41,8 +41,9 @@ class Float16 {
     if ((bits_ & kInfinity) == kInfinity) return std::bit_cast<float>(sign | 0x7F800000U | aligned);
     // No step may have a denormal operand, which the caller's floating-point mode could take as 0.
     constexpr uint32_t kRebias = uint32_t{127 - kBias} << 23;
-    if (kRebias == 0 || (bits_ & kInfinity) != 0)
+    if (kRebias == 0 || (bits_ & kInfinity) != 0) {
       return std::bit_cast<float>(sign | (aligned + kRebias));
+    }
     constexpr auto kLeast = std::bit_cast<float>(kRebias - (uint32_t{kFractionBits - 1} << 23));
     return std::bit_cast<float>(
         sign | std::bit_cast<uint32_t>(static_cast<float>(bits_ & 0x7FFF) * kLeast));

@@ -7,6 +7,7 @@
 #include "tapeless/core/cast.h"
 #include "tapeless/core/element_sequence.h"
 #include "tapeless/core/errors.h"
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/indices.h"
 #include "tapeless/core/layout_internal.h"
 #include "tapeless/core/strided_copy_internal.h"
@@ -99,6 +100,7 @@ NDArray NDArray::uninitialized(const Shape& shape, DataType dtype) {
 NDArray NDArray::ones(const Shape& shape, DataType dtype) { return full(shape, dtype, 1); }
 
 NDArray NDArray::full(const Shape& shape, DataType dtype, Num value) {
+  const StandardFloatMode mode;
   value.requireFits(dtype);
   const NDArray array = uninitialized(shape, dtype);
   visitDataType(dtype, [&]<class T>() {

@@ -5,6 +5,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/printing_internal.h"
 #include "tapeless/core/visit_data_type.h"
 
@@ -42,6 +43,7 @@ std::string formatItem(const NDArray& array) {
 
 std::string detail::formatArray(DataType dtype, const Shape& shape,
                                 const std::function<NDArray(const Coordinates&)>& elementAt) {
+  const StandardFloatMode mode;
   std::string text = message(dtype, shape, ' ');
   if (shape.size() == 0) return text + "[]";
   const int64_t rank = shape.rank();

@@ -9,6 +9,7 @@
 
 #include "tapeless/core/array_checks_internal.h"
 #include "tapeless/core/errors.h"
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/ndarray.h"
 #include "tapeless/core/scalar_math.h"
 #include "tapeless/core/visit_data_type.h"
@@ -167,6 +168,7 @@ NDArray NDArray::combine(ScalarKind kind, const ScalarValue& s) const {
 }
 
 NDArray NDArray::combine(ScalarKind kind, const ScalarValue& s, const NDArray& z) const {
+  const StandardFloatMode mode;
   const DataType common = commonType(kind, dataType(), s);
   try {
     z.storage().requireWritable();

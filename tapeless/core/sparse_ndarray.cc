@@ -9,6 +9,7 @@
 #include "tapeless/core/array_checks_internal.h"
 #include "tapeless/core/equality_internal.h"
 #include "tapeless/core/errors.h"
+#include "tapeless/core/float_mode.h"
 #include "tapeless/core/layout_internal.h"
 #include "tapeless/core/printing_internal.h"
 #include "tapeless/core/visit_data_type.h"
@@ -73,6 +74,7 @@ struct SparseNDArray::Content {
 
   /// The elements of `dense` that differ from `defaultValue`.
   static Content ofDense(const NDArray& dense, const NDArray& defaultValue) {
+    const StandardFloatMode mode;
     const NDArray flat = dense.contiguous().withShape({dense.size()});
     std::vector<Entry> entries;
     visitDataType(flat.dataType(), [&]<class T>() {

@@ -8,6 +8,16 @@
 #include "tapeless/ops/sd_math.h"
 
 namespace tapeless {
+namespace {
+
+/// Whether a feed may stand in for a variable or constant, as for an ONNX input with a default.
+bool isFeedable(const Graph& graph, ValueId id) {
+  const Value& value = graph.value(id);
+  return value.kind != VariableType::ARRAY && value.name &&
+         graph.annotations.contains("feedable/" + *value.name);
+}
+
+}  // namespace
 
 void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
                          std::vector<NDArray>& inputs) const {
@@ -31,7 +41,8 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
   for (auto feed = feeds.begin(); feed != feeds.end(); ++feed) {
     const ValueId id = feed->placeholder.resolve(graph);
     const Value& value = graph.value(id);
-    if (value.kind != VariableType::PLACEHOLDER) {
+    const bool hasDefault = value.kind != VariableType::PLACEHOLDER;
+    if (hasDefault && !isFeedable(graph, id)) {
       throw ValueError("only placeholders can be fed, and ", value.describe(), " is a ",
                        value.kind);
     }
@@ -39,8 +50,13 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
     requireSuits(value, feed->array, "the feed for ");
     const auto position = std::ranges::find(sources, id);
     if (position == sources.end()) continue;
-    inputs[position - sources.begin()] = feed->array;
-    --missing;
+    const size_t input = position - sources.begin();
+    const auto overwrites = [&](const auto& update) { return update.input == input; };
+    if (hasDefault && std::ranges::any_of(program->updates, overwrites)) {
+      throw ValueError(value.describe(), " cannot be fed while it is being trained");
+    }
+    inputs[input] = feed->array;
+    if (!hasDefault) --missing;
   }
   if (missing == 0) return;
 
@@ -72,7 +88,8 @@ QueryBuilder::QueryBuilder(const Graph& source, Mode mode, ValueIds trained)
 
 ValueId QueryBuilder::substitute(ValueId id) {
   const Value& value = source_.value(id);
-  if (value.kind == VariableType::VARIABLE || value.kind == VariableType::PLACEHOLDER) {
+  if (value.kind == VariableType::VARIABLE || value.kind == VariableType::PLACEHOLDER ||
+      isFeedable(source_, id)) {
     return addInput(value.type, id).id();
   }
   const Node* producer = source_.producer(id);

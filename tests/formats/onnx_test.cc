@@ -4,6 +4,7 @@
 #include <random>
 #include <sstream>
 
+#include "tapeless/graph/graph.h"
 #include "tests/support/checks.h"
 #include "tests/support/exports.h"
 #include "tests/support/temporary_folder.h"
@@ -163,6 +164,26 @@ TEST_CASE("an imported mask survives weight decay") {
   CHECK(sd.getArrForVarName("w") != floats({2}, 1));
   CHECK(sd.getArrForVarName("mask") == NDArray::vectorOf({0.0F, hidden}));
   CHECK(sd.getVariable("y").eval() == NDArray::vectorOf({1.0F, 0.0F}));
+}
+
+TEST_CASE("a feed replaces an initializer that is also an input") {
+  const SameDiff original;
+  const SDVariable w = original.var("w", NDArray::vectorOf({1.0, 2.0}));
+  const SDVariable shift = original.constant("shift", NDArray::scalarOf(10.0));
+  // With these, the export lists both as inputs.
+  w.graph().annotations = {{"feedable/w", ""}, {"feedable/shift", ""}};
+  const SameDiff sd = reloaded(fromOnnxBytes(onnxBytes(original, {original.sum("y", w + shift)})));
+  const SDVariable y = sd.getVariable("y");
+  const NDArray other = NDArray::vectorOf({3.0, 4.0});
+  CHECK(y.eval({{"w", other}}).item() == 27);
+  CHECK(y.eval({{"shift", NDArray::scalarOf(0.0)}}).item() == 3);
+  CHECK(y.eval().item() == 23);
+  y.markAsLoss();
+  Trainer trainer = sd.trainer("all", {.updater = Sgd(1.0)});
+  CHECK_ERROR(ValueError, trainer.step({{"w", other}}), "'w'", "being trained");
+  trainer.step({{"shift", NDArray::scalarOf(0.0)}});
+  CHECK(y.eval().item() == 21);
+  CHECK(sd.compile({}, {y}).run({})[0].item() == 21);
 }
 
 TEST_CASE("an export refuses an input or output of unknown rank") {

@@ -70,6 +70,13 @@ TEST_CASE("float16 weights keep their denormals when such a host loads them") {
   CHECK(loaded.item() == 839 * 0x1p-24);
 }
 
+TEST_CASE("arrays keep denormals in a host that flushes them") {
+  const auto tiny = [] { return NDArray::full({1}, DataType::FLOAT, 0x1p-140); };
+  CHECK(resultUnder(kFlushing, [&] { return tiny() * 2; }).item() == 0x1p-139);
+  CHECK(resultUnder(kFlushing, [&] { return tiny() != NDArray::zeros({1}); }));
+  CHECK(resultUnder(kFlushing, [&] { return toString(tiny()); }) == toString(tiny()));
+}
+
 TEST_CASE("a run gives the same bits on every thread, whatever the host has set") {
   const unsigned controls = GENERATE(as<unsigned>(), kFlushing, kRoundingUp, kTrapping);
   const bool optimize = GENERATE(true, false);
