@@ -11,6 +11,7 @@
 #include "tapeless/core/errors.h"
 #include "tapeless/core/float_mode.h"
 #include "tapeless/core/ndarray.h"
+#include "tapeless/core/rounding.h"
 #include "tapeless/core/scalar_math.h"
 #include "tapeless/core/visit_data_type.h"
 
@@ -176,7 +177,9 @@ NDArray NDArray::combine(ScalarKind kind, const ScalarValue& s, const NDArray& z
     detail::requireSameShape(shape(), z.shape());
     if (!isComparison(kind)) s.real().requireFits(common);
     if (kind != Fill) {
-      combineInto(kind, *this, roundedFor(common, s), common, z);
+      const bool needsRoom = isFloating(common) && leavesRange(s.real().as<double>(), common);
+      const DataType working = needsRoom ? DataType::DOUBLE : common;
+      combineInto(kind, *this, roundedFor(working, s), working, z);
     } else if (isComplex(common)) {
       z.fillWith(scalarOf(s.as<std::complex<double>>()).castTo(common).rawData());
     } else {

@@ -1,8 +1,6 @@
 #include "tapeless/ops/toolkit.h"
 
-#include <cmath>
-
-#include "tapeless/ops/rounding.h"
+#include "tapeless/core/rounding.h"
 
 namespace tapeless {
 namespace {
@@ -15,12 +13,6 @@ const Value& sourceOfBroadcast(const Graph& graph, ValueId id) {
   const bool isBroadcast =
       producer != nullptr && producer->op->traits().kind == OpTraits::Kind::Broadcast;
   return graph.value(isBroadcast ? graph.behindSwitches(producer->inputs[0]) : id);
-}
-
-/// Whether a finite size other than 0 lies among the normal numbers of a floating dtype.
-bool isInNormalRange(double size, DataType dtype) {
-  const double least = dtype == DataType::HALF ? 0x1p-14 : 0x1p-126;
-  return dtype == DataType::DOUBLE || (size >= least && size <= largestFinite(dtype));
 }
 
 }  // namespace
@@ -97,12 +89,9 @@ SDVariable castLike(const SDVariable& x, const SDVariable& like) {
 }
 
 SDVariable wideEnoughFor(const SDVariable& x, Num number) {
-  const double size = std::abs(number.as<double>());
-  if (!isFloating(x.dataType()) || size == 0 || !std::isfinite(size) ||
-      isInNormalRange(size, x.dataType())) {
-    return x;
-  }
-  return isInNormalRange(size, DataType::FLOAT) ? widened(x) : x.sd().castTo(x, DataType::DOUBLE);
+  const double value = number.as<double>();
+  if (!isFloating(x.dataType()) || !leavesRange(value, x.dataType())) return x;
+  return leavesRange(value, DataType::FLOAT) ? x.sd().castTo(x, DataType::DOUBLE) : widened(x);
 }
 
 SDVariable keptWhere(const SDVariable& x, const SDVariable& keep) {

@@ -83,6 +83,9 @@ TEST_CASE("the number takes the dtype of the data") {
   CHECK(NDArray::scalarOf(0.1F).eq(0.1).item<bool>());
   CHECK(NDArray::scalarOf(Half(0.1)).eq(0.1).item<bool>());
   CHECK(NDArray::scalarOf(BFloat16(0.1)).sub(0.1).item() == 0);
+  CHECK(NDArray::scalarOf(Half(49984.0)).div(99968).item() == 0.5);
+  CHECK(NDArray::scalarOf(0x1p100F).mul(0x1p-200).item() == 0x1p-100);
+  CHECK_FALSE(NDArray::scalarOf(Half(0.0)).gte(1e-10).item<bool>());
   CHECK(ints(NDArray::vectorOf({-7, 7}).div(2.0)) == Ints{-3, 3});
   CHECK(ints(NDArray::vectorOf({-7, 7}).floorMod(3)) == Ints{2, 1});
   CHECK_THROWS_AS(counting({1}).add(0.5), ValueError);

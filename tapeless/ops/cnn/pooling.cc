@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "tapeless/core/rounding.h"
 #include "tapeless/ops/cnn/window.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/sd_cnn.h"
@@ -82,11 +83,6 @@ const std::vector<int64_t>& poolingTaps(const Sliding& how) {
   return taps;
 }
 
-double largestOf(V x) {
-  return x.dataType() == DataType::FLOAT ? std::numeric_limits<float>::max()
-                                         : std::numeric_limits<double>::max();
-}
-
 SDVariable maxPooled(V x, const Sliding& how) {
   return how.result(maxPool(how.images(x), poolingTaps(how), how.window), x);
 }
@@ -107,7 +103,7 @@ SDVariable meanPool(V x, const std::vector<int64_t>& taps, const Window& window,
   const SDBase sd = x.sd();
   const int64_t size = Shape(taps).size();
   const double shrink = std::scalbn(1, -1 - std::ilogb(size));
-  const SDVariable isSafe = sd.max(abs(sd.stopGradient(x))) <= largestOf(x) * shrink;
+  const SDVariable isSafe = sd.max(abs(sd.stopGradient(x))) <= largestFinite(x.dataType()) * shrink;
   const SDVariable scale = sd.where(numberLike(x, 1), numberLike(x, shrink), isSafe);
   const SDVariable sums = sumPool(x * scale, taps, window);
   if (countPadding) return sums / (scale * size);
@@ -170,9 +166,9 @@ SDVariable SDCNN::localResponseNormalizationImpl(
   };
   // A window whose squares overflow takes them from smaller data. Half of the correction for that
   // goes to each factor, since the whole could underflow.
-  const double shrink = std::scalbn(1, -std::ilogb(largestOf(images)) * 5 / 8);
+  const double shrink = std::scalbn(1, -std::ilogb(largestFinite(images.dataType())) * 5 / 8);
   const SDVariable plain = divisors(1);
-  const SDVariable isSafe = plain <= largestOf(images);
+  const SDVariable isSafe = plain <= largestFinite(images.dataType());
   const SDVariable half =
       sd.where(numberLike(images, 1), numberLike(images, std::pow(shrink, config.beta)), isSafe);
   const SDVariable factors = x.math().pow(sd.where(plain, divisors(shrink), isSafe), -config.beta);

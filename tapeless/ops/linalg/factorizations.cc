@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "tapeless/core/rounding.h"
 #include "tapeless/ops/families.h"
 #include "tapeless/ops/linalg/diagonal.h"
 #include "tapeless/ops/linalg/matrix_tools.h"
-#include "tapeless/ops/rounding.h"
 #include "tapeless/ops/sd_linalg.h"
 #include "tapeless/ops/shape/checks.h"
 

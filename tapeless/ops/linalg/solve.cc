@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "tapeless/core/rounding.h"
 #include "tapeless/kernels/square_matrix.h"
 #include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/families.h"
@@ -14,11 +14,6 @@ namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
-
-double machineEpsilon(V x) {
-  return x.dataType() == DataType::FLOAT ? std::numeric_limits<float>::epsilon()
-                                         : std::numeric_limits<double>::epsilon();
-}
 
 /// (a, b), with one batch.
 struct Solve {
@@ -79,7 +74,7 @@ struct PseudoInverse {
     const Vars factors = SDLinalg(a.graph()).svd(a);
     const SDVariable s = insertAxes(factors[0], {-2});
     const SDVariable least =
-        s.max(true, -1) * machineEpsilon(a) * std::max(r.shape(0)[-2], r.shape(0)[-1]);
+        s.max(true, -1) * spacingAboveOne(a.dataType()) * std::max(r.shape(0)[-2], r.shape(0)[-1]);
     return timesTransposed(factors[2] * keptWhere(1 / s, s > least), factors[1]);
   }
   /// Golub and Pereyra's formula, for a constant rank.
@@ -135,8 +130,8 @@ SDVariable inverseOfTall(V a) {
   const SDVariable balanced = wide / scales;
   const SDVariable s = insertAxes(linalg.svd(sd.stopGradient(balanced), false, false)[0], {-2});
   // Each element was rounded to the dtype of a, and the factorisation sums over the rows.
-  const SDVariable noise = machineEpsilon(a) * castLike(sd.sizeAt(a, -1), s) +
-                           machineEpsilon(s) * castLike(sd.sizeAt(a, -2), s);
+  const SDVariable noise = spacingAboveOne(a.dataType()) * castLike(sd.sizeAt(a, -1), s) +
+                           spacingAboveOne(s.dataType()) * castLike(sd.sizeAt(a, -2), s);
   const SDVariable isFull = s.min(true, -1) > noise * s.max(true, -1);
   const Vars qr = linalg.qr(sd.where(balanced, castLike(diagonalMask(a), wide), isFull));
   const SDVariable byQr =

@@ -1,7 +1,7 @@
 // What is built on the sum of exponentials. Any finite shift of the input gives the same values,
 // so it is shifted by its peak, through which no gradient need flow.
 
-#include "tapeless/ops/rounding.h"
+#include "tapeless/core/rounding.h"
 #include "tapeless/ops/sd_loss.h"
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/toolkit.h"

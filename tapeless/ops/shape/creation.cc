@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "tapeless/core/rounding.h"
 #include "tapeless/core/visit_data_type.h"
 #include "tapeless/kernels/movement/positions.h"
 #include "tapeless/ops/families.h"
-#include "tapeless/ops/rounding.h"
 #include "tapeless/ops/shape/checks.h"
 
 namespace tapeless {

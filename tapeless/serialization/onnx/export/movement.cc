@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "tapeless/ops/rounding.h"
+#include "tapeless/core/rounding.h"
 #include "tapeless/ops/slicing/selection.h"
 #include "tapeless/serialization/onnx/export/site_internal.h"
 

@@ -17,4 +17,13 @@ constexpr double largestFinite(DataType dtype) {
   return dtype == DataType::FLOAT ? 0x1.FFFFFEp127 : 0x1.FFFFFFFFFFFFFp1023;
 }
 
+/// Whether rounding `number` to a floating dtype makes it infinite, 0 or a denormal that it was
+/// not.
+constexpr bool leavesRange(double number, DataType dtype) {
+  const double size = number < 0 ? -number : number;
+  if (dtype == DataType::DOUBLE || size == 0 || size > largestFinite(DataType::DOUBLE))
+    return false;
+  return size > largestFinite(dtype) || size < (dtype == DataType::HALF ? 0x1p-14 : 0x1p-126);
+}
+
 }  // namespace tapeless
