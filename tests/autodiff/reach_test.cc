@@ -69,6 +69,13 @@ const std::map<std::string, Stage>& rowStages() {
                              {.paddingMode = PaddingMode::SAME, .dataFormat = DataFormat::NHWC});
          return sd.reshape(y, {-1, 4});
        }},
+      {"depthwise convolution",
+       [](const SameDiff& sd, V x, V w) {
+         const SDVariable y =
+             sd.cnn().depthWiseConv2d(sd.reshape(x, {1, 4, 1, 4}), sd.reshape(w, {1, 4, 4, 1}),
+                                      {.paddingMode = PaddingMode::SAME});
+         return sd.reshape(y, {4, 4});
+       }},
       {"attention",
        [](const SameDiff& sd, V x, V) {
          const SDVariable items = sd.reshape(x, {-1, 2, 2});
@@ -263,6 +270,21 @@ TEST_CASE("Maxima, clipping and relu select") {
     const SDVariable slope = sd.gradients(y, {x})[0];
     CHECK_CLOSE(slope.eval(), NDArray::vectorOf({0.25, 0.0}), 1e-15);
     CHECK_CLOSE(sd.gradients(slope, {x})[0].eval(), NDArray::vectorOf({-1.0 / 32, 0.0}), 1e-15);
+  }
+}
+
+TEST_CASE("A factor that a selection has made 0 selects too") {
+  const SameDiff sd = eachWayToRun();
+  const SDVariable x = sd.var(NDArray::vectorOf({4.0, 0.0}));
+  const SDVariable data = sd.var(NDArray::vectorOf({1.0, -1.0}));
+  const SDVariable truth = sd.expandDims(sd.castTo(data > 0, DataType::DOUBLE), 0);
+  for (V factor : {truth, sd.nn().relu(data), sd.where(data, sd.zerosLike(data), data > 0),
+                   sd.where(sd.zerosLike(data), data, data < 0)}) {
+    for (V y : {sqrt(x) * factor, sqrt(factor * x)}) {
+      const SDVariable slope = sd.gradients(y, {x})[0];
+      CHECK(slope.eval() == NDArray::vectorOf({0.25, 0.0}));
+      CHECK(sd.gradients(slope, {x})[0].eval() == NDArray::vectorOf({-1.0 / 32, 0.0}));
+    }
   }
 }
 

@@ -88,22 +88,35 @@ struct Convolution {
     }
   }
 
-  /// A pixel is reached, in all its channels, if its window holds one that is.
   void reach(ReachContext& r) const {
     if (gives == Gives::FilterGradient || r.isGradient(1)) return;
+    r.set(0, bothMasks(reachedPixels(r), reachedChannels(r)));
+  }
+
+  /// Those of the groups that have a channel which is reached.
+  SDVariable reachedChannels(const ReachContext& r) const {
+    if (groups == 1 || r.mask(0).isNull()) return {};
+    const SDBase sd = r.input(0).sd();
+    const SDVariable from = sd.sizeAt(r.input(0), -1);
+    const SDVariable to = sd.sizeAt(r.output(), -1);
+    const SDVariable count =
+        groups != 0 ? sd.constant(groups) : sd.scalarMax(gives == Gives::Output ? from : to, 1);
+    std::vector<int64_t> others(window.rank() + 1);
+    std::iota(others.begin(), others.end(), 0);
+    const SDVariable channels = sd.any(broadcastLike(r.mask(0), r.input(0)), others);
+    const SDVariable each = sd.any(sd.reshape(channels, {count, from / count}), true, 1);
+    return sd.reshape(broadcastTo(each, Sizes{count, to / count}.toVariable(sd.graph())), {to});
+  }
+
+  /// Those whose window holds one that is reached.
+  SDVariable reachedPixels(const ReachContext& r) const {
     const SDVariable source = r.input(0);
     const SDVariable pixels = anyOver(r.mask(0), source, {-1});
     const Shape filter = r.input(1).getShape();
     const Shape taps = filter.isUnknown() ? filter : filter.take(window.rank());
-    if (taps.hasUnknownDimension()) {
-      r.set(0, anyOver(pixels, source, {}));
-      return;
-    }
+    if (taps.hasUnknownDimension()) return anyOver(pixels, source, {});
     const bool skips = gives == Gives::InputGradient && !window.covers(r.output().getShape(), taps);
-    if (!skips && (pixels.isNull() || pixels.getShape().size() == 1)) {
-      r.set(0, pixels);
-      return;
-    }
+    if (!skips && (pixels.isNull() || pixels.getShape().size() == 1)) return pixels;
 
     // The examples take the place of the channels, along which the kernels are fast.
     const SDBase sd = source.sd();
@@ -122,7 +135,7 @@ struct Convolution {
         gives == Gives::Output
             ? sumPool(tally, taps.dims(), window)
             : sumPoolTransposed(tally, swappedSizes(r.output()), taps.dims(), window);
-    r.set(0, permuteAxes(asTruth(spread), swap));
+    return permuteAxes(asTruth(spread), swap);
   }
 
   Shapes shapesOf(const Shape& first, const Shape& second, const Shape& result) const {

@@ -20,6 +20,32 @@ SDVariable throughFactor(G g, V factor) {
   return finiteUnless(factor.sd().neq(factor, 0), g.times(factor));
 }
 
+/// Where `x` is not a zero that a selection has put there. Null if it holds no such zeros.
+SDVariable selectedIn(V x) {
+  using Kind = OpTraits::Kind;
+  Graph& graph = x.graph();
+  const auto producerOf = [&](ValueId id) { return graph.producer(graph.behindSwitches(id)); };
+  const auto isZero = [&](ValueId id) { return literalValue({graph, id}) == 0; };
+  const Node* node = producerOf(x.id());
+  if (node != nullptr && node->op->name() == "relu" && isZero(node->inputs[1])) return x > 0;
+  if (node != nullptr && node->op->name() == "select") {
+    const SDVariable condition(graph, node->inputs[0]);
+    if (isZero(node->inputs[2])) return condition;
+    if (isZero(node->inputs[1])) return logicalNot(condition);
+  }
+  for (; node != nullptr; node = producerOf(node->inputs[0])) {  // Truth values as numbers.
+    const Kind kind = node->op->traits().kind;
+    if (kind != Kind::Cast && kind != Kind::Reshape && kind != Kind::Broadcast) break;
+    if (graph.type(node->inputs[0]).dtype == DataType::BOOL) return asTruth(x);
+  }
+  return {};
+}
+
+SDVariable throughProduct(G g, V factor) {
+  const SDVariable selected = selectedIn(factor);
+  return selected.isNull() ? g.times(factor) : finiteUnless(selected, g.times(factor));
+}
+
 SDVariable powByBase(G g) { return g.times(mulOrZero(g.y, g.x.math().pow(g.x, g.y - 1))); }
 
 SDVariable powByExponent(G g) {
@@ -51,8 +77,8 @@ constexpr BinaryRow kBinaryRows[] = {
      .simplify = simplifyDifference},
     {.name = "mul",
      .types = kNumeric,
-     .dx = [](G g) { return g.times(g.y); },
-     .dy = [](G g) { return g.times(g.x); },
+     .dx = [](G g) { return throughProduct(g, g.y); },
+     .dy = [](G g) { return throughProduct(g, g.x); },
      .simplify = simplifyProduct},
     {.name = "mulOrZero",
      .types = kFloating,
