@@ -3,9 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tapeless/core/rounding.h"
 #include "tapeless/kernels/random.h"
 
 namespace tapeless {
+namespace {
+
+/// Returns `value`. Throws ValueError if it is finite, and would be infinite in `dtype`.
+double fitting(double value, DataType dtype) {
+  if (isFloating(dtype) && std::isfinite(value) && std::abs(value) > largestFinite(dtype)) {
+    throw ValueError("the first value ", value, " is too large for ", dtype);
+  }
+  return value;
+}
+
+}  // namespace
 
 constinit const WeightInit WeightInit::Zero = Constant(0);
 constinit const WeightInit WeightInit::One = Constant(1);
@@ -60,7 +72,7 @@ double WeightInit::fanOf(const Shape& shape) const {
 }
 
 NDArray WeightInit::draw(DataType dtype, const Shape& shape, RandomStream random) const {
-  if (law_ == Law::Constant) return NDArray::full(shape, dtype, scale_);
+  if (law_ == Law::Constant) return NDArray::full(shape, dtype, fitting(scale_, dtype));
   if (law_ == Law::Identity) {
     if (!shape.isMatrix()) throw RankError("WeightInit::Identity needs a matrix, not ", shape);
     NDArray matrix = NDArray::zeros(shape, dtype);
@@ -71,7 +83,7 @@ NDArray WeightInit::draw(DataType dtype, const Shape& shape, RandomStream random
   const double spread = fan_ == Fan::None ? scale_ : std::sqrt(scale_ / fanOf(shape));
   uint64_t position = 0;
   for (double& value : values.data<double>()) {
-    value = centre_ + spread * drawStandard(random, position++);
+    value = fitting(centre_ + spread * drawStandard(random, position++), dtype);
   }
   return values.castTo(dtype);
 }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include "tapeless/core/rounding.h"
 #include "tapeless/ops/toolkit.h"
 #include "tapeless/training/clipping.h"
 #include "tapeless/training/differentiated_loss.h"
@@ -226,9 +227,7 @@ class StepBuilder : UpdateContext {
   SDVariable state(std::string_view name) override {
     SDVariable stored = inputAt(slotInput(name));
     if (isExact_) {  // A file may hold state that has overflowed, which would never recover.
-      const SDVariable most = numberLike(stored, stored.dataType() == DataType::FLOAT
-                                                     ? std::numeric_limits<float>::max()
-                                                     : std::numeric_limits<double>::max());
+      const SDVariable most = numberLike(stored, largestFinite(stored.dataType()));
       stored = sd_.min(sd_.max(stored, -most), most);
     }
     return castLike(stored, current_->gradient);

@@ -79,6 +79,14 @@ TEST_CASE("An initialiser by distribution takes no account of the fans") {
   CHECK_ERROR(ValueError, WeightInit::Distribution(UniformDistribution{1, 0}), "Distribution");
 }
 
+TEST_CASE("A first value that would overflow is refused") {
+  const SameDiff sd;
+  for (const WeightInit& init :
+       {WeightInit::Constant(1e5), WeightInit::Distribution(NormalDistribution{1e5, 1})}) {
+    CHECK_ERROR(ValueError, sd.var("w", init, DataType::HALF, {2}), "too large for float16");
+  }
+}
+
 TEST_CASE("The initialisers that draw nothing are exact") {
   const SameDiff sd;
   const auto made = [&](const WeightInit& init) {

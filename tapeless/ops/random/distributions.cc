@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "tapeless/core/rounding.h"
 #include "tapeless/kernels/random.h"
 #include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/families.h"
@@ -120,13 +121,6 @@ NDArray atMost(double bound, DataType dtype) {
   return NDArray::full({}, dtype, -nearestInside(-bound, dtype, true).item());
 }
 
-double largestOf(DataType dtype) {
-  if (dtype == DataType::HALF) return 65504;
-  if (dtype == DataType::BFLOAT16) return 0x1.FEp127;
-  return dtype == DataType::FLOAT ? std::numeric_limits<float>::max()
-                                  : std::numeric_limits<double>::max();
-}
-
 /// The least number of `dtype` that is at least `bound`, above 0, and not computed as a denormal.
 NDArray positiveAtLeast(double bound, DataType dtype) {
   const double least = dtype == DataType::DOUBLE ? std::numeric_limits<double>::min()
@@ -139,15 +133,15 @@ double leastUnit(DataType dtype) { return dtype == DataType::DOUBLE ? 0x1p-54 : 
 
 /// Throws unless `dtype` holds `usual`, which hardly one draw in 10,000 passes in size.
 void requireRoom(DataType dtype, double usual) {
-  if (usual <= largestOf(dtype)) return;
+  if (usual <= largestFinite(dtype)) return;
   throw ValueError("the distribution is too wide for ", dtype, ": it reaches ", usual);
 }
 
 /// `x` in `dtype`, where it stays finite. `reach` is a size that no draw passes.
 SDVariable keptFinite(const SDVariable& x, DataType dtype, double reach) {
   const SDBase sd = x.sd();
-  if (reach <= largestOf(dtype)) return sd.castTo(x, dtype);
-  const SDVariable most = numberLike(x, largestOf(dtype));
+  if (reach <= largestFinite(dtype)) return sd.castTo(x, dtype);
+  const SDVariable most = numberLike(x, largestFinite(dtype));
   return sd.castTo(sd.min(sd.max(x, -most), most), dtype);
 }
 
