@@ -57,7 +57,7 @@ MapRoutine chainOf(int64_t outer) {
 
 template <class V>
 MapRoutine chainOf(int64_t inner, int64_t outer) {
-  if (inner == kAdd) return chainOf<V, kAdd, kAdd, kSub, kMul, kMaximum>(outer);
+  if (inner == kAdd) return chainOf<V, kAdd, kAdd, kSub, kMul, kMulOrZero, kMaximum>(outer);
   if (inner == kSub) return chainOf<V, kSub, kAdd, kSub, kMul>(outer);
   if (inner == kMul) return chainOf<V, kMul, kAdd, kSub, kSubtractFrom, kMul>(outer);
   if (inner == kMulOrZero) return chainOf<V, kMulOrZero, kAdd>(outer);

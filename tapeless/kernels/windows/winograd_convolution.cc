@@ -258,11 +258,13 @@ class WinogradConvolution {
                        float* outputs) const {
     if (tiles.empty()) return;
     for (int64_t i = 0; i < std::ssize(tiles); ++i) {
+      outputs_.prefetch(tiles[i], outputs);
       transforms_.fromInput(inputsOf(tiles[i], block).data(),
                             block.inputs.spectrumAt(i * channels_).data(), channels_);
     }
     multiplyPlanes(timesFilters(std::ssize(tiles)), 0, kFrequencies, block, filters, block.outputs);
     for (int64_t i = 0; i < std::ssize(tiles); ++i) {
+      if (tiles[i] + block_ < tiles_) inputs_.prefetch(tiles[i] + block_, block.images);
       transforms_.toOutput(block.outputs.reading().spectrumAt(i * filters_).data(),
                            outputs_.entriesOf(tiles[i], outputs, block.discarded).data(), filters_);
     }
@@ -289,11 +291,13 @@ class WinogradConvolution {
   void sumSpectra(Tiles tiles, const float* dy, const Block& block, Planes<float> sums,
                   bool accumulates) const {
     for (int64_t i = 0; i < std::ssize(tiles); ++i) {
+      outputs_.prefetch(tiles[i], dy);
       const TileEntries<const float> tile = inputsOf(tiles[i], block);
       transforms_.fromInput(tile.data(), block.inputs.spectrumAt(i * channels_).data(), channels_);
       bounds_.peakOfInput(tile.data(), block.inputs.measuresAt(i * channels_).data(), channels_);
     }
     for (int64_t i = 0; i < std::ssize(tiles); ++i) {
+      if (tiles[i] + block_ < tiles_) inputs_.prefetch(tiles[i] + block_, block.images);
       const auto tile = outputs_.entriesOf<const float>(tiles[i], dy, block.zeros);
       transforms_.fromOutput(tile.data(), block.outputs.spectrumAt(i * filters_).data(), filters_);
       bounds_.peakOfOutput(tile.data(), block.outputs.measuresAt(i * filters_).data(), filters_);

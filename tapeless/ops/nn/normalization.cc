@@ -97,10 +97,13 @@ struct Normalize {
     const SDVariable count = castLike(sizeOver(x, axes), x);
     SDVariable rest = s.deviations * (-along / count * s.perDeviation);
     if (centered) rest += -sumToShapeOf(dy, s.unit) / count;
-    SDVariable dx = (rest + dy) * (widened(g.input(1)) * s.unit);
+    // A slice that is not finite has such a factor too, so it is enough to confine that.
+    const SDVariable factor = widened(g.input(1)) * s.unit;
+    SDVariable dx = readWhere(slices, gated(rest + dy, reach.confined(factor, slices)));
     if (centered && g.hasDy(1)) dx += g.wideDy(1) / count;
-    if (g.hasDy(2)) dx += s.deviations * (g.wideDy(2) * (centered ? 4 : 2) / count);
-    g.set(0, reach.confined(dx, slices));
+    if (g.hasDy(2)) dx += g.times(g.wideDy(2) * (centered ? 4 : 2) / count, s.deviations);
+    reach.declare(dx, slices);
+    g.set(0, dx);
   }
 };
 
