@@ -100,6 +100,7 @@ void train(const Request& request) {
   const SameDiff sd = loadModel(request);
   const Trainer trainer = sd.trainer(request.trainer);
   ArrayDataSet data(trainingData(sd, request), {.batch = request.batch});
+  const int64_t stepsBefore = trainer.stepCount();
   History history;
   try {
     history = fit(trainer, data, request.epochs, {.stop = stopOnSignals()});
@@ -109,6 +110,13 @@ void train(const Request& request) {
                                    trainer.stepCount(), " steps, and saved to '",
                                    request.output.string(), "'\n"));
     throw Interrupted(stoppingSignal);
+  } catch (Error& error) {
+    if (trainer.stepCount() == stepsBefore) throw;
+    // Not to the output, where a run that has diverged would replace a good model.
+    const auto path = std::filesystem::path(request.output).replace_extension(".partial.tlg");
+    sd.save(path);
+    error.addContext(message("the steps so far are saved to '", path.string(), "'"));
+    throw;
   }
   sd.save(request.output);
   std::cout << "epochs " << trainer.epochCount() << ", steps " << trainer.stepCount();

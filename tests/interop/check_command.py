@@ -167,6 +167,19 @@ class Training(CommandCase):
             unbroken = self.train("start.tlg", "data.npz", epochs - before + 1)
             self.assertEqual(self.train("cut.tlg", "data.npz", 1), unbroken)
 
+    def test_a_step_that_fails_loses_none_before_it(self) -> None:
+        self.data["pixels"][7] = np.nan
+        np.savez(self.folder / "spoilt.npz", allow_pickle=False, **self.data)
+        done = self.start("train", "start.tlg", "-d", "spoilt.npz", "--batch=1", "-o", "x.tlg")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("x.partial.tlg", done.stderr)
+        self.assertFalse((self.folder / "x.tlg").exists())
+        failed = int(re.findall(r"step (\d+) of the trainer", done.stderr)[0])
+        status = self.tapeless(
+            "train", "x.partial.tlg", "-d", "data.npz", "--epochs=0", "-o", "x.tlg"
+        )
+        self.assertIn(f"steps {failed - 1}", status)
+
     def test_an_output_that_cannot_be_written_is_refused_before_training(self) -> None:
         (self.folder / "kept.tlg").touch(0o444)
         (self.folder / "folder.tlg").mkdir()

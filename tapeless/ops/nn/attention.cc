@@ -176,9 +176,7 @@ struct AttentionGradient : Attends {
       keys = transposeMatrices(sd.any(seen, true, -2));
     }
     if (causal && !rows.isNull()) {
-      const auto fromEnd = [&](V x) {
-        return insertAxes(positionsBelow(sd.sizeAt(x, -2)) - sd.sizeAt(x, -2), {1});
-      };
+      const auto fromEnd = [](V x) { return insertAxes(positionsFromEnd(x, -2), {1}); };
       const SDVariable places = sd.where(fromEnd(dy), sd.constant(INT64_MIN), rows);
       keys = bothMasks(keys, fromEnd(r.input(1)) <= sd.max(places, true, -2));
     }
