@@ -83,13 +83,13 @@ class ReverseSweep {
   /// `node` again, on inputs that are marked with the reach of their gradients. A rule that
   /// multiplies a gradient by an input makes the next derivative of that input 0 wherever it was
   /// not read. Without the marks that 0 would count as computed. The planner merges the two nodes.
-  const Node& withReadsMarked(const Node& node, const Vars& dys) {
+  const Node* withReadsMarked(const Node& node, const Vars& dys) {
     const auto isPartial = [&](const SDVariable& dy) {
       return !dy.isNull() && !reach_.maskOf(dy).isNull();
     };
     if (reach_.order() == Reach::Order::Last || node.op->traits().kind != OpTraits::Kind::Opaque ||
         !node.op->isBuiltIn() || std::ranges::none_of(dys, isPartial)) {
-      return node;
+      return &node;
     }
     std::vector<bool> isFloat;
     for (const ValueId input : node.inputs) isFloat.push_back(isFloating(graph_.type(input).dtype));
@@ -101,8 +101,8 @@ class ReverseSweep {
       reach_.adopt(given.term);
       inputs[given.input] = readWhere(reach_.maskOf(given.term), trial.input(given.input)).id();
     }
-    if (inputs == node.inputs) return node;
-    return *graph_.producer(graph_.addNode(node.op, inputs)[0]);
+    if (inputs == node.inputs) return &node;
+    return graph_.producer(graph_.addNode(node.op, inputs)[0]);
   }
 
   static void applyRule(const Node& node, GradContext& context) {
@@ -122,7 +122,7 @@ class ReverseSweep {
     for (const ValueId input : node.inputs) needed.push_back(isActive_[input]);
     const Loop* loop = opAs<Loop>(*node.op);
     const Recompute* block = opAs<Recompute>(*node.op);
-    const Node& read = loop != nullptr || block != nullptr ? node : withReadsMarked(node, dys);
+    const Node& read = loop != nullptr || block != nullptr ? node : *withReadsMarked(node, dys);
     GradContext context(graph_, reach_, read, std::move(dys), std::move(needed));
 
     if (kind == OpTraits::Kind::Switch) {

@@ -21,8 +21,8 @@ constexpr double largestFinite(DataType dtype) {
 /// not.
 constexpr bool leavesRange(double number, DataType dtype) {
   const double size = number < 0 ? -number : number;
-  if (dtype == DataType::DOUBLE || size == 0 || size > largestFinite(DataType::DOUBLE))
-    return false;
+  const bool isOrdinary = size > 0 && size <= largestFinite(DataType::DOUBLE);
+  if (dtype == DataType::DOUBLE || !isOrdinary) return false;
   return size > largestFinite(dtype) || size < (dtype == DataType::HALF ? 0x1p-14 : 0x1p-126);
 }
 

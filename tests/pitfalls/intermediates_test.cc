@@ -29,8 +29,8 @@ TEST_CASE("Normalisations and their gradients hold at every scale") {
                std::pair(DataType::FLOAT, 1e-30), std::pair(DataType::DOUBLE, 1e200),
                std::pair(DataType::DOUBLE, 5e307), std::pair(DataType::DOUBLE, 1e-200));
   CAPTURE(dtype, scale);
-  const auto scaled = [&](const NestedList<double>& values, double by) {
-    return (NDArray::of<double>(values) * by).castTo(dtype);
+  const auto scaled = [type = dtype](const NestedList<double>& values, double by) {
+    return (NDArray::of<double>(values) * by).castTo(type);
   };
   const SDVariable x = g.input(scaled({3, 3, -3, 3}, scale));
   const SDVariable gain = g.sd.one(dtype, {4});
