@@ -15,6 +15,9 @@ SDVariable SDBase::mergeImpl(const SDVariable& x, const SDVariable& y) const {
 void registerBranchOps(OpRegistry& ops) {
   ops.add<Switch>();
   ops.add<Merge>();
+  // No file holds the planner's own, but equal nodes of them are merged too.
+  OpAdapter<AllOf>::builtIn = true;
+  OpAdapter<Choose>::builtIn = true;
 }
 
 }  // namespace tapeless
