@@ -21,7 +21,12 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 include(cmake/dependencies.cmake)
 include(cmake/strict_math.cmake)
 include(cmake/unity.cmake)
-add_subdirectory(tapeless)
+include(cmake/library.cmake)
+include(cmake/install.cmake)
+
+if(TAPELESS_BUILD_MPI AND MPI_FOUND)
+  add_subdirectory(mpi)
+endif()
 
 if(TAPELESS_BUILD_PROGRAMS)
   find_package(CLI11 2.3 CONFIG REQUIRED)

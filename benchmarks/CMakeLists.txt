@@ -1,3 +1,5 @@
+include_directories(${PROJECT_SOURCE_DIR})
+
 add_executable(tapeless_bench main.cc imported_model.cc workloads.cc)
 target_link_libraries(tapeless_bench PRIVATE
   tapeless::tapeless CLI11::CLI11 nlohmann_json::nlohmann_json)

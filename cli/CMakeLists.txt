@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tapeless_cli ${sources})
 tapeless_compile_by_folder(tapeless_cli)
+target_include_directories(tapeless_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tapeless_cli PRIVATE tapeless::tapeless CLI11::CLI11)
 target_compile_definitions(tapeless_cli PRIVATE TAPELESS_VERSION="${PROJECT_VERSION}")
 # The engine does the work, and optimising the argument parser would take most of the build.

@@ -25,7 +25,5 @@ install(TARGETS tapeless EXPORT tapeless-targets)
 install(EXPORT tapeless-targets NAMESPACE tapeless:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/tapeless-config.cmake
               ${PROJECT_BINARY_DIR}/tapeless-config-version.cmake DESTINATION ${package_dir})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/tapeless TYPE INCLUDE MESSAGE_NEVER
-  FILES_MATCHING PATTERN "*.h" PATTERN "*.proto"
-  PATTERN "*-inl.h" EXCLUDE PATTERN "*_internal.h" EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tapeless TYPE INCLUDE MESSAGE_NEVER)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)

@@ -1,7 +1,8 @@
 find_package(Catch2 3.5 CONFIG REQUIRED)
 include(Catch)
 
-# Each folder that holds *_test.cc files becomes one program, FOLDER_tests.
+# Each folder that holds *_test.cc files becomes one program, FOLDER_tests. These link the library's
+# objects. The code of the docs, the examples and the command link what it exports.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
 list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
@@ -11,7 +12,7 @@ foreach(folder IN LISTS folders)
   list(FILTER sources EXCLUDE REGEX "/fuzzer[.]cc$")
   add_executable(${folder}_tests ${sources})
   tapeless_compile_by_folder(${folder}_tests)
-  target_link_libraries(${folder}_tests PRIVATE tapeless Catch2::Catch2WithMain)
+  target_link_libraries(${folder}_tests PRIVATE tapeless_internals Catch2::Catch2WithMain)
   target_compile_definitions(${folder}_tests PRIVATE TAPELESS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # The time of these programs goes into compiling them, not into running their own code.
   target_compile_options(${folder}_tests PRIVATE -O0)
@@ -32,14 +33,14 @@ target_include_directories(serialization_tests SYSTEM PRIVATE ${PROJECT_BINARY_D
 target_link_libraries(fuzz_tests PRIVATE absl::crc32c protobuf::libprotobuf)
 # Only libFuzzer links with this, but every build compiles it.
 add_library(fuzzer_entry OBJECT fuzz/fuzzer.cc)
-target_link_libraries(fuzzer_entry PRIVATE tapeless)
+target_link_libraries(fuzzer_entry PRIVATE tapeless_internals)
 if(TAPELESS_FUZZ)
   add_executable(tapeless_fuzzer fuzz/protobuf_mutator.cc fuzz/sample_graphs.cc fuzz/targets.cc)
-  target_link_libraries(tapeless_fuzzer PRIVATE fuzzer_entry tapeless absl::crc32c protobuf::libprotobuf)
+  target_link_libraries(tapeless_fuzzer PRIVATE fuzzer_entry tapeless_internals absl::crc32c protobuf::libprotobuf)
   target_compile_definitions(tapeless_fuzzer PRIVATE TAPELESS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_options(tapeless_fuzzer PRIVATE -fsanitize=fuzzer)
   # What decides on a file's content guides the fuzzer. The kernels would only slow it down.
-  foreach(part IN ITEMS graph ops serialization formats training)
+  foreach(part IN ITEMS graph ops serialization training)
     target_compile_options(tapeless_${part} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()

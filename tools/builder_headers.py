@@ -1,4 +1,4 @@
-"""Reads the builders, with their comments, from tapeless/ops/sd_*.h."""
+"""Reads the builders, with their comments, from include/tapeless/ops/sd_*.h."""
 
 import re
 from collections.abc import Iterator

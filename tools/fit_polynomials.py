@@ -1,7 +1,7 @@
 """Fits the polynomials of the vector maths. Needs mpmath, and takes half a minute.
 
-python tools/fit_polynomials.py > tapeless/kernels/routines/coefficients_internal.h
-./dev lint --fix tapeless/kernels/routines/coefficients_internal.h
+python tools/fit_polynomials.py > kernels/routines/coefficients.h
+./dev lint --fix kernels/routines/coefficients.h
 """
 
 from collections.abc import Callable, Iterator

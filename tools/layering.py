@@ -5,11 +5,16 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-LAYERS = ("core", "kernels", "graph", "ops", "autodiff", "serialization", "training", "api", "mpi")
+# A file may include those of its own layer and of the layers before it.
+LAYERS = (
+    *("core", "kernels", "graph", "graph/control", "graph/interpreter", "graph/passes"),
+    *("graph/scheduler", "ops", "autodiff", "serialization", "training", "api", "mpi"),
+)
 PROGRAM_FOLDERS = ("benchmarks", "cli", "examples")
 PUBLIC_HEADER = "tapeless/tapeless.h"
 MPI_HEADER = "tapeless/mpi/mpi_group.h"
-PRIVATE_HEADER_ENDINGS = ("-inl.h", "_internal.h")
+PUBLIC_ROOT = "include"
+EXPORTING_NAMESPACE = 'namespace [[gnu::visibility("default")]] tapeless {'
 
 # Each of these libraries belongs to one layer: its name, its headers and that layer.
 CONFINED_LIBRARIES = (
@@ -36,27 +41,27 @@ def includes(text: str) -> Iterator[tuple[int, str]]:
 
 
 def layer_of(path: str) -> str | None:
-    """The layer of a file, given from the repository's root. None if it lies in no layer."""
-    if path == PUBLIC_HEADER:
+    """The layer of a file, given by its path or as it is included. None if it lies in no layer."""
+    inner = path.removeprefix(f"{PUBLIC_ROOT}/").removeprefix("tapeless/")
+    if inner == "tapeless.h":
         return "api"
-    match PurePosixPath(path).parts:
-        case ("tapeless", folder, _, *_) if folder in LAYERS:
-            return folder
-    return None
+    return next((layer for layer in reversed(LAYERS) if inner.startswith(f"{layer}/")), None)
 
 
 def violations(path: str, text: str) -> list[str]:
     """What the file `path`, given from the repository's root, does against the rules."""
     top, layer = PurePosixPath(path).parts[0], layer_of(path)
-    if top == "tapeless" and layer is None:
-        return [f"{path}:1: the library's files belong in one of {', '.join(LAYERS)}"]
-    if top != "tapeless" and top not in PROGRAM_FOLDERS:
+    if top == "tests":
         return []
+    if layer is None and top not in PROGRAM_FOLDERS:
+        return [f"{path}:1: the library's files belong in one of {', '.join(LAYERS)}"]
     found = [(line, include_fault(path, header)) for line, header in includes(text)]
     code = COMMENT_OR_LITERAL.sub(lambda match: "\n" * match[0].count("\n"), text)
     for line, statement in enumerate(code.split("\n"), start=1):
         if layer not in (None, "api") and re.search(r"\bSameDiff\b", statement):
             found.append((line, "only api/ may name SameDiff"))
+        if top == PUBLIC_ROOT and re.match(r"namespace tapeless\b", statement):
+            found.append((line, f"a public header exports its names with {EXPORTING_NAMESPACE}"))
         if layer != "kernels" and OPENMP_PRAGMA.search(statement):
             found.append((line, "only kernels/ may use OpenMP"))
     return [f"{path}:{line}: {fault}" for line, fault in found if fault]
@@ -68,23 +73,25 @@ def include_fault(path: str, spelling: str) -> str | None:
         if re.fullmatch(headers, header) and layer != home:
             return f"only {home}/ may use {library}"
     if layer is None:
-        is_ours = header.startswith(("tapeless/", "tests/", "../"))
+        is_ours = layer_of(header) is not None or header.startswith(("tests/", "../"))
         if is_ours and spelling not in (f"<{PUBLIC_HEADER}>", f"<{MPI_HEADER}>"):
             return f"a program may include <{PUBLIC_HEADER}>, but not {spelling}"
         return None
 
-    is_installed = path.endswith(".h") and not path.endswith(PRIVATE_HEADER_ENDINGS)
+    is_installed = path.startswith(f"{PUBLIC_ROOT}/")
     if re.fullmatch(r"<[a-z_]+>", spelling):  # The standard library.
         return None
     if header.endswith(".pb.h") or (spelling[0] == "<" and not header.startswith("tapeless/")):
         if is_installed and header != "mpi.h":  # The component takes its user's communicator.
-            return f"the third-party header {spelling} belongs in a .cc, *-inl.h or *_internal.h"
+            return f"the third-party header {spelling} does not belong in a public header"
         return None
     included_layer = layer_of(header)
     if included_layer is None:
-        return f'write {spelling} as "tapeless/FOLDER/FILE" if it is ours, else in angle brackets'
+        return (
+            f'write {spelling} from its root, "FOLDER/FILE", if it is ours, else in angle brackets'
+        )
     if LAYERS.index(included_layer) > LAYERS.index(layer):
         return f"{layer}/ comes before {included_layer}/, so it may not include {spelling}"
-    if is_installed and header.endswith(PRIVATE_HEADER_ENDINGS):
+    if is_installed and not header.startswith("tapeless/"):
         return f"{spelling} is not installed, so an installed header may not include it"
     return None

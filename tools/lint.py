@@ -68,7 +68,8 @@ def read(file: Path) -> str:
 def direct_headers(file: Path) -> list[Path]:
     """The headers of ours that `file` includes."""
     names = [spelling[1:-1] for _, spelling in layering.includes(read(file))]
-    candidates = [folder / name for name in names for folder in (Path(), file.parent)]
+    folders = (Path(), Path(layering.PUBLIC_ROOT), file.parent)
+    candidates = [folder / name for name in names for folder in folders]
     return [Path(os.path.normpath(header)) for header in candidates if (ROOT / header).is_file()]
 
 
@@ -133,7 +134,8 @@ def public_header_compilations() -> Iterator[Command]:
         yield [
             *compiler,
             *("-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror"),
-            *("-I", ROOT, "-include", layering.PUBLIC_HEADER, "-x", "c++", os.devnull),
+            *("-I", ROOT / layering.PUBLIC_ROOT, "-include", layering.PUBLIC_HEADER),
+            *("-x", "c++", os.devnull),
         ]
 
 
@@ -150,7 +152,7 @@ def checks(sources: Sources, build: Path) -> Iterator[Command]:
         yield ["clang-format", "--dry-run", "--Werror", *sources.cpp]
     if sources.feed_the_reference():
         yield [sys.executable, make_reference.__file__, "--check"]
-    if Path(layering.PUBLIC_HEADER) in sources.cpp:
+    if Path(layering.PUBLIC_ROOT, layering.PUBLIC_HEADER) in sources.cpp:
         yield from public_header_compilations()
     yield from clang_tidy(sources.cpp, build)
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from builder_headers import Builder, BuilderClass, HeaderError, read_classes
 
 ROOT = Path(__file__).resolve().parents[1]
-FACADE = "tapeless/api/same_diff.h"
-HEADERS = "tapeless/ops/sd_*.h"
+FACADE = "include/tapeless/api/same_diff.h"
+HEADERS = "include/tapeless/ops/sd_*.h"
 REFERENCE = "docs/reference"
-NOTICE = "<!-- `./dev lint --fix` writes this page from the comments in tapeless/ops/sd_*.h. -->"
+NOTICE = (
+    "<!-- `./dev lint --fix` writes this page from the comments in include/tapeless/ops/sd_*.h. -->"
+)
 INTRODUCTION = """# Reference
 
 A builder adds an op to a graph and returns its result. Each also takes a leading name for that

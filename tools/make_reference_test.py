@@ -59,14 +59,14 @@ class ReferenceTest(unittest.TestCase):
     def setUp(self) -> None:
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.write(FACADE, "  SDShapes shapes() const { return SDShapes(graph()); }\n")
-        self.write("tapeless/ops/sd_shapes.h", HEADER)
+        self.write("include/tapeless/ops/sd_shapes.h", HEADER)
 
     def write(self, path: str, text: str) -> None:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         (self.root / path).write_text(text)
 
     def problem_after(self, old: str, new: str) -> str:
-        self.write("tapeless/ops/sd_shapes.h", HEADER.replace(old, new))
+        self.write("include/tapeless/ops/sd_shapes.h", HEADER.replace(old, new))
         (problem,) = update(self.root, only_check=True)
         return problem
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "tapeless/serialization/raw_bytes.h"
+#include "serialization/raw_bytes.h"
 #include "tests/support/checks.h"
 #include "tests/support/temporary_folder.h"
 

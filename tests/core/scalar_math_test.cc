@@ -1,4 +1,4 @@
-#include "tapeless/core/scalar_math.h"
+#include "core/scalar_math.h"
 
 #include <cmath>
 #include <complex>
@@ -6,9 +6,9 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "array_testing.h"
+#include "core/visit_data_type.h"
 #include "tapeless/core/num.h"
 #include "tapeless/core/scalar_convert.h"
-#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless {
 

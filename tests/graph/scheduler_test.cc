@@ -1,4 +1,4 @@
-#include "tapeless/api/session.h"
+#include "api/session.h"
 #include "tests/support/checks.h"
 
 namespace tapeless {

@@ -105,7 +105,7 @@ class Commands(CommandCase):
 
     def test_the_python_in_the_docs_reads_a_saved_graph(self) -> None:
         self.tapeless("convert", self.model, "model.tlg")
-        schemas = ROOT / "tapeless/serialization"
+        schemas = ROOT / "include/tapeless/serialization"
         protoc = ["protoc", f"-I{schemas}", f"--python_out={self.folder}", "tapeless.proto"]
         subprocess.run(protoc, check=True)
         page = (ROOT / "docs/file-format.md").read_text()

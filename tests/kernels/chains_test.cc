@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "instruction_set.h"
-#include "tapeless/kernels/routines.h"
+#include "kernels/routines.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::kernels {

@@ -1,4 +1,4 @@
-#include "tapeless/kernels/windows/convolution.h"
+#include "kernels/windows/convolution.h"
 
 #include <array>
 #include <cmath>

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "tapeless/kernels/windows/convolution.h"
+#include "kernels/windows/convolution.h"
 #include "tests/kernels/kernel_runs.h"
 #include "tests/support/checks.h"
 

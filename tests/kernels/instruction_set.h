@@ -5,7 +5,7 @@
 #include <catch2/catch_message.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
 
-#include "tapeless/kernels/targets-inl.h"
+#include "kernels/targets-inl.h"
 
 namespace tapeless::kernels {
 

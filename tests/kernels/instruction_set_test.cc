@@ -2,7 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "tapeless/kernels/matmul/product.h"
+#include "kernels/matmul/product.h"
 
 namespace tapeless::kernels {
 

@@ -1,4 +1,4 @@
-#include "tapeless/kernels/matmul/matmul.h"
+#include "kernels/matmul/matmul.h"
 
 #include <cmath>
 
@@ -6,7 +6,7 @@
 
 #include "instruction_set.h"
 #include "kernel_runs.h"
-#include "tapeless/kernels/matmul/product.h"
+#include "kernels/matmul/product.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::kernels {

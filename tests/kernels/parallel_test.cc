@@ -1,4 +1,4 @@
-#include "tapeless/kernels/parallel.h"
+#include "kernels/parallel.h"
 
 #include <vector>
 

@@ -8,7 +8,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include "tapeless/kernels/routines.h"
+#include "kernels/routines.h"
 
 namespace tapeless::kernels {
 

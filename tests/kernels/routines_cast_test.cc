@@ -5,10 +5,11 @@
 
 #include <catch2/catch_template_test_macros.hpp>
 
+#include "core/visit_data_type.h"
 #include "instruction_set.h"
+#include "kernels/routines.h"
 #include "routine_runs.h"
 #include "tapeless/core/scalar_convert.h"
-#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless::kernels {
 namespace {

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <random>
 
+#include "core/visit_data_type.h"
 #include "fenced_buffer.h"
 #include "instruction_set.h"
+#include "kernels/routines.h"
 #include "routine_runs.h"
 #include "tapeless/core/scalar_convert.h"
-#include "tapeless/core/visit_data_type.h"
 
 namespace tapeless::kernels {
 namespace {

@@ -4,10 +4,11 @@
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 
+#include "core/scalar_math.h"
 #include "fenced_buffer.h"
 #include "instruction_set.h"
+#include "kernels/routines.h"
 #include "routine_runs.h"
-#include "tapeless/core/scalar_math.h"
 
 namespace tapeless::kernels {
 namespace {

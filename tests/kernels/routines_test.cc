@@ -1,6 +1,6 @@
 // What each element-wise routine computes. The elementary functions are in vector_math_test.cc.
 
-#include "tapeless/kernels/routines.h"
+#include "kernels/routines.h"
 
 #include <bitset>
 #include <cmath>
@@ -8,9 +8,9 @@
 
 #include <catch2/catch_template_test_macros.hpp>
 
+#include "core/scalar_math.h"
 #include "instruction_set.h"
 #include "routine_runs.h"
-#include "tapeless/core/scalar_math.h"
 
 namespace tapeless::kernels {
 namespace {

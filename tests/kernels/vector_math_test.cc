@@ -9,6 +9,7 @@
 #include <catch2/catch_template_test_macros.hpp>
 
 #include "instruction_set.h"
+#include "kernels/routines.h"
 #include "routine_runs.h"
 
 namespace tapeless::kernels {

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "guarded_memory.h"
-#include "tapeless/kernels/factorizations.h"
-#include "tapeless/kernels/square_matrix.h"
+#include "kernels/factorizations.h"
+#include "kernels/square_matrix.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::kernels {

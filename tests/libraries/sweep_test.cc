@@ -6,8 +6,8 @@
 #include <iostream>
 
 #include "guarded_memory.h"
-#include "tapeless/kernels/matmul/matmul.h"
-#include "tapeless/kernels/matmul/product.h"
+#include "kernels/matmul/matmul.h"
+#include "kernels/matmul/product.h"
 #include "tests/kernels/convolutions.h"
 
 namespace tapeless::kernels {

@@ -1,6 +1,7 @@
 # One program, which is started on several ranks of this machine.
 add_executable(mpi_tests ranks.cc)
 target_link_libraries(mpi_tests PRIVATE tapeless::mpi Catch2::Catch2WithMain)
+target_include_directories(mpi_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(mpi_tests PRIVATE -O0)
 
 set(checkpoints ${CMAKE_CURRENT_BINARY_DIR}/checkpoints)

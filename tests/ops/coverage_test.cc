@@ -60,10 +60,10 @@ std::string classAround(const std::string& text, size_t position) {
 /// The number of overloads of each builder, under the name that its entries have.
 std::map<std::string, int> declaredBuilders() {
   std::string headers;
-  for (const auto& file : std::filesystem::directory_iterator(kRoot / "tapeless/ops")) {
+  for (const auto& file : std::filesystem::directory_iterator(kRoot / "include/tapeless/ops")) {
     if (file.path().filename().string().starts_with("sd_")) headers += textOf(file.path());
   }
-  const std::string facade = textOf(kRoot / "tapeless/api/same_diff.h");
+  const std::string facade = textOf(kRoot / "include/tapeless/api/same_diff.h");
   constexpr std::string_view kMacroEnd = "_BUILDER(";
   std::map<std::string, int> overloads;
   for (size_t at = 0; (at = headers.find(kMacroEnd, at + 1)) != std::string::npos;) {

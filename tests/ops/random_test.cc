@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "tapeless/ops/random/keys.h"
+#include "ops/random/keys.h"
 #include "tests/support/checks.h"
 
 namespace tapeless {

@@ -2,7 +2,7 @@
 
 #include "tests/support/stored_files.h"
 
-#include "tapeless/ops/toolkit.h"
+#include "ops/building/toolkit.h"
 #include "tests/ops/harness/case_graph.h"
 #include "tests/support/checks.h"
 

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "tapeless/api/session.h"
+#include "api/session.h"
 #include "tests/support/checks.h"
 #include "tests/support/stored_files.h"
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <sstream>
 
-#include "tapeless/serialization/records_internal.h"
+#include "serialization/records.h"
 #include "tests/support/checks.h"
 #include "tests/support/resource_cap.h"
 

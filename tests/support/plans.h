@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "tapeless/graph/scheduler/stage.h"
+#include "graph/scheduler/stage.h"
+#include "ops/queries/query.h"
 #include "tapeless/ops/primitive.h"
-#include "tapeless/ops/query.h"
 
 namespace tapeless {
 

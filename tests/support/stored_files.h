@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tapeless/graph/program.h"
+#include "graph/program.h"
 
 /// The files that earlier releases wrote. tests/stored_files/README.md describes them.
 namespace tapeless {

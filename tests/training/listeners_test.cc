@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "tapeless/serialization/raw_bytes.h"
+#include "serialization/raw_bytes.h"
 #include "tests/support/temporary_folder.h"
 #include "tests/training/small_classifier.h"
 

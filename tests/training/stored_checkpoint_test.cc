@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "tapeless/training/step_runner.h"
 #include "tests/support/checks.h"
 #include "tests/support/stored_files.h"
+#include "training/step_runner.h"
 
 namespace tapeless {
 namespace {

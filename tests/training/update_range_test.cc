@@ -5,9 +5,9 @@
 #include <ranges>
 #include <sstream>
 
-#include "tapeless/training/step_runner.h"
 #include "tests/training/ramp.h"
 #include "tests/training/updater_cases.h"
+#include "training/step_runner.h"
 
 namespace tapeless {
 namespace {

@@ -1,10 +1,10 @@
 #include <cmath>
 #include <set>
 
-#include "tapeless/training/training_step.h"
 #include "tests/support/checks.h"
 #include "tests/support/plans.h"
 #include "tests/training/updater_cases.h"
+#include "training/training_step.h"
 
 namespace tapeless {
 namespace {

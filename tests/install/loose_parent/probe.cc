@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "tapeless/core/strict_math_internal.h"
+#include "core/strict_math.h"
 
 /// Returns 0 if it was compiled and linked for IEEE arithmetic.
 int main() {

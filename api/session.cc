@@ -1,0 +1,89 @@
+#include "api/session.h"
+
+#include "autodiff/reverse.h"
+#include "tapeless/ops/builder.h"
+
+namespace tapeless {
+namespace {
+
+Query buildQuery(const Graph& graph, const ValueIds& outputs, const ValueIds& differentiated,
+                 const ValueIds& losses, Mode mode) {
+  QueryBuilder builder(graph, mode);
+  Vars results = builder.copy(outputs);
+  const Vars ys = builder.copy(losses);
+  for (const SDVariable& gradient : gradientsOfSum(ys, builder.copy(differentiated))) {
+    results.push_back(gradient);
+  }
+  return std::move(builder).finish(results);
+}
+
+Values pairUp(Graph& graph, const ValueIds& ids, std::span<const NDArray> arrays) {
+  std::vector<Values::Entry> entries;
+  for (size_t i = 0; i < ids.size(); ++i) entries.push_back({{graph, ids[i]}, arrays[i]});
+  return Values(std::move(entries));
+}
+
+}  // namespace
+
+GradientsAndOutputs Session::run(Graph& graph, const Feeds& feeds, const ValueIds& outputs,
+                                 const ValueIds& differentiated, Mode mode,
+                                 const RunOptions& options) const {
+  mode = options.mode.value_or(mode);
+  const ValueIds losses = differentiated.empty() ? ValueIds() : markedLosses(graph);
+  PlanCache::Key key = {static_cast<int64_t>(graph.revision()), static_cast<int64_t>(mode)};
+  for (const ValueIds* list : {&outputs, &differentiated, &losses}) {
+    key.insert(key.end(), list->begin(), list->end());
+    key.push_back(kNoValue);
+  }
+  const std::shared_ptr<const Query> query = cache->get<Query>(
+      key, [&] { return buildQuery(graph, outputs, differentiated, losses, mode); });
+
+  std::vector<NDArray> inputs;
+  query->gatherInputs(graph, feeds, inputs);
+  if (query->keyInput) query->setKey(graph.random.forNextRun(), inputs);
+  std::vector<NDArray> results(outputs.size() + differentiated.size());
+  Runner runner(query->program, cache, *execution);
+  runner.timer = options.profile;
+  if (options.profile != nullptr) options.profile->countRun();
+  runner.run(inputs, results, options.stop ? &*options.stop : nullptr);
+  return {pairUp(graph, differentiated, std::span(results).subspan(outputs.size())),
+          pairUp(graph, outputs, results)};
+}
+
+NDArray Session::eval(const SDVariable& variable, const Feeds& feeds) {
+  Graph& graph = variable.graph();
+  return run(graph, feeds, idsOf(graph, {variable}), {}, Mode::Inference, {}).outputs.at(variable);
+}
+
+SDVariable Session::gradient(const SDVariable& variable) {
+  Graph& graph = variable.graph();
+  return BuilderCall(graph, "gradient", {}, {variable}).run([&] {
+    return gradientsOfSum(variablesOf(graph, markedLosses(graph)), {variable})[0];
+  });
+}
+
+Values Session::infer(Graph& graph, const Feeds& feeds, const ValueIds& outputs,
+                      const StopToken* stop) const {
+  const RunOptions options{.stop = stop == nullptr ? std::nullopt : std::optional(*stop)};
+  return run(graph, feeds, outputs, {}, Mode::Inference, options).outputs;
+}
+
+GraphFile Session::toFile(Graph& graph, bool withUpdaterState) const {
+  GraphFile content{
+      .graph = graph.shared_from_this(), .trainers = {}, .withMasters = withUpdaterState};
+  for (const auto& [name, runner] : trainers) {
+    content.trainers.push_back(runner->state().store(withUpdaterState));
+  }
+  return content;
+}
+
+std::shared_ptr<StepRunner> Session::addTrainer(TrainerState state) {
+  requireValidName(state.name);
+  const std::string name = state.name;
+  if (trainers.contains(name)) throw ValueError("there are two trainers named '", name, "'");
+  auto runner = std::make_shared<StepRunner>(std::move(state), cache, execution);
+  runner->distribute(distribution);
+  return trainers[name] = std::move(runner);
+}
+
+}  // namespace tapeless

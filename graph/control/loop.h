@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graph/program.h"
+
+namespace tapeless {
+
+/// Runs a subgraph over and over. It is planned once, and never unrolled.
+///
+/// Inputs: the most iterations (an INT64 scalar), the carries' first values, the tensors that are
+/// sliced along axis 0, and the invariants. The body takes the same but for the first, and gives
+/// the next carries and then the values to stack.
+/// Outputs: the last carries, the stacked values, the `extras`, and the number of iterations.
+struct Loop {
+  /// What `simplify` is given.
+  struct Site {
+    Graph& graph;
+    std::span<const ValueId> inputs;
+    std::span<const TensorType> outputs;
+  };
+
+  /// How far the planner has come with it.
+  enum class Phase : uint8_t {
+    Built,
+    Fitted,   ///< The subgraphs have been specialised for the inputs' shapes.
+    Trimmed,  ///< It has only what is needed.
+    Lean,     ///< Work that is faster for all steps at once has left it.
+  };
+
+  /// A while loop also has a `condition`, with the body's inputs, and neither slices nor stacks.
+  bool isWhile = false;
+  Subgraph body;
+  Subgraph condition;
+  int64_t carries = 0;
+  int64_t slices = 0;
+  bool reverse = false;  ///< Slices and stacks are taken from the last to the first.
+  /// More values of the body to stack, by `stableNumbers`. A gradient asks for what it needs with
+  /// a node of its own, and the planner joins all that have one body and the same inputs.
+  std::vector<int64_t> extras;
+  Phase phase = Phase::Built;
+
+  std::string_view name() const { return isWhile ? "while" : "scan"; }
+  void fields(FieldVisitor& v);
+  static OpTraits traits() { return {.canFail = true, .isUnbounded = true}; }
+  std::vector<TensorType> infer(const InferContext& c) const;
+  std::optional<ValueIds> simplify(const Site& site) const;
+  Kernel bind(const BindContext& c) const;
+
+  /// The body, with the extras among its outputs.
+  Program wholeBody() const;
+  bool isSliced(size_t bodyInput) const {
+    return std::cmp_greater_equal(bodyInput, carries) && std::cmp_less(bodyInput, carries + slices);
+  }
+};
+
+/// The inputs of a subgraph and then its nodes' outputs, whose order survives saving and loading.
+ValueIds stableNumbers(const Program& subgraph);
+
+}  // namespace tapeless

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graph/control/liveness.h"
+#include "tapeless/graph/graph.h"
+
+namespace tapeless {
+
+/// When each value of a graph with switches and merges is alive.
+class ValueLiveness {
+ public:
+  /// `nodes` are in order, and include all that they depend on.
+  ValueLiveness(const Graph& graph, std::span<const NodeId> nodes);
+
+  Liveness::Id of(ValueId id) const {
+    return std::cmp_less(id, alive_.size()) ? alive_[id] : Liveness::kAlways;
+  }
+  /// When all of `ids` are alive.
+  Liveness::Id ofAll(std::span<const ValueId> ids);
+  /// Whether `id` is alive whenever `condition` holds.
+  bool follows(ValueId id, Liveness::Id condition) {
+    return liveness_.both(condition, of(id)) == condition;
+  }
+
+ private:
+  Liveness liveness_;
+  std::vector<Liveness::Id> alive_;  ///< Empty if there is no switch.
+};
+
+}  // namespace tapeless

@@ -1,0 +1,205 @@
+#include "tapeless/graph/graph.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "graph/program.h"
+
+namespace tapeless {
+
+namespace {
+
+void requireRoomFor(size_t values) {
+  constexpr size_t kMostValues = size_t{1} << 30;
+  if (values > kMostValues) throw ValueError("a graph can have at most ", kMostValues, " values");
+}
+
+}  // namespace
+
+uint64_t uniqueId() {
+  static std::atomic<uint64_t> next{1};
+  return next++;
+}
+
+const Node* Graph::producer(ValueId id) const {
+  return values_[id].node == kNoNode ? nullptr : &nodes_[values_[id].node];
+}
+
+ValueIds Graph::sinks() const {
+  std::vector<bool> isRead(values_.size());
+  for (const Node& reader : nodes_) {
+    if (value(reader.firstOutput).retired) continue;
+    for (const ValueId input : reader.inputs) isRead[input] = true;
+  }
+  ValueIds unread;
+  for (ValueId id = 0; id < valueCount(); ++id) {
+    if (!isRead[id] && isNamed(id) && producer(id) != nullptr) {
+      unread.push_back(id);
+    }
+  }
+  return unread;
+}
+
+ValueId Graph::behindSwitches(ValueId id) const {
+  return values_[id].switched == kNoValue ? id : values_[id].switched;
+}
+
+InferContext Graph::inferContext(std::span<const ValueId> inputs) const {
+  std::vector<const Value*> values;
+  values.reserve(inputs.size());
+  for (const ValueId id : inputs) values.push_back(&values_[behindSwitches(id)]);
+  return InferContext(std::move(values));
+}
+
+ValueId Graph::addLeaf(Value leaf) {
+  requireRoomFor(values_.size() + 1);
+  values_.push_back(std::move(leaf));
+  return valueCount() - 1;
+}
+
+ValueIds Graph::addNode(const OpPtr& op, ValueIds inputs) {
+  for (const ValueId id : inputs) requireLive(id);
+  if (interceptor_) return interceptor_(op, std::move(inputs));
+  std::vector<TensorType> types = op->infer(inferContext(inputs));
+  return appendNode(op, std::move(inputs), std::move(types));
+}
+
+ValueIds Graph::appendNode(const OpPtr& op, ValueIds inputs, std::vector<TensorType> types,
+                           ValueId guard) {
+  for (const Attribute& attribute : op->attributes()) {
+    const auto* subgraph = std::get_if<Subgraph>(&attribute.value);
+    if (subgraph == nullptr) continue;
+    const int depth = (*subgraph)->graph->nesting() + 1;
+    if (depth > kMaxNesting) throw ValueError("loops cannot nest more than ", kMaxNesting, " deep");
+    nesting_ = std::max(nesting_, depth);
+  }
+  requireRoomFor(values_.size() + types.size());
+  constexpr int64_t kLongestKnownList = 1024;
+  std::shared_ptr<const KnownInts> known;
+  if (types.size() == 1 && types[0].dtype == DataType::INT64 &&
+      !types[0].shape.hasUnknownDimension() && types[0].shape.rank() <= 1 &&
+      types[0].shape.size() <= kLongestKnownList) {
+    std::optional<KnownInts> list = op->knownInts(inferContext(inputs));
+    if (list) known = std::make_shared<const KnownInts>(std::move(*list));
+  }
+  const bool isSwitch = types.size() == 2 && op->traits().kind == OpTraits::Kind::Switch;
+  const ValueId switched = isSwitch ? behindSwitches(inputs[0]) : kNoValue;
+  nodes_.push_back({op, std::move(inputs), valueCount(), static_cast<int32_t>(types.size()),
+                    currentCall, guard});
+  try {
+    for (TensorType& type : types) {
+      values_.push_back(
+          {.type = std::move(type), .node = nodeCount() - 1, .known = known, .switched = switched});
+    }
+  } catch (const std::bad_alloc&) {
+    while (valueCount() > nodes_.back().firstOutput) values_.pop_back();
+    nodes_.pop_back();
+    throw;
+  }
+  return nodes_.back().outputs();
+}
+
+void Graph::setName(ValueId id, const std::string& name) {
+  requireLive(id);
+  if (names_.find(name) == id) return;
+  names_.requireFree(name);
+  SharedName& current = values_[id].name;
+  SharedName next = std::make_shared<std::string>(name);
+  const bool wasNamed = isNamed(id);
+  names_.insert(name, id);  // The last step that can fail.
+  if (wasNamed) {
+    names_.erase(*current);
+    current->swap(*next);
+  } else {
+    current = std::move(next);
+  }
+}
+
+void Graph::setLabel(ValueId id, const SharedName& name) {
+  if (!values_[id].name) values_[id].name = name;
+}
+
+void Graph::retire(ValueId id) {
+  Value& value = values_[id];
+  value.retired = true;
+  if (isNamed(id)) names_.erase(*value.name);
+  std::erase(losses, id);
+  std::erase(outputs, id);
+}
+
+void Graph::requireLive(ValueId id) const {
+  if (!values_[id].retired) return;
+  throw ValueError(values_[id].describe(),
+                   " was made inside a loop's body or a call that failed, and does not exist "
+                   "outside it. Return it from the body");
+}
+
+void Graph::replaceLeaf(ValueId id, VariableType kind, NDArray array) {
+  const Value before = values_[id];
+  values_[id].kind = kind;
+  values_[id].array = std::move(array);
+  if (before.kind == VariableType::CONSTANT) {
+    try {
+      requireShapesUnchanged(id);
+    } catch (const Error&) {
+      values_[id] = before;
+      throw;
+    }
+  }
+  masters_.erase(id);
+  revision_ = uniqueId();
+}
+
+void Graph::assign(ValueId id, const NDArray& array) {
+  const NDArray& target = values_[id].array;
+  if (array.dataType() == target.dataType()) {
+    target.copyFrom(array);
+    masters_.erase(id);
+  } else {
+    const NDArray rounded = array.castTo(target.dataType());
+    masterOf(id).copyFrom(array);
+    target.copyFrom(rounded);
+  }
+  noteWrite(id);
+}
+
+const NDArray& Graph::masterOf(ValueId id) {
+  const auto known = masters_.find(id);
+  if (known != masters_.end()) return known->second;
+  return masters_.emplace(id, values_[id].array.castTo(DataType::FLOAT)).first->second;
+}
+
+void Graph::takeDataTypesOf(const Graph& twin) {
+  for (ValueId id = 0; id < valueCount(); ++id) {
+    if (values_[id].type.dtype != twin.type(id).dtype) masters_.erase(id);
+    values_[id].type.dtype = twin.type(id).dtype;
+    values_[id].array = twin.value(id).array;
+  }
+  for (NodeId id = 0; id < nodeCount(); ++id) nodes_[id].op = twin.node(id).op;
+  revision_ = uniqueId();
+}
+
+void Graph::requireShapesUnchanged(ValueId edited) const {
+  for (const Node& reader : nodes_) {
+    const auto isEdited = [&](ValueId id) { return behindSwitches(id) == edited; };
+    if (std::ranges::none_of(reader.inputs, isEdited) || value(reader.firstOutput).retired) {
+      continue;
+    }
+    const InferContext context = inferContext(reader.inputs);
+    const Value& first = value(reader.firstOutput);
+    try {
+      const std::vector<TensorType> types = reader.op->infer(context);
+      const auto typeOf = [&](ValueId id) { return type(id); };
+      if (!std::ranges::equal(types, reader.outputs(), {}, {}, typeOf) ||
+          (first.known && reader.op->knownInts(context) != *first.known)) {
+        throw ValueError("shapes were inferred from the value of ", value(edited).describe(),
+                         ", so it cannot change. Use a placeholder for a value that varies");
+      }
+    } catch (Error& error) {
+      reader.explain(error);
+      throw;
+    }
+  }
+}
+
+}  // namespace tapeless

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "tapeless/ops/builder.h"
+#include "tapeless/ops/sizes.h"
+
+namespace [[gnu::visibility("default")]] tapeless {
+
+/// The builders of `sd.random()`. Each draws anew on every run, and in every iteration of a loop,
+/// and repeats under the same seed. No gradient flows through them. Every number is finite: one
+/// that would round out of its distribution's range is the nearest inside it.
+class SDRandom : public Builders {
+ public:
+  using Builders::Builders;
+
+  // Continuous
+
+  /// Uniform on [min, max), in a floating dtype that holds both. From a `min` of 0 it never gives
+  /// 0 itself, so its logarithm is finite.
+  TAPELESS_BUILDER(uniform, (double min, double max, DataType dtype, const Sizes& shape),
+                   (min, max, dtype, shape))
+  /// Normal, in a floating dtype.
+  TAPELESS_BUILDER(normal, (double mean, double stddev, DataType dtype, const Sizes& shape),
+                   (mean, stddev, dtype, shape))
+  /// The exponential of a normal number with this mean and deviation. It is above 0.
+  TAPELESS_BUILDER(logNormal, (double mean, double stddev, DataType dtype, const Sizes& shape),
+                   (mean, stddev, dtype, shape))
+  /// Normal, but drawn again until it lies within two deviations of the mean.
+  TAPELESS_BUILDER(normalTruncated,
+                   (double mean, double stddev, DataType dtype, const Sizes& shape),
+                   (mean, stddev, dtype, shape))
+  /// Exponential, with mean 1 / lambda. It is above 0.
+  TAPELESS_BUILDER(exponential, (double lambda, DataType dtype, const Sizes& shape),
+                   (lambda, dtype, shape))
+
+  // Discrete
+
+  /// 1 with probability `p`, else 0, in a boolean, integer or floating dtype.
+  TAPELESS_BUILDER(bernoulli, (double p, DataType dtype, const Sizes& shape), (p, dtype, shape))
+  /// The number of successes in `trials` trials of probability `p`, as integers or floats.
+  TAPELESS_BUILDER(binomial, (int64_t trials, double p, DataType dtype, const Sizes& shape),
+                   (trials, p, dtype, shape))
+  /// For `logits` [..., classes], INT64 classes [...] with the probabilities softmax(logits).
+  /// A logit of -inf is never drawn. A row whose largest is not finite throws ValueError.
+  TAPELESS_BUILDER(categorical, (const SDVariable& logits), (logits))
+};
+
+}  // namespace tapeless

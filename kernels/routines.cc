@@ -1,0 +1,32 @@
+#include "kernels/routines.h"
+
+#include "kernels/routines/tables.h"
+#include "tapeless/core/errors.h"
+
+namespace tapeless::kernels {
+
+MapRoutine findMap(std::string_view name, DataType dtype) {
+  if (const MapRoutine routine = findVectorMap(name, dtype)) return routine;
+  if (const MapRoutine routine = findVectorMath(name, dtype)) return routine;
+  return findScalarMap(name, dtype);
+}
+
+MapRoutine findCast(DataType from, DataType to) {
+  if (from == to) return findMap("copy", from);
+  if (const MapRoutine routine = findVectorCast(from, to)) return routine;
+  return findScalarCast(from, to);
+}
+
+ReduceRoutines findReduce(Reduction reduction, DataType dtype) {
+  if (dtype == DataType::FLOAT || dtype == DataType::DOUBLE) {
+    return findVectorReduce(reduction, dtype);
+  }
+  const bool compares = reduction == Reduction::Max || reduction == Reduction::Min;
+  if (isInteger(dtype) || (dtype == DataType::BOOL && compares)) {
+    return findScalarReduce(reduction, dtype);
+  }
+  throw TypeError("cannot take the ", compares ? "maximum or minimum" : "sum or product", " of ",
+                  dtype, " data");
+}
+
+}  // namespace tapeless::kernels

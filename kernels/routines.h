@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "tapeless/core/data_type.h"
+#include "tapeless/kernels/reduction.h"
+
+/// Routines are the instructions of a tile program: each does one thing to a run of elements.
+/// They are looked up when a plan is bound, for the best instruction set that the CPU has.
+/// None allocates, and none touches memory past the run that it is given.
+namespace tapeless::kernels {
+
+/// The widest vector of any instruction set that is built.
+inline constexpr size_t kVectorBytes = 64;
+
+/// Inside a kernel a UTF8 element is a pointer to its text. Null stands for the empty string,
+/// so zeroed memory is valid data of every dtype.
+using TextHandle = const std::string*;
+
+/// The bytes of one element in a kernel's buffer.
+inline size_t elementBytes(DataType dtype) {
+  return dtype == DataType::UTF8 ? sizeof(TextHandle) : sizeOf(dtype);
+}
+
+struct RoutineInput {
+  const void* data;
+  /// 1 for a run of elements. 0 for one value, which `data` then repeats over `kVectorBytes`.
+  int64_t step;
+};
+
+/// out[i] = f(in[0][i], in[1][i], ...) for i below `count`. `out` may be exactly an input whose
+/// elements have the same size. Only integer `div`, `floorDiv`, `floorMod` and `pow` throw.
+using MapRoutine = void (*)(const RoutineInput* in, void* out, int64_t count);
+
+/// The routine `name` for data of `dtype`, or null. There is no arithmetic for HALF and BFLOAT16:
+/// cast to FLOAT and back. Comparisons write BOOL; "select" takes (BOOL, ifTrue, ifFalse), and
+/// "finiteUnless" (BOOL, x).
+MapRoutine findMap(std::string_view name, DataType dtype);
+
+/// The routine for outer(inner(a, b), c), or with `innerIsSecond` for outer(c, inner(a, b)), or
+/// null. It gives the bits that the two would, in one pass. A unary inner one ignores b.
+/// The inner one of a unary outer one may be a chain itself, named "inner outer".
+MapRoutine findChain(std::string_view inner, std::string_view outer, bool innerIsSecond,
+                     DataType dtype);
+
+/// Runs a routine on two runs of elements.
+inline void applyMap(MapRoutine routine, const void* a, const void* b, void* out, int64_t count) {
+  const std::array<RoutineInput, 2> inputs = {{{a, 1}, {b, 1}}};
+  routine(inputs.data(), out, count);
+}
+
+/// Converts as `scalar::convert` does, and copies if the types are equal. Null if it cannot.
+MapRoutine findCast(DataType from, DataType to);
+
+/// Folds a dense [rows, columns] block into running totals. Max and Min pass NaN on.
+struct ReduceRoutines {
+  /// The type of the totals: DOUBLE for sums and products of FLOAT, else that of the data.
+  DataType accumulator;
+  /// Sets `count` totals to the identity.
+  void (*start)(void* totals, int64_t count);
+  /// Folds row r into totals[r].
+  void (*eachRow)(const void* block, int64_t rows, int64_t columns, void* totals);
+  /// Folds column c into totals[c].
+  void (*eachColumn)(const void* block, int64_t rows, int64_t columns, void* totals);
+};
+
+/// For FLOAT, DOUBLE and the integers, and Max and Min for BOOL. Throws TypeError otherwise.
+ReduceRoutines findReduce(Reduction reduction, DataType dtype);
+
+}  // namespace tapeless::kernels

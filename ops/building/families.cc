@@ -1,0 +1,50 @@
+#include "ops/building/families.h"
+
+#include "tapeless/ops/primitive.h"
+
+namespace tapeless {
+
+OpRegistry& opRegistry() {
+  static OpRegistry* const kRegistry = [] {
+    auto* ops = new OpRegistry;  // Never destroyed, since a static graph may be saved at exit.
+    registerAlongAxisOps(*ops);
+    registerArgReduceOps(*ops);
+    registerAttentionOps(*ops);
+    registerBranchOps(*ops);
+    registerBroadcastOps(*ops);
+    registerCheckOps(*ops);
+    registerConcatOps(*ops);
+    registerConvolutionOps(*ops);
+    registerCreationOps(*ops);
+    registerCumulativeOps(*ops);
+    registerElementwiseOps(*ops);
+    registerFactorizationOps(*ops);
+    registerGatherOps(*ops);
+    registerGradientBlockOps(*ops);
+    registerKeyOps(*ops);
+    registerListDiffOps(*ops);
+    registerLoopOps(*ops);
+    registerMatMulOps(*ops);
+    registerNormalizationOps(*ops);
+    registerBatchNormLayerOps(*ops);
+    registerPatchOps(*ops);
+    registerPermuteOps(*ops);
+    registerPoolingOps(*ops);
+    registerRandomOps(*ops);
+    registerReduceOps(*ops);
+    registerRepeatOps(*ops);
+    registerReshapeOps(*ops);
+    registerReverseOps(*ops);
+    registerScatterOps(*ops);
+    registerShapeQueryOps(*ops);
+    registerSliceOps(*ops);
+    registerSolveOps(*ops);
+    registerSquareMatrixOps(*ops);
+    registerTopKOps(*ops);
+    registerVariableAxesOps(*ops);
+    return ops;
+  }();
+  return *kRegistry;
+}
+
+}  // namespace tapeless

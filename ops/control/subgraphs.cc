@@ -1,0 +1,148 @@
+#include "ops/control/subgraphs.h"
+
+#include <algorithm>
+#include <map>
+
+#include "graph/control/value_liveness.h"
+#include "graph/dependencies.h"
+#include "graph/graph_copier.h"
+#include "ops/random/keys.h"
+#include "tapeless/ops/primitive.h"
+
+namespace tapeless {
+namespace {
+
+bool isRandomKey(const Node& node) { return node.op->traits().kind == OpTraits::Kind::RandomKey; }
+
+}  // namespace
+
+/// Decides which values go inside, and copies them there.
+class SubgraphTracer::Extraction {
+ public:
+  Extraction(const SubgraphTracer& tracer, const ValueIds& roots, bool hoist)
+      : tracer_(tracer), graph_(tracer.graph_), isInside_(graph_.valueCount()) {
+    const std::vector<NodeId> nodes = neededNodes(graph_, roots);
+    ValueLiveness alive(graph_, nodes);
+    const Liveness::Id resultsAlive = alive.ofAll(roots);
+    for (const ValueId parameter : tracer.parameters_) isInside_[parameter] = true;
+    std::vector<bool> mustStay = isInside_;
+    for (const NodeId id : nodes) {
+      const Node& node = graph_.node(id);
+      const bool isTraced = id >= tracer.firstNode_;
+      if (isTraced && node.op->traits().kind == OpTraits::Kind::Track) {
+        throw ValueError(
+            "the running statistics of a batchNormLayer cannot be kept inside a body. Use "
+            "layerNorm, or batchNorm with statistics that you give it");
+      }
+      const bool stays =
+          isTraced && (node.op->traits().canFailOn(graph_.type(node.firstOutput).dtype) ||
+                       (isRandomKey(node) && !tracer.randomIndex_.isNull()) ||
+                       (!hoist && !node.inputs.empty()) ||
+                       std::ranges::any_of(node.inputs, [&](ValueId v) { return mustStay[v]; }));
+      for (const ValueId output : node.outputs()) {
+        mustStay[output] = stays;
+        // A dead input would kill the whole node, so a value that may be dead while the results
+        // are alive is computed again inside.
+        isInside_[output] = stays || !alive.follows(output, resultsAlive);
+      }
+    }
+    neededNodes(graph_, roots, [&](ValueId id) {
+      const bool isCaptured = !isInside_[id] && !graph_.value(id).isLiteral();
+      const bool isVariedKey =
+          isInside_[id] && graph_.producer(id) != nullptr && isRandomKey(*graph_.producer(id));
+      if ((isCaptured || isVariedKey) && std::ranges::count(captured_, id) == 0) {
+        captured_.push_back(id);
+      }
+      return isCaptured;
+    });
+  }
+
+  const ValueIds& captured() const { return captured_; }
+
+  Subgraph copyOut(const ValueIds& results) const {
+    Program program;
+    Graph& inner = *program.graph;
+    const CallScope call(inner, graph_.currentCall);
+    GraphCopier copier(graph_, inner);
+    for (const ValueIds* ids : {&tracer_.parameters_, &captured_}) {
+      for (const ValueId id : *ids) {
+        ValueId input = program.addInput(graph_.type(id), graph_.value(id).name);
+        if (ids == &captured_ && isInside_[id]) {
+          input = branchKey({inner, input}, {inner, copier.copy(tracer_.randomIndex_.id())}).id();
+        }
+        copier.map(id, input);
+      }
+    }
+    program.outputs = copier.copy(results);
+    return std::make_shared<const Program>(std::move(program));
+  }
+
+ private:
+  const SubgraphTracer& tracer_;
+  const Graph& graph_;
+  std::vector<bool> isInside_;
+  ValueIds captured_;
+};
+
+SubgraphTracer::SubgraphTracer(Graph& graph)
+    : graph_(graph),
+      firstValue_(graph.valueCount()),
+      firstNode_(graph.nodeCount()),
+      outerInterceptor_(graph.exchangeInterceptor({})) {}
+
+void SubgraphTracer::leave() {
+  if (endValue_ != kNoValue) return;
+  endValue_ = graph_.valueCount();
+  graph_.exchangeInterceptor(std::move(outerInterceptor_));
+}
+
+SubgraphTracer::~SubgraphTracer() {
+  leave();
+  for (ValueId id = firstValue_; id < endValue_; ++id) {
+    if (isOwn(id)) graph_.retire(id);
+  }
+}
+
+bool SubgraphTracer::isOwn(ValueId id) const {
+  return id >= firstValue_ && (graph_.producer(id) != nullptr || !graph_.isNamed(id));
+}
+
+SDVariable SubgraphTracer::addParameter(const TensorType& type, const SDVariable& like) {
+  Value parameter = Value::placeholder(type);
+  if (!like.isNull()) parameter.name = graph_.value(like.id()).name;
+  return {graph_, parameters_.emplace_back(graph_.addLeaf(std::move(parameter)))};
+}
+
+SubgraphTracer::Traced SubgraphTracer::finish(const std::vector<Vars>& results, bool hoist) {
+  leave();
+  for (const auto& [marked, role] :
+       {std::pair(&graph_.losses, "a loss"), std::pair(&graph_.outputs, "an output")}) {
+    const auto inside = std::ranges::find_if(*marked, [&](ValueId id) { return isOwn(id); });
+    if (inside == marked->end()) continue;
+    throw ValueError(graph_.value(*inside).describe(), " is marked as ", role,
+                     " inside a body, and does not exist outside it. Return it from the body, and "
+                     "mark what comes out");
+  }
+  ValueIds roots;
+  for (const Vars& list : results) {
+    std::ranges::copy(idsOf(graph_, list), std::back_inserter(roots));
+  }
+  const Extraction extraction(*this, roots, hoist);
+  Traced traced;
+  for (const Vars& list : results) {
+    traced.subgraphs.push_back(extraction.copyOut(idsOf(graph_, list)));
+  }
+
+  // What stays outside is added anew, so that it lies in the branch, if any, that this is part of.
+  GraphCopier outside(graph_, graph_, [&](ValueId id) { return isOwn(id) ? kNoValue : id; });
+  traced.captures = variablesOf(graph_, outside.copy(extraction.captured()));
+  return traced;
+}
+
+Vars inlineSubgraph(Graph& graph, const Program& subgraph, const Vars& arguments) {
+  GraphCopier copier(*subgraph.graph, graph);
+  for (size_t i = 0; i < arguments.size(); ++i) copier.map(subgraph.inputs[i], arguments[i].id());
+  return variablesOf(graph, copier.copy(subgraph.outputs));
+}
+
+}  // namespace tapeless

@@ -1,0 +1,214 @@
+#include <limits>
+
+#include "ops/elementwise/simplify.h"
+#include "ops/elementwise/table.h"
+
+namespace tapeless {
+namespace {
+
+using V = const SDVariable&;
+using G = const ElementGradient&;
+using Result = BinaryRow::Result;
+
+/// For the input that is selected where a > b. A tie gives it half.
+SDVariable throughLarger(G g, V a, V b) {
+  return g.x.sd().where(0.5 * g.incoming, g.where(a > b), g.x.sd().eq(a, b));
+}
+
+/// For the input that is multiplied by `factor`, which does not select it where it is 0.
+SDVariable throughFactor(G g, V factor) {
+  return finiteUnless(factor.sd().neq(factor, 0), g.times(factor));
+}
+
+/// Where `x` is not a zero that a selection has put there. Null if it holds no such zeros.
+SDVariable selectedIn(V x) {
+  using Kind = OpTraits::Kind;
+  Graph& graph = x.graph();
+  const auto producerOf = [&](ValueId id) { return graph.producer(graph.behindSwitches(id)); };
+  const auto isZero = [&](ValueId id) { return literalValue({graph, id}) == 0; };
+  const Node* node = producerOf(x.id());
+  if (node != nullptr && node->op->name() == "relu" && isZero(node->inputs[1])) return x > 0;
+  if (node != nullptr && node->op->name() == "select") {
+    const SDVariable condition(graph, node->inputs[0]);
+    if (isZero(node->inputs[2])) return condition;
+    if (isZero(node->inputs[1])) return logicalNot(condition);
+  }
+  for (; node != nullptr; node = producerOf(node->inputs[0])) {  // Truth values as numbers.
+    const Kind kind = node->op->traits().kind;
+    if (kind != Kind::Cast && kind != Kind::Reshape && kind != Kind::Broadcast) break;
+    if (graph.type(node->inputs[0]).dtype == DataType::BOOL) return asTruth(x);
+  }
+  return {};
+}
+
+SDVariable throughProduct(G g, V factor) {
+  const SDVariable selected = selectedIn(factor);
+  return selected.isNull() ? g.times(factor) : finiteUnless(selected, g.times(factor));
+}
+
+SDVariable powByBase(G g) { return g.times(mulOrZero(g.y, g.x.math().pow(g.x, g.y - 1))); }
+
+SDVariable powByExponent(G g) {
+  const SDVariable positiveBase = g.x.sd().where(numberLike(g.x, 1), g.x, g.x <= 0);
+  return g.times(mulOrZero(g.result, log(positiveBase)));
+}
+
+/// a / (a * a + b * b), and 0 at the origin.
+SDVariable overSquaredLength(V a, V b) {
+  const SDVariable size = commonSize(a, b);
+  return gated(a / size, 1 / (square(a / size) + square(b / size))) / size;
+}
+
+/// `absSlope` is sign(x), in the gradient of abs(x) whose incoming gradient is y. If both are 0,
+/// what follows may have smoothed the kink, as in cos(abs(x)), and a slope of 0 would hide its
+/// curvature.
+SDVariable throughAbsSlope(G g) {
+  const SDBase sd = g.x.sd();
+  const SDVariable isHidden = g.x.math().logicalAnd(sd.eq(g.x, 0), sd.eq(g.y, 0));
+  return keptWhere(g.times(numberLike(g.x, std::numeric_limits<double>::quiet_NaN())), isHidden);
+}
+
+constexpr BinaryRow kBinaryRows[] = {
+    {"add", kNumeric, [](G g) { return g.incoming; }, [](G g) { return g.incoming; }},
+    {.name = "sub",
+     .types = kNumeric,
+     .dx = [](G g) { return g.incoming; },
+     .dy = [](G g) { return -g.incoming; },
+     .simplify = simplifyDifference},
+    {.name = "mul",
+     .types = kNumeric,
+     .dx = [](G g) { return throughProduct(g, g.y); },
+     .dy = [](G g) { return throughProduct(g, g.x); },
+     .simplify = simplifyProduct},
+    {.name = "mulOrZero",
+     .types = kFloating,
+     .dx = [](G g) { return throughFactor(g, g.y); },
+     .dy = [](G g) { return throughFactor(g, g.x); },
+     .simplify = simplifyProduct},
+    {.name = "gated",
+     .types = kFloating,
+     .dx = [](G g) { return g.times(g.y); },
+     .dy = [](G g) { return g.times(g.x); },
+     .routine = "mulOrZero",
+     .simplify = simplifyProduct},
+    {.name = "div",
+     .types = kNumeric,
+     .dx = [](G g) { return g.over(g.y); },
+     .dy = [](G g) { return -g.reach.over(g.times(g.result), g.y); },
+     .result = Result::SameButIntegersMayThrow,
+     .simplify = simplifyQuotient},
+    {.name = "floorDiv", .types = kNumeric, .result = Result::SameButIntegersMayThrow},
+    {.name = "floorMod",
+     .types = kNumeric,
+     .dx = [](G g) { return g.incoming; },
+     .dy = [](G g) { return g.times(-g.x.math().floorDiv(g.x, g.y)); },
+     .result = Result::SameButIntegersMayThrow},
+    {.name = "pow",
+     .types = kNumeric,
+     .dx = powByBase,
+     .dy = powByExponent,
+     .result = Result::SameButIntegersMayThrow,
+     .simplify = simplifyPower},
+    {"atan2", kFloating, [](G g) { return g.times(overSquaredLength(g.y, g.x)); },
+     [](G g) { return g.times(-overSquaredLength(g.x, g.y)); }},
+    {"maximum", kNumeric, [](G g) { return throughLarger(g, g.x, g.y); },
+     [](G g) { return throughLarger(g, g.y, g.x); }},
+    {"minimum", kNumeric, [](G g) { return throughLarger(g, g.y, g.x); },
+     [](G g) { return throughLarger(g, g.x, g.y); }},
+    // The gradient reads the result, not x, which then need not be kept.
+    {.name = "relu",
+     .types = kFloating,
+     .dx = [](G g) { return g.where(g.result > g.y); },
+     .dy = [](G g) { return g.where(g.result > g.y, false); },
+     .routine = "maximum"},
+    // These two give x the whole gradient at a tie.
+    {.name = "atLeast",
+     .types = kNumeric,
+     .dx = [](G g) { return g.where(g.y > g.x, false); },
+     .dy = [](G g) { return g.where(g.y > g.x); },
+     .routine = "maximum"},
+    {.name = "atMost",
+     .types = kNumeric,
+     .dx = [](G g) { return g.where(g.x > g.y, false); },
+     .dy = [](G g) { return g.where(g.x > g.y); },
+     .routine = "minimum"},
+    {.name = "absSlope", .types = kFloating, .dx = throughAbsSlope, .routine = "sign"},
+    {"step", kNumeric},
+    {"bitAnd", kIntegersOrBool},
+    {"bitOr", kIntegersOrBool},
+    {"bitXor", kIntegersOrBool},
+    {"shiftLeft", kIntegers},
+    {"shiftRight", kIntegers},
+    {"rotateLeft", kIntegers},
+    {.name = "eq", .types = kAnyType, .result = Result::Bool},
+    {.name = "neq", .types = kAnyType, .result = Result::Bool},
+    {.name = "lt", .types = kNumericOrBool, .result = Result::Bool},
+    {.name = "lte", .types = kNumericOrBool, .result = Result::Bool},
+};
+
+SDVariable operandFor(V x, Num number) { return numberLike(require(x, kNumeric), number); }
+
+/// The number is not first rounded to a half type, nor to a dtype that has no room for it.
+SDVariable withNumber(std::string_view name, V x, Num number, bool numberIsFirst = false) {
+  const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), number));
+  const SDVariable y = numberLike(wide, number);
+  return castLike(elementwise(name, numberIsFirst ? Vars{y, wide} : Vars{wide, y}), x);
+}
+
+}  // namespace
+
+std::span<const BinaryRow> binaryRows() { return kBinaryRows; }
+
+SDVariable mulOrZero(V a, V b) { return elementwise("mulOrZero", {a, b}); }
+SDVariable gated(V a, V b) { return elementwise("gated", {a, b}); }
+SDVariable stepAbove(V a, V b) { return elementwise("step", {a, b}); }
+
+SDVariable commonSize(V a, V b) {
+  const double limit = a.dataType() == DataType::DOUBLE ? 1e300 : 1e30;
+  const SDBase sd = a.sd();
+  return sd.stopGradient(sd.clipByValue(sd.max(abs(a), abs(b)), 1 / limit, limit));
+}
+
+SDVariable SDMath::addImpl(V x, V y) const { return elementwise("add", {x, y}); }
+SDVariable SDMath::subImpl(V x, V y) const { return elementwise("sub", {x, y}); }
+SDVariable SDMath::mulImpl(V x, V y) const { return elementwise("mul", {x, y}); }
+SDVariable SDMath::divImpl(V x, V y) const { return elementwise("div", {x, y}); }
+SDVariable SDMath::powImpl(V x, V y) const { return elementwise("pow", {x, y}); }
+SDVariable SDMath::floorDivImpl(V x, V y) const { return elementwise("floorDiv", {x, y}); }
+SDVariable SDMath::floorModImpl(V x, V y) const { return elementwise("floorMod", {x, y}); }
+SDVariable SDMath::atan2Impl(V y, V x) const { return elementwise("atan2", {y, x}); }
+SDVariable SDBaseMath::maxImpl(V x, V y) const { return elementwise("maximum", {x, y}); }
+SDVariable SDBaseMath::minImpl(V x, V y) const { return elementwise("minimum", {x, y}); }
+
+SDVariable SDMath::rsubImpl(V x, V y) const { return sub(y, x); }
+SDVariable SDMath::rdivImpl(V x, V y) const { return div(y, x); }
+SDVariable SDMath::modImpl(V x, V y) const { return floorMod(x, y); }
+SDVariable SDMath::maxImpl(V x, V y) const { return x.sd().max(x, y); }
+SDVariable SDMath::minImpl(V x, V y) const { return x.sd().min(x, y); }
+
+SDVariable SDMath::squaredDifferenceImpl(V x, V y) const {
+  requireSameType(x, y);
+  return castLike(square(widened(x) - widened(y)), x);
+}
+
+SDVariable SDMath::addImpl(V x, Num y) const { return withNumber("add", x, y); }
+SDVariable SDMath::subImpl(V x, Num y) const { return withNumber("sub", x, y); }
+SDVariable SDMath::mulImpl(V x, Num y) const { return withNumber("mul", x, y); }
+SDVariable SDMath::divImpl(V x, Num y) const { return withNumber("div", x, y); }
+SDVariable SDMath::powImpl(V x, Num y) const { return withNumber("pow", x, y); }
+SDVariable SDMath::rsubImpl(V x, Num y) const { return withNumber("sub", x, y, true); }
+SDVariable SDMath::rdivImpl(V x, Num y) const { return withNumber("div", x, y, true); }
+SDVariable SDMath::floorDivImpl(V x, Num y) const { return withNumber("floorDiv", x, y); }
+SDVariable SDMath::floorModImpl(V x, Num y) const { return withNumber("floorMod", x, y); }
+SDVariable SDMath::modImpl(V x, Num y) const { return withNumber("floorMod", x, y); }
+
+SDVariable SDMath::squaredDifferenceImpl(V x, Num y) const {
+  const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), y));
+  return castLike(square(wide - numberLike(wide, y)), x);
+}
+
+SDVariable SDBaseMath::scalarMaxImpl(V x, Num value) const { return max(x, operandFor(x, value)); }
+SDVariable SDBaseMath::scalarMinImpl(V x, Num value) const { return min(x, operandFor(x, value)); }
+SDVariable SDBaseMath::scalarFloorModImpl(V x, Num value) const { return x.math().mod(x, value); }
+
+}  // namespace tapeless

@@ -1,0 +1,119 @@
+#include "kernels/movement/along_axis.h"
+#include "kernels/movement/checked_index.h"
+#include "ops/building/families.h"
+#include "ops/indexing/rows.h"
+#include "ops/shape/checks.h"
+
+namespace tapeless {
+namespace {
+
+/// (table, indices)
+struct Gather {
+  static constexpr std::string_view kName = "gather";
+  static constexpr size_t kInputs = 2;
+  RowIndexing indexing;
+
+  void fields(FieldVisitor& v) { indexing.fields(v); }
+  static OpTraits traits() { return {.canFail = true}; }
+  TensorType infer(const InferContext& c) const { return {c.dataType(0), indexing.infer(c)}; }
+  std::optional<KnownInts> knownInts(const InferContext& c) const {
+    const std::optional<KnownInts> table = shortInts(c, 0);
+    if (!table || indexing.coordinates || !shortInts(c, 1)) return std::nullopt;
+    const std::optional<std::vector<int64_t>> indices = c.ints(1);
+    if (!indices) return std::nullopt;
+    KnownInts picked;
+    for (const int64_t index : *indices) picked.push_back(table->at(index));
+    return picked;
+  }
+  /// One known row is a view.
+  Rewrite::Result simplify(const Rewrite& r) const {
+    if (indexing.coordinates || r.shape(1).size() != 1 || !r.input(1).isConstant()) return {};
+    const SDVariable row =
+        sliceAxis(r.input(0), indexing.axis, r.known().constant(1)->item<int64_t>(), 1);
+    return row.sd().reshape(row, r.output().shape);
+  }
+  Kernel bind(const BindContext& c) const {
+    return kernels::gatherRows(c.output().dtype, indexing.picks(c.input(0).shape, c.input(1).shape),
+                               c.options);
+  }
+  void gradient(GradContext& g) const {
+    g.accumulate(0, [how = indexing, indices = g.input(1), dy = g.dy()](const SDVariable& total) {
+      return scatterRows(Combine::Add, total, indices, dy, {how});
+    });
+  }
+  static void reach(ReachContext& r) { r.applyToTallies(); }
+};
+
+void checkKnownIndices(const InferContext& c, const Shape& indexed) {
+  const auto check = [&](size_t i, int64_t index) {
+    const int64_t size = indexed[static_cast<int64_t>(i) % indexed.rank()];
+    if (size != Shape::kUnknown) kernels::checkedIndex(index, size);
+  };
+  if (const NDArray* data = c.constant(1)) {
+    size_t i = 0;
+    for (const int64_t index : data->data<const int64_t>()) check(i++, index);
+  } else if (const std::optional<KnownInts> known = shortInts(c, 1)) {
+    for (size_t i = 0; i < known->size(); ++i) {
+      if ((*known)[i]) check(i, *(*known)[i]);
+    }
+  }
+}
+
+}  // namespace
+
+Shape RowIndexing::infer(const InferContext& c) const {
+  c.require(1, kInt64);
+  if (coordinates) c.requireRankAtLeast(1, 1);
+  const Shape& table = c.shape(0);
+  const Shape& indices = c.shape(1);
+  if (table.isUnknown()) return table;
+  const int64_t first = coordinates && axis == 0 ? 0 : c.requireAxis(0, axis);
+  const int64_t depth = coordinates ? indices[-1] : 1;
+  if (indices.isUnknown() || depth == Shape::kUnknown) return Shape::unknown();
+  if (depth > table.rank() - first) {
+    throw RankError("the indices ", c.describe(1), " have ", depth, " coordinates, too many for ",
+                    c.describe(0));
+  }
+  checkKnownIndices(c, table.subShape(first, first + depth));
+  return table.take(first)
+      .append(coordinates ? indices.take(indices.rank() - 1) : indices)
+      .append(table.subShape(first + depth, table.rank()));
+}
+
+kernels::RowPicks RowIndexing::picks(const Shape& table, const Shape& indices) const {
+  const int64_t first = axis < 0 ? axis + table.rank() : axis;
+  const int64_t end = first + (coordinates ? indices[-1] : 1);
+  return {.outer = table.take(first).size(),
+          .count = (coordinates ? indices.take(indices.rank() - 1) : indices).size(),
+          .width = table.subShape(end, table.rank()).size(),
+          .indexedSizes = table.subShape(first, end).dims()};
+}
+
+SDVariable gatherRows(const SDVariable& table, const SDVariable& indices,
+                      const RowIndexing& indexing) {
+  return addNode(Gather{indexing}, {table, indices});
+}
+
+SDVariable SDBase::gatherImpl(const SDVariable& x, const Sizes& indices, int64_t axis) const {
+  return gatherRows(x, indices.toIndices(graph()), {axis});
+}
+
+SDVariable SDBase::gatherNdImpl(const SDVariable& x, const SDVariable& indices) const {
+  return gatherRows(x, asIndices(indices), {.coordinates = true});
+}
+
+SDVariable SDMath::embeddingLookupImpl(const SDVariable& x, const SDVariable& indices) const {
+  return x.sd().gather(x, indices, 0);
+}
+
+SDVariable SDBase::invertPermutationImpl(const SDVariable& permutation) const {
+  const SDVariable order = asIndices(requireVector(permutation));
+  const SDVariable inverse =
+      scatterUpdate(filledLike(order, DataType::INT64, -1), order, positionsBelow(size(order)));
+  return requireNonNegative(inverse, inverse,
+                            ValueError("a permutation cannot name a position twice"));
+}
+
+void registerGatherOps(OpRegistry& ops) { ops.add<Gather>(); }
+
+}  // namespace tapeless

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "kernels/movement/rows.h"
+#include "ops/building/toolkit.h"
+
+/// Gathering rows of a table and scattering them into one, for the builders made of these.
+namespace tapeless {
+
+/// How the INT64 indices, input 1, pick rows of the table, input 0.
+struct RowIndexing {
+  int64_t axis = 0;
+  /// Whether the last axis of the indices holds coordinates into that many axes, from `axis` on.
+  bool coordinates = false;
+
+  void fields(FieldVisitor& v) {
+    v("axis", axis);
+    v("coordinates", coordinates);
+  }
+  /// The shape of the rows that are picked. Checks the indices if they are known.
+  Shape infer(const InferContext& c) const;
+  kernels::RowPicks picks(const Shape& table, const Shape& indices) const;
+};
+
+/// What a scatter makes of a row and its update.
+enum class Combine : uint8_t { Replace, Add, Sub, Mul, Div, Max, Min };
+
+SDVariable gatherRows(const SDVariable& table, const SDVariable& indices,
+                      const RowIndexing& indexing = {});
+
+struct ScatterOptions {
+  RowIndexing indexing;
+  /// The table is only the identity of Max or Min, and takes no share of the gradient in a tie.
+  bool startsEmpty = false;
+};
+
+/// FLOAT updates may be added to or multiplied into a DOUBLE table.
+SDVariable scatterRows(Combine combine, const SDVariable& table, const SDVariable& indices,
+                       const SDVariable& updates, const ScatterOptions& options = {});
+
+}  // namespace tapeless

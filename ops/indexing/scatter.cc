@@ -1,0 +1,234 @@
+#include <algorithm>
+#include <array>
+
+#include "ops/building/families.h"
+#include "ops/indexing/rows.h"
+
+namespace tapeless {
+namespace {
+
+using V = const SDVariable&;
+
+/// By `Combine`, the element-wise routine that does it. Replacing needs none.
+constexpr std::array<std::string_view, 7> kCombineNames = {"",    "add",     "sub",    "mul",
+                                                           "div", "maximum", "minimum"};
+
+void requireUpdates(const InferContext& c, size_t i, const Shape& rows) {
+  if (c.shape(i).isCompatibleWith(rows)) return;
+  throw ShapeError("to go with the indices ", c.describe(1), ", ", c.describe(i),
+                   " must have the shape ", rows);
+}
+
+/// What both ops of this file share.
+struct UpdatesTable {
+  static OpTraits traits() { return {.canFail = true}; }
+  static bool acceptsStrides(size_t input, const Operand& /*layout*/) { return input == 0; }
+
+  /// Half types are worked in FLOAT.
+  template <class T>
+  static Rewrite::Result inFloat(const T& op, const Rewrite& r) {
+    Vars inputs = r.inputs();
+    for (SDVariable& input : inputs) input = widened(input);
+    Vars outputs = addNodeOutputs(op, inputs);
+    for (SDVariable& output : outputs) output = output.sd().castTo(output, r.output().dtype);
+    return outputs;
+  }
+};
+
+/// (table, indices, factors, terms) makes each picked row in turn row * factor + term, and gives
+/// the final table and each row as its pick found it. The terms may be a scalar.
+/// Its gradient is itself, run the other way, so products and overwrites that are differentiated
+/// through it need no division, at any order.
+struct ScatterAffine : UpdatesTable {
+  static constexpr std::string_view kName = "scatter_affine";
+  static constexpr size_t kInputs = 4;
+  RowIndexing indexing;
+  bool reverse = false;
+
+  void fields(FieldVisitor& v) {
+    indexing.fields(v);
+    v("reverse", reverse);
+  }
+  std::vector<TensorType> infer(const InferContext& c) const {
+    c.require(0, kFloating);
+    c.requireSameType(0, 2);
+    c.requireSameType(0, 3);
+    const Shape rows = indexing.infer(c);
+    requireUpdates(c, 2, rows);
+    if (!c.shape(3).isScalar()) requireUpdates(c, 3, rows);
+    return {c.input(0), c.input(2)};
+  }
+  Rewrite::Result decompose(const Rewrite& r) const {
+    return isHalfWidth(r.output().dtype) ? inFloat(*this, r) : Rewrite::Result();
+  }
+  Kernel bind(const BindContext& c) const {
+    return kernels::scatterAffine(c.input(0), indexing.picks(c.input(0).shape, c.input(1).shape),
+                                  c.input(3).shape.isScalar(), reverse, c.options);
+  }
+  void gradient(GradContext& g) const {
+    const SDVariable terms = g.hasDy(1) ? g.dy(1) : numberLike(g.input(0), 0);
+    const Vars back = addNodeOutputs(ScatterAffine{{}, indexing, !reverse},
+                                     {g.dy(0), g.input(1), g.input(2), terms});
+    g.set(0, back[0]);
+    if (g.needs(2)) g.set(2, g.times(back[1], g.output(1)));
+    if (g.needs(3)) g.set(3, sumToShapeOf(back[1], g.input(3)));
+  }
+  static void reach(ReachContext& r) { r.applyToTallies(); }
+};
+
+/// (table, indices, updates)
+struct Scatter : UpdatesTable {
+  static constexpr std::string_view kName = "scatter";
+  static constexpr size_t kInputs = 3;
+  Combine combine{};
+  ScatterOptions options;
+
+  void fields(FieldVisitor& v) {
+    std::string name(routine());
+    v("combine", name);
+    const auto* found = std::ranges::find(kCombineNames, name);
+    if (found == kCombineNames.end()) throw ValueError("no scatter combines by '", name, "'");
+    combine = static_cast<Combine>(found - kCombineNames.begin());
+    options.indexing.fields(v);
+    v("startsEmpty", options.startsEmpty);
+  }
+  TensorType infer(const InferContext& c) const {
+    if (combine != Combine::Replace) c.require(0, kNumeric);
+    const bool widens = (combine == Combine::Add || combine == Combine::Mul) &&
+                        c.dataType(0) == DataType::DOUBLE && c.dataType(2) == DataType::FLOAT;
+    if (!widens) c.requireSameType(0, 2);
+    requireUpdates(c, 2, options.indexing.infer(c));
+    return c.input(0);
+  }
+  Rewrite::Result decompose(const Rewrite& r) const {
+    const DataType dtype = r.output().dtype;
+    if (combine != Combine::Replace && isHalfWidth(dtype)) return inFloat(*this, r);
+    // Where rows take many terms each, a wider table costs little and keeps the sums accurate.
+    constexpr int64_t kLongSum = 32;
+    const bool isSum = combine == Combine::Add || combine == Combine::Sub;
+    if (!isSum || dtype != DataType::FLOAT || r.shape(2).size() / kLongSum <= r.shape(0).size()) {
+      return {};
+    }
+    const SDBase sd = r.input(0).sd();
+    const SDVariable terms = combine == Combine::Add ? r.input(2) : -r.input(2);
+    const SDVariable wide = sd.castTo(r.input(0), DataType::DOUBLE);
+    return sd.castTo(scatterRows(Combine::Add, wide, r.input(1), terms, options), dtype);
+  }
+  Kernel bind(const BindContext& c) const {
+    return kernels::scatterRows(routine(), c.input(0), c.input(2).dtype,
+                                options.indexing.picks(c.input(0).shape, c.input(1).shape),
+                                c.options);
+  }
+  void gradient(GradContext& g) const {
+    if (combine == Combine::Add || combine == Combine::Sub) {
+      sumGradient(g);
+    } else if (combine == Combine::Max || combine == Combine::Min) {
+      extremeGradient(g);
+    } else {
+      scalingGradient(g);
+    }
+  }
+
+  void reach(ReachContext& r) const {
+    if (r.mask(0).isNull()) return;
+    r.setTally(0,
+               scatterRows(Combine::Add, r.tally(0), r.input(1), r.tally(2), {options.indexing}));
+  }
+
+  std::string_view routine() const { return kCombineNames.at(static_cast<size_t>(combine)); }
+  SDVariable picked(const SDVariable& table, const GradContext& g) const {
+    return gatherRows(table, g.input(1), options.indexing);
+  }
+
+  void sumGradient(GradContext& g) const {
+    g.set(0, g.dy());
+    if (!g.needs(2)) return;
+    const SDVariable rows = picked(castLike(g.dy(), g.input(2)), g);
+    g.set(2, combine == Combine::Add ? rows : -rows);
+  }
+
+  /// All that equal the result share its gradient evenly.
+  void extremeGradient(GradContext& g) const {
+    const SDBase sd = g.dy().sd();
+    const DataType dtype = g.dy().dataType();
+    const auto equals = [&](const SDVariable& a, const SDVariable& b) {
+      return sd.castTo(sd.eq(a, b), computeType(dtype));
+    };
+    const SDVariable updateWins = equals(g.input(2), picked(g.output(), g));
+    SDVariable tableWins = equals(g.input(0), g.output());
+    if (options.startsEmpty) tableWins = sd.zerosLike(tableWins);
+    const SDVariable winners =
+        scatterRows(Combine::Add, tableWins, g.input(1), updateWins, {options.indexing});
+    const SDVariable share = widened(g.dy()) / sd.max(winners, numberLike(winners, 1));
+    g.set(0, keptWhere(share, asTruth(tableWins)));
+    g.set(2, keptWhere(picked(share, g), asTruth(updateWins)));
+  }
+
+  /// Each update scales its row: by itself, by its reciprocal, or by 0 before it is added.
+  void scalingGradient(GradContext& g) const {
+    const SDBase sd = g.dy().sd();
+    const SDVariable dy = widened(g.dy());
+    SDVariable factors = castLike(g.input(2), dy);
+    if (combine == Combine::Replace) factors = sd.zerosLike(factors);
+    if (combine == Combine::Div) factors = 1 / factors;
+    const auto scaled = [&](const SDVariable& table, bool reverse) {
+      return addNodeOutputs(ScatterAffine{{}, options.indexing, reverse},
+                            {table, g.input(1), factors, numberLike(dy, 0)});
+    };
+    const Vars back = scaled(dy, true);
+    g.set(0, castLike(back[0], g.dy()));
+    if (!g.needs(2)) return;
+    SDVariable rows = back[1];
+    if (combine != Combine::Replace) rows = g.times(rows, scaled(widened(g.input(0)), false)[1]);
+    if (combine == Combine::Div) rows = g.times(g.times(rows, factors), -factors);
+    g.set(2, castLike(rows, g.input(2)));
+  }
+};
+
+SDVariable scatterInto(Combine combine, const SDVariable& ref, const SDVariable& indices,
+                       const SDVariable& updates) {
+  requireSameType(ref, updates);
+  return scatterRows(combine, ref, asIndices(indices), updates);
+}
+
+}  // namespace
+
+SDVariable scatterRows(Combine combine, const SDVariable& table, const SDVariable& indices,
+                       const SDVariable& updates, const ScatterOptions& options) {
+  return addNode(Scatter{{}, combine, options}, {table, indices, updates});
+}
+
+SDVariable SDBase::scatterAddImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Add, ref, indices, updates);
+}
+
+SDVariable SDBase::scatterSubImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Sub, ref, indices, updates);
+}
+
+SDVariable SDBase::scatterMulImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Mul, ref, indices, updates);
+}
+
+SDVariable SDBase::scatterDivImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Div, ref, indices, updates);
+}
+
+SDVariable SDBase::scatterMaxImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Max, ref, indices, updates);
+}
+
+SDVariable SDBase::scatterMinImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Min, ref, indices, updates);
+}
+
+SDVariable SDBase::scatterUpdateImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Replace, ref, indices, updates);
+}
+
+void registerScatterOps(OpRegistry& ops) {
+  ops.add<Scatter>();
+  ops.add<ScatterAffine>();
+}
+
+}  // namespace tapeless

@@ -1,0 +1,212 @@
+#include "ops/queries/query.h"
+
+#include <algorithm>
+
+#include "graph/dependencies.h"
+#include "tapeless/ops/primitive.h"
+#include "tapeless/ops/sd_base.h"
+#include "tapeless/ops/sd_math.h"
+
+namespace tapeless {
+namespace {
+
+/// Whether a feed may stand in for a variable or constant, as for an ONNX input with a default.
+bool isFeedable(const Graph& graph, ValueId id) {
+  const Value& value = graph.value(id);
+  return value.kind != VariableType::ARRAY && value.name &&
+         graph.annotations.contains("feedable/" + *value.name);
+}
+
+}  // namespace
+
+void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
+                         std::vector<NDArray>& inputs) const {
+  inputs.resize(sources.size());
+  size_t missing = 0;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i] == kNoValue) continue;
+    const Value& source = graph.value(sources[i]);
+    if (source.kind == VariableType::PLACEHOLDER) {
+      ++missing;
+    } else {
+      inputs[i] = source.array;
+    }
+  }
+
+  const auto isFedBefore = [&](ValueId id, auto end) {
+    return std::any_of(feeds.begin(), end, [&](const Feeds::Feed& feed) {
+      return feed.placeholder.resolve(graph) == id;
+    });
+  };
+  for (auto feed = feeds.begin(); feed != feeds.end(); ++feed) {
+    const ValueId id = feed->placeholder.resolve(graph);
+    const Value& value = graph.value(id);
+    const bool hasDefault = value.kind != VariableType::PLACEHOLDER;
+    if (hasDefault && !isFeedable(graph, id)) {
+      throw ValueError("only placeholders can be fed, and ", value.describe(), " is a ",
+                       value.kind);
+    }
+    if (isFedBefore(id, feed)) throw ValueError("there are two feeds for ", value.describe());
+    requireSuits(value, feed->array, "the feed for ");
+    const auto position = std::ranges::find(sources, id);
+    if (position == sources.end()) continue;
+    const size_t input = position - sources.begin();
+    const auto overwrites = [&](const auto& update) { return update.input == input; };
+    if (hasDefault && std::ranges::any_of(program->updates, overwrites)) {
+      throw ValueError(value.describe(), " cannot be fed while it is being trained");
+    }
+    inputs[input] = feed->array;
+    if (!hasDefault) --missing;
+  }
+  if (missing == 0) return;
+
+  std::string list;
+  for (const ValueId id : sources) {
+    if (id == kNoValue || graph.value(id).kind != VariableType::PLACEHOLDER) continue;
+    if (!isFedBefore(id, feeds.end())) {
+      list += (list.empty() ? "" : ", ") + graph.value(id).describe();
+    }
+  }
+  throw ValueError("there is no feed for the placeholder", missing > 1 ? "s " : " ", list);
+}
+
+void Query::setKey(RandomStream random, std::vector<NDArray>& inputs) const {
+  NDArray& key = inputs[keyInput.value()];
+  if (key.size() == 0) key = NDArray::zeros({}, DataType::UINT64);
+  key.data<uint64_t>()[0] = random.key();
+}
+
+QueryBuilder::QueryBuilder(const Graph& source, Mode mode, ValueIds trained)
+    : source_(source),
+      mode_(mode),
+      trained_(std::move(trained)),
+      statistics_(trained_.empty() ? ValueIds() : runningStatistics(source)),
+      copier_(source, *program_.graph, [this](ValueId id) { return substitute(id); }) {
+  // Builders that are called on the copy are inner calls: they need no names.
+  program_.graph->currentCall = std::make_shared<const Call>(Call{"gradients"});
+}
+
+ValueId QueryBuilder::substitute(ValueId id) {
+  const Value& value = source_.value(id);
+  if (value.kind == VariableType::VARIABLE || value.kind == VariableType::PLACEHOLDER ||
+      isFeedable(source_, id)) {
+    return addInput(value.type, id).id();
+  }
+  const Node* producer = source_.producer(id);
+  const OpTraits::Kind kind =
+      producer == nullptr ? OpTraits::Kind::Opaque : producer->op->traits().kind;
+  if (kind == OpTraits::Kind::RandomKey) {
+    if (!keyInput_) {
+      keyInput_ = sources_.size();
+      addInput(value.type);
+    }
+    return program_.inputs[*keyInput_];
+  }
+  if (kind == OpTraits::Kind::IsTraining) {
+    const bool trains =
+        mode_ == Mode::Training && (producer->inputs.empty() || trainsAny(producer->inputs));
+    return program_.graph->addLeaf(Value::constant(NDArray::scalarOf(trains)));
+  }
+  return kNoValue;
+}
+
+bool QueryBuilder::trainsAny(const ValueIds& weights) const {
+  ValueIds roots;
+  for (const ValueId id : weights) roots.push_back(source_.behindSwitches(id));
+  const auto isTrained = [&](ValueId id) {
+    return trained_.empty() || std::ranges::count(trained_, id) > 0 ||
+           (std::ranges::count(roots, id) > 0 && std::ranges::count(statistics_, id) > 0);
+  };
+  bool found = false;
+  neededNodes(source_, roots, [&](ValueId id) {
+    found |= source_.value(id).kind == VariableType::VARIABLE && isTrained(id);
+    return found;
+  });
+  return found;
+}
+
+void QueryBuilder::updateStatistics(const Vars& results) { trackStatistics(results, 2); }
+void QueryBuilder::settleStatistics(const Vars& results) { trackStatistics(results, 3); }
+
+void QueryBuilder::trackStatistics(const Vars& results, size_t nextInput) {
+  Graph& graph = *program_.graph;
+  for (const NodeId id : neededNodes(graph, idsOf(graph, results))) {
+    const Node& node = graph.node(id);
+    if (node.op->traits().kind != OpTraits::Kind::Track) continue;
+    const auto input = std::ranges::find(program_.inputs, graph.behindSwitches(node.inputs[1]));
+    const size_t position = input - program_.inputs.begin();
+    if (input == program_.inputs.end() || sources_[position] == kNoValue ||
+        source_.value(sources_[position]).kind != VariableType::VARIABLE) {
+      continue;
+    }
+    const SDVariable now(graph, *input);
+    if (nextInput >= node.inputs.size()) {
+      throw ValueError("it cannot set ", now,
+                       ", as the layer comes from a file of version 1. Use a ",
+                       "trainer, or build the graph again and load its weights");
+    }
+    SDVariable next(graph, node.inputs[nextInput]);
+    if (computeType(now.dataType()) != now.dataType()) next = finiteOr(next, now);
+    // In a branch that is not taken the next value is dead, and the variable stays as it is.
+    program_.updates.push_back({position, SDBase(graph).merge(next, now).id()});
+  }
+}
+
+Vars QueryBuilder::copy(const ValueIds& ids) {
+  return variablesOf(*program_.graph, copier_.copy(ids));
+}
+
+SDVariable QueryBuilder::addInput(const TensorType& type, ValueId source) {
+  sources_.push_back(source);
+  const ValueId id =
+      program_.addInput(type, source == kNoValue ? nullptr : source_.value(source).name);
+  if (source != kNoValue) copier_.map(source, id);
+  return {*program_.graph, id};
+}
+
+Query QueryBuilder::finish(const Vars& outputs) && {
+  program_.outputs = idsOf(*program_.graph, outputs);
+  // A placeholder that was copied but is not read, such as one with a zero gradient, needs no feed.
+  std::vector<bool> isRead(program_.graph->valueCount());
+  neededNodes(*program_.graph, program_.roots(), [&](ValueId id) {
+    isRead[id] = true;
+    return false;
+  });
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    if (!isRead[program_.inputs[i]] && sources_[i] != kNoValue &&
+        source_.value(sources_[i]).kind == VariableType::PLACEHOLDER) {
+      sources_[i] = kNoValue;
+    }
+  }
+  return {std::make_shared<const Program>(std::move(program_)), std::move(sources_), keyInput_};
+}
+
+SDVariable finiteOr(const SDVariable& x, const SDVariable& fallback) {
+  return x.sd().where(x, fallback, x.math().isFinite(x));
+}
+
+ValueIds runningStatistics(const Graph& graph) {
+  ValueIds statistics;
+  for (NodeId id = 0; id < graph.nodeCount(); ++id) {
+    const Node& node = graph.node(id);
+    if (node.op->traits().kind == OpTraits::Kind::Track) {
+      statistics.push_back(graph.behindSwitches(node.inputs[1]));
+    }
+  }
+  return statistics;
+}
+
+const ValueIds& markedLosses(const Graph& graph) {
+  if (!graph.losses.empty()) return graph.losses;
+  constexpr size_t kMostCandidates = 5;
+  std::string candidates;
+  size_t count = 0;
+  for (const ValueId id : graph.sinks()) {
+    const Value& value = graph.value(id);
+    if (!isFloating(value.type.dtype) || ++count > kMostCandidates) continue;
+    candidates += (candidates.empty() ? ". Likely candidates: " : ", ") + value.describe();
+  }
+  throw ValueError("no variable is marked as a loss. Call setLossVariables", candidates);
+}
+
+}  // namespace tapeless

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "graph/graph_copier.h"
+#include "graph/program.h"
+#include "tapeless/ops/feeds.h"
+#include "tapeless/ops/mode.h"
+
+namespace tapeless {
+
+/// Part of a user's graph as a program of its own, and where that program's inputs come from.
+struct Query {
+  Subgraph program;
+  /// For each input, its variable or placeholder in the user's graph, or `kNoValue` if it has none.
+  ValueIds sources;
+  /// The input that takes the run's random key, if there are random ops.
+  std::optional<size_t> keyInput;
+
+  size_t bytes() const { return program->bytes(); }
+
+  /// Fills in the inputs that have a source. Throws unless each feed suits a placeholder of
+  /// `graph`, and each placeholder that is needed has one feed.
+  void gatherInputs(const Graph& graph, const Feeds& feeds, std::vector<NDArray>& inputs) const;
+  /// Fills in `keyInput`, which there must be. It allocates only the first time.
+  void setKey(RandomStream random, std::vector<NDArray>& inputs) const;
+};
+
+/// Makes a `Query`. The copy is private, so differentiating it leaves the user's graph alone.
+class QueryBuilder {
+ public:
+  /// In training mode, `trained` lists the variables that count as being trained; none for all.
+  QueryBuilder(const Graph& source, Mode mode, ValueIds trained = {});
+
+  const Graph& source() const { return source_; }
+  Program& program() { return program_; }
+  /// Copies these values of the source, and what they depend on.
+  Vars copy(const ValueIds& ids);
+  /// Adds an input that stands for a value of the source, or for none.
+  SDVariable addInput(const TensorType& type, ValueId source = kNoValue);
+  const ValueIds& sources() const { return sources_; }
+
+  /// Has the program update the running statistics of the layers that `results` depend on.
+  void updateStatistics(const Vars& results);
+  /// The same, but they become the batch's own, as after many steps on it.
+  void settleStatistics(const Vars& results);
+
+  Query finish(const Vars& outputs) &&;
+
+ private:
+  ValueId substitute(ValueId id);
+  void trackStatistics(const Vars& results, size_t nextInput);
+  bool trainsAny(const ValueIds& weights) const;
+
+  const Graph& source_;
+  Mode mode_;
+  ValueIds trained_;
+  ValueIds statistics_;  ///< They count as being trained without being listed.
+  Program program_;
+  ValueIds sources_;
+  std::optional<size_t> keyInput_;
+  GraphCopier copier_;
+};
+
+/// `x`, but `fallback` where that is not finite.
+SDVariable finiteOr(const SDVariable& x, const SDVariable& fallback);
+
+/// The variables that layers update by themselves, and that no gradient reaches.
+ValueIds runningStatistics(const Graph& graph);
+
+/// The values that are marked as losses. If there are none, throws ValueError with candidates.
+const ValueIds& markedLosses(const Graph& graph);
+
+}  // namespace tapeless

@@ -1,0 +1,161 @@
+#include "ops/queries/retype.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "graph/program.h"
+#include "tapeless/ops/primitive.h"
+
+namespace tapeless {
+namespace {
+
+/// New dtypes, by the old ones.
+using TypeChanges = std::map<DataType, DataType>;
+
+/// The sets of floating values that must keep one dtype.
+class TypeGroups {
+ public:
+  explicit TypeGroups(const Graph& graph) : parents_(graph.valueCount()) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+    for (NodeId id = 0; id < graph.nodeCount(); ++id) {
+      const Node& node = graph.node(id);
+      if (graph.value(node.firstOutput).retired) continue;
+      std::map<DataType, ValueId> firsts;
+      for (const ValueIds& list : {node.inputs, node.outputs()}) {
+        for (const ValueId value : list) {
+          const DataType dtype = graph.type(value).dtype;
+          if (isFloating(dtype)) {
+            parents_[of(value)] = of(firsts.emplace(dtype, value).first->second);
+          }
+        }
+      }
+    }
+  }
+
+  ValueId of(ValueId id) {
+    while (parents_[id] != id) id = parents_[id] = parents_[parents_[id]];
+    return id;
+  }
+
+ private:
+  ValueIds parents_;
+};
+
+/// A builder's own numbers may be bounds near the ends of DOUBLE. They stay finite and not 0.
+NDArray convertedData(const Value& leaf, DataType dtype) {
+  const bool isBound = !leaf.name && leaf.array.size() == 1 && dtype == DataType::FLOAT;
+  const double number = isBound ? leaf.array.item() : 0;
+  if (number == 0 || !std::isfinite(number)) return leaf.array.castTo(dtype);
+  using Limits = std::numeric_limits<float>;
+  const double size = std::clamp<double>(std::abs(number), Limits::min(), Limits::max());
+  return NDArray::full(leaf.type.shape, dtype, std::copysign(size, number));
+}
+
+std::shared_ptr<Graph> twinOf(const Graph& graph, const std::vector<DataType>& dtypes);
+
+Subgraph convertedSubgraph(const Program& program, const TypeChanges& changes) {
+  std::vector<DataType> dtypes;
+  for (ValueId id = 0; id < program.graph->valueCount(); ++id) {
+    const DataType dtype = program.graph->type(id).dtype;
+    dtypes.push_back(changes.contains(dtype) ? changes.at(dtype) : dtype);
+  }
+  Program converted = program;
+  converted.graph = twinOf(*program.graph, dtypes);
+  converted.id = uniqueId();
+  return std::make_shared<const Program>(std::move(converted));
+}
+
+/// With the dtypes that it names, and those in its subgraphs, changed.
+OpPtr convertedOp(const OpPtr& op, const TypeChanges& changes) {
+  Attributes attributes = op->attributes();
+  for (Attribute& attribute : attributes) {
+    if (auto* subgraph = std::get_if<Subgraph>(&attribute.value)) {
+      *subgraph = convertedSubgraph(**subgraph, changes);
+    }
+    if (auto* text = std::get_if<std::string>(&attribute.value)) {
+      const auto isNamed = [&](const auto& change) { return *text == toString(change.first); };
+      const auto change = std::ranges::find_if(changes, isNamed);
+      if (change != changes.end()) *text = toString(change->second);
+    }
+  }
+  return attributes == op->attributes() ? op : opRegistry().make(op->name(), attributes);
+}
+
+void addConvertedNode(const Graph& graph, const Node& node, const std::vector<DataType>& dtypes,
+                      Graph& twin) {
+  TypeChanges changes;
+  for (const ValueIds& list : {node.inputs, node.outputs()}) {
+    for (const ValueId id : list) {
+      if (dtypes[id] != graph.type(id).dtype) changes[graph.type(id).dtype] = dtypes[id];
+    }
+  }
+  std::vector<TensorType> types;
+  for (const ValueId id : node.outputs()) types.push_back({dtypes[id], graph.type(id).shape});
+  const bool isChanged = !changes.empty() && !graph.value(node.firstOutput).retired;
+  const OpPtr op = isChanged ? convertedOp(node.op, changes) : node.op;
+  if (isChanged && !std::ranges::equal(op->infer(twin.inferContext(node.inputs)), types, {},
+                                       &TensorType::dtype, &TensorType::dtype)) {
+    throw TypeError("the op '", op->name(), "' cannot give its results in the new dtype");
+  }
+  const CallScope call(twin, node.call);
+  for (const ValueId id : twin.appendNode(op, node.inputs, types)) {
+    twin.setLabel(id, graph.value(id).name);
+  }
+}
+
+std::shared_ptr<Graph> twinOf(const Graph& graph, const std::vector<DataType>& dtypes) {
+  std::shared_ptr<Graph> twin = Graph::make();
+  while (twin->valueCount() < graph.valueCount()) {
+    const ValueId id = twin->valueCount();
+    if (const Node* node = graph.producer(id)) {
+      try {
+        addConvertedNode(graph, *node, dtypes, *twin);
+      } catch (Error& error) {
+        node->explain(error);
+        throw;
+      }
+      continue;
+    }
+    Value leaf = graph.value(id);
+    if (leaf.type.dtype != dtypes[id] && leaf.kind != VariableType::PLACEHOLDER) {
+      leaf.array = convertedData(leaf, dtypes[id]);
+    }
+    leaf.type.dtype = dtypes[id];
+    twin->addLeaf(std::move(leaf));
+  }
+  return twin;
+}
+
+}  // namespace
+
+std::shared_ptr<Graph> retyped(const Graph& graph, const std::map<ValueId, DataType>& leaves) {
+  TypeGroups groups(graph);
+  std::map<ValueId, ValueId> deciders;
+  for (const auto& [id, dtype] : leaves) {
+    const Value& leaf = graph.value(id);
+    requireType(leaf, kFloating);
+    if (leaf.kind == VariableType::ARRAY) {
+      throw ValueError(leaf.describe(), " is the result of an op");
+    }
+    if (!kReal.contains(dtype)) {
+      throw TypeError(leaf.describe(), " can become ", kReal.description, ", but not ", dtype);
+    }
+    deciders.emplace(groups.of(id), id);
+  }
+  std::vector<DataType> dtypes;
+  for (ValueId id = 0; id < graph.valueCount(); ++id) {
+    const Value& value = graph.value(id);
+    const auto decider = deciders.find(groups.of(id));
+    dtypes.push_back(decider == deciders.end() ? value.type.dtype : leaves.at(decider->second));
+    const bool follows = value.kind == VariableType::ARRAY || value.kind == VariableType::CONSTANT;
+    const DataType unlisted = follows ? dtypes[id] : value.type.dtype;
+    if (dtypes[id] == (leaves.contains(id) ? leaves.at(id) : unlisted)) continue;
+    throw TypeError(value.describe(), " must become ", dtypes[id], " too, to go with ",
+                    graph.value(decider->second).describe());
+  }
+  return twinOf(graph, dtypes);
+}
+
+}  // namespace tapeless

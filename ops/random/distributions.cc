@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "core/rounding.h"
+#include "kernels/random.h"
+#include "ops/building/families.h"
+#include "ops/random/keys.h"
+#include "ops/shape/checks.h"
+#include "tapeless/ops/control/control_flow.h"
+#include "tapeless/ops/sd_nn.h"
+#include "tapeless/ops/sd_random.h"
+
+namespace tapeless {
+namespace {
+
+/// (key, shape) gives random numbers. It is a pure function, so a gradient that computes it again
+/// gets the same. The stream keeps two such nodes from being equal.
+struct RandomOp {
+  static constexpr size_t kInputs = 2;
+  int64_t stream = 0;
+
+  static TensorType drawnType(const InferContext& c, DataType dtype) {
+    if (c.input(0) != TensorType{DataType::UINT64, {}}) {
+      throw TypeError("the key cannot be ", c.describe(0));
+    }
+    return {dtype, shapeFromInput(c, 1)};
+  }
+};
+
+template <class Op>
+SDVariable drawn(Op op, Graph& graph, const Sizes& shape) {
+  op.stream = static_cast<int64_t>(graph.random.streams++);
+  return addNode(op, {randomKey(graph), shape.toVariable(graph)});
+}
+
+void requireProbability(double p) {
+  if (!(p >= 0 && p <= 1)) throw ValueError("a probability must lie in [0, 1], not be ", p);
+}
+
+void requireNormal(double mean, double stddev, DataType dtype) {
+  requireDtype(dtype, kFloating);
+  if (std::isfinite(mean) && std::isfinite(stddev) && stddev >= 0) return;
+  throw ValueError("there is no normal distribution with mean ", mean, " and deviation ", stddev);
+}
+
+/// Uniform on [0, 1).
+struct RandomUnit : RandomOp {
+  static constexpr std::string_view kName = "random_unit";
+  DataType dtype{};
+
+  void fields(FieldVisitor& v) {
+    v("dtype", dtype);
+    v("stream", stream);
+  }
+  TensorType infer(const InferContext& c) const {
+    requireDtype(dtype, kReal);
+    return drawnType(c, dtype);
+  }
+  Kernel bind(const BindContext& c) const {
+    return kernels::randomUnit(c.output(), stream, c.options);
+  }
+};
+
+struct RandomTruncatedNormal : RandomOp {
+  static constexpr std::string_view kName = "random_truncated_normal";
+
+  void fields(FieldVisitor& v) { v("stream", stream); }
+  static TensorType infer(const InferContext& c) { return drawnType(c, DataType::DOUBLE); }
+  Kernel bind(const BindContext& c) const {
+    return kernels::randomTruncatedNormal(c.output(), stream, c.options);
+  }
+};
+
+struct RandomBinomial : RandomOp {
+  static constexpr std::string_view kName = "random_binomial";
+  int64_t trials = 0;
+  double p = 0;
+
+  void fields(FieldVisitor& v) {
+    v("trials", trials);
+    v("p", p);
+    v("stream", stream);
+  }
+  TensorType infer(const InferContext& c) const {
+    if (trials < 0 || trials > int64_t{1} << 53) {
+      throw ValueError("the number of trials must be from 0 to 2^53, not ", trials);
+    }
+    requireProbability(p);
+    return drawnType(c, DataType::INT64);
+  }
+  Kernel bind(const BindContext& c) const {
+    return kernels::randomBinomial(c.output(), stream, trials, p, c.options);
+  }
+};
+
+/// In the type that `dtype` is computed in.
+SDVariable drawUnit(Graph& graph, DataType dtype, const Sizes& shape) {
+  requireDtype(dtype, kFloating);
+  return drawn(RandomUnit{{}, computeType(dtype)}, graph, shape);
+}
+
+bool isFiniteIn(DataType dtype, Num number) {
+  return std::isfinite(NDArray::full({}, dtype, number).item());
+}
+
+/// The number of `dtype` that is nearest to `bound` on one side: at or above it, or below it.
+NDArray nearestInside(double bound, DataType dtype, bool above) {
+  const auto rounded = [&](double value) { return NDArray::full({}, dtype, value); };
+  double nudge = std::max(std::abs(bound) * 0x1p-54, std::numeric_limits<double>::denorm_min());
+  for (double value = bound;; value = bound + (above ? nudge : -nudge), nudge *= 2) {
+    if (above ? rounded(value).item() >= bound : rounded(value).item() < bound) {
+      return rounded(value);
+    }
+  }
+}
+
+/// The largest number of `dtype` that is at most `bound`.
+NDArray atMost(double bound, DataType dtype) {
+  return NDArray::full({}, dtype, -nearestInside(-bound, dtype, true).item());
+}
+
+/// The least number of `dtype` that is at least `bound`, above 0, and not computed as a denormal.
+NDArray positiveAtLeast(double bound, DataType dtype) {
+  const double least = dtype == DataType::DOUBLE ? std::numeric_limits<double>::min()
+                                                 : std::numeric_limits<float>::min();
+  return nearestInside(std::max(bound, least), dtype, true);
+}
+
+/// What stands for a unit number of 0: the middle between that and the next.
+double leastUnit(DataType dtype) { return dtype == DataType::DOUBLE ? 0x1p-54 : 0x1p-25; }
+
+/// Throws unless `dtype` holds `usual`, which hardly one draw in 10,000 passes in size.
+void requireRoom(DataType dtype, double usual) {
+  if (usual <= largestFinite(dtype)) return;
+  throw ValueError("the distribution is too wide for ", dtype, ": it reaches ", usual);
+}
+
+/// `x` in `dtype`, where it stays finite. `reach` is a size that no draw passes.
+SDVariable keptFinite(const SDVariable& x, DataType dtype, double reach) {
+  const SDBase sd = x.sd();
+  if (reach <= largestFinite(dtype)) return sd.castTo(x, dtype);
+  const SDVariable most = numberLike(x, largestFinite(dtype));
+  return sd.castTo(sd.min(sd.max(x, -most), most), dtype);
+}
+
+/// In deviations. The second is the radius of the least unit number, rounded up.
+constexpr double kUsualNormal = 4;
+constexpr double kFarthestNormal = 9;
+
+/// In the type that `dtype` is computed in.
+SDVariable drawNormal(Graph& graph, double mean, double stddev, DataType dtype,
+                      const Sizes& shape) {
+  const SDVariable radius = sqrt(-2 * log(1 - drawUnit(graph, dtype, shape)));
+  const SDVariable angle = 2 * std::numbers::pi * drawUnit(graph, dtype, shape);
+  return mean + stddev * radius * radius.math().cos(angle);
+}
+
+}  // namespace
+
+SDVariable SDRandom::uniformImpl(double min, double max, DataType dtype, const Sizes& shape) const {
+  if (!(min < max) || !std::isfinite(max - min)) {
+    throw ValueError("[", min, ", ", max, ") is not a finite range with something in it");
+  }
+  requireDtype(dtype, kFloating);
+  if (!isFiniteIn(dtype, min) || !isFiniteIn(dtype, max) ||
+      !isFiniteIn(computeType(dtype), max - min)) {
+    throw ValueError("[", min, ", ", max, ") is too wide for ", dtype);
+  }
+  const SDBase sd(graph());
+  const SDVariable value = sd.castTo(min + (max - min) * drawUnit(graph(), dtype, shape), dtype);
+  // Rounding may have carried a value over either end.
+  const NDArray lowest =
+      min == 0 ? nearestInside(
+                     std::max(max * leastUnit(dtype), std::numeric_limits<double>::denorm_min()),
+                     dtype, true)
+               : nearestInside(min, dtype, true);
+  const NDArray highest = nearestInside(max, dtype, false);
+  if (lowest.item() > highest.item()) {
+    throw ValueError("no ", dtype, " lies in [", min, ", ", max, ")");
+  }
+  return sd.min(sd.max(value, sd.constant(lowest)), sd.constant(highest));
+}
+
+SDVariable SDRandom::normalImpl(double mean, double stddev, DataType dtype,
+                                const Sizes& shape) const {
+  requireNormal(mean, stddev, dtype);
+  requireRoom(dtype, std::abs(mean) + kUsualNormal * stddev);
+  return keptFinite(drawNormal(graph(), mean, stddev, dtype, shape), dtype,
+                    std::abs(mean) + kFarthestNormal * stddev);
+}
+
+SDVariable SDRandom::logNormalImpl(double mean, double stddev, DataType dtype,
+                                   const Sizes& shape) const {
+  requireNormal(mean, stddev, dtype);
+  requireRoom(dtype, std::exp(mean + kUsualNormal * stddev));
+  const SDBase sd(graph());
+  const SDVariable value = keptFinite(exp(normal(mean, stddev, computeType(dtype), shape)), dtype,
+                                      std::exp(mean + kFarthestNormal * stddev));
+  return sd.max(value, sd.constant(positiveAtLeast(0, dtype)));
+}
+
+SDVariable SDRandom::normalTruncatedImpl(double mean, double stddev, DataType dtype,
+                                         const Sizes& shape) const {
+  requireNormal(mean, stddev, dtype);
+  requireRoom(dtype, std::abs(mean) + 2 * stddev);
+  const SDBase sd(graph());
+  SDVariable value = (mean + stddev * drawn(RandomTruncatedNormal{}, graph(), shape)).castTo(dtype);
+  const NDArray lowest = nearestInside(mean - 2 * stddev, dtype, true);
+  const NDArray highest = atMost(mean + 2 * stddev, dtype);
+  if (lowest.item() > highest.item()) return value;  // It is all but a constant.
+  return sd.min(sd.max(value, sd.constant(lowest)), sd.constant(highest));
+}
+
+SDVariable SDRandom::exponentialImpl(double lambda, DataType dtype, const Sizes& shape) const {
+  if (!(lambda > 0 && std::isfinite(lambda))) throw ValueError("lambda cannot be ", lambda);
+  constexpr double kUsual = 10;  // In means.
+  constexpr double kFarthest = 37;
+  requireDtype(dtype, kFloating);
+  requireRoom(dtype, kUsual / lambda);
+  const SDBase sd(graph());
+  const SDVariable value =
+      keptFinite(log1p(-drawUnit(graph(), dtype, shape)) / -lambda, dtype, kFarthest / lambda);
+  return sd.max(value, sd.constant(positiveAtLeast(leastUnit(dtype) / lambda, dtype)));
+}
+
+SDVariable SDRandom::bernoulliImpl(double p, DataType dtype, const Sizes& shape) const {
+  requireDtype(dtype, kNumericOrBool);
+  requireProbability(p);
+  return (drawUnit(graph(), DataType::DOUBLE, shape) < p).castTo(dtype);
+}
+
+SDVariable SDRandom::binomialImpl(int64_t trials, double p, DataType dtype,
+                                  const Sizes& shape) const {
+  requireDtype(dtype, kNumeric);
+  const SDVariable counts = drawn(RandomBinomial{{}, trials, p}, graph(), shape);
+  if (!isFiniteIn(dtype, trials)) throw ValueError("the dtype ", dtype, " cannot hold ", trials);
+  if (!isFloating(dtype)) return counts.castTo(dtype);
+  const SDBase sd(graph());
+  return sd.min(counts.castTo(dtype), sd.constant(atMost(static_cast<double>(trials), dtype)));
+}
+
+SDVariable SDRandom::categoricalImpl(const SDVariable& logits) const {
+  const SDBase sd(graph());
+  const SDVariable x = require(logits, kFloating).castTo(DataType::DOUBLE);
+  const SDVariable peak = sd.max(x, true, -1);
+  const SDVariable bounds = sd.cumsum(exp(x - peak), -1);
+  const SDVariable point =
+      sd.max(bounds, true, -1) * drawUnit(graph(), DataType::DOUBLE, sd.shape(peak));
+  const SDVariable classes = sd.sum((bounds <= point).castTo(DataType::INT64), -1);
+  return requireNonNegative(classes, x.math().isFinite(peak).castTo(DataType::INT64) - 1,
+                            ValueError("the largest logit of a row is NaN or infinite"));
+}
+
+SDVariable SDNN::dropoutImpl(const SDVariable& x, DropRate rate) const {
+  const SDBase sd = require(x, kFloating).sd();
+  requireProbability(rate.value);
+  if (rate.value == 0) return x;
+  const auto dropping = [&] {
+    const SDVariable isDropped = drawUnit(graph(), DataType::FLOAT, sd.shape(x)) < rate.value;
+    return sd.where(numberLike(x, 0), castLike(widened(x) * (1 / (1 - rate.value)), x), isDropped);
+  };
+  return control::choose(isTraining(graph()), dropping, [&] { return x; })[0];
+}
+
+void registerRandomOps(OpRegistry& ops) {
+  ops.add<RandomUnit>();
+  ops.add<RandomTruncatedNormal>();
+  ops.add<RandomBinomial>();
+}
+
+}  // namespace tapeless

@@ -1,0 +1,77 @@
+#include "tapeless/ops/reach/masks.h"
+
+#include <algorithm>
+
+#include "graph/interpreter/interpreter.h"
+#include "ops/building/toolkit.h"
+
+namespace tapeless {
+namespace {
+
+using V = const SDVariable&;
+
+bool isFalse(V mask) { return literalValue(mask) == 0; }
+
+}  // namespace
+
+SDVariable foldedMask(V mask) {
+  if (mask.isNull()) return mask;
+  const Graph& graph = mask.graph();
+  const Value& value = graph.value(graph.behindSwitches(mask.id()));
+  if (value.isLiteral()) {
+    const auto elements = value.array.data<const bool>();
+    return std::ranges::count(elements, false) == 0 ? SDVariable() : mask;
+  }
+  constexpr int64_t kLargestFolded = int64_t{1} << 16;
+  const Node* node = graph.producer(mask.id());
+  if (node == nullptr || node->outputCount != 1 || value.type.shape.hasUnknownDimension() ||
+      value.type.shape.size() > kLargestFolded || node->inputs.empty()) {
+    return mask;
+  }
+  std::vector<Value> constants;
+  for (const ValueId input : node->inputs) {
+    constants.push_back(graph.value(graph.behindSwitches(input)));
+    if (!constants.back().isLiteral()) return mask;
+  }
+  return foldedMask(mask.sd().constant(evaluateOp(*node->op, constants, {})[0]));
+}
+
+SDVariable bothMasks(V a, V b) {
+  if (a.isNull() || b.isNull()) return a.isNull() ? b : a;
+  if (a.isSameAs(b) || isFalse(a)) return a;
+  return isFalse(b) ? b : foldedMask(a.math().logicalAnd(a, b));
+}
+
+SDVariable eitherMask(V a, V b) {
+  if (a.isNull() || b.isNull()) return {};
+  if (a.isSameAs(b) || isFalse(b)) return a;
+  return isFalse(a) ? b : foldedMask(a.math().logicalOr(a, b));
+}
+
+SDVariable anyOver(V mask, V x, const std::vector<int64_t>& axes) {
+  if (mask.isNull() || mask.getShape().isScalar()) return mask;
+  const bool countsFromFront = std::ranges::any_of(axes, [](int64_t axis) { return axis >= 0; });
+  if (mask.getShape().isUnknown() || (x.getShape().isUnknown() && countsFromFront)) {
+    return mask.sd().any(broadcastLike(mask, x), true, axes);
+  }
+  if (axes.empty()) return foldedMask(mask.sd().any(mask));
+  std::vector<int64_t> varying;
+  for (const int64_t axis : axes) {
+    const int64_t fromBack = axis < 0 ? axis : axis - x.getShape().rank();
+    if (-fromBack <= mask.getShape().rank() && mask.getShape()[fromBack] != 1) {
+      varying.push_back(fromBack);
+    }
+  }
+  return varying.empty() ? mask : foldedMask(mask.sd().any(mask, true, varying));
+}
+
+SDVariable withRankOf(V mask, V x) {
+  if (mask.getShape().isUnknown() || x.getShape().isUnknown()) return broadcastLike(mask, x);
+  std::vector<int64_t> leading;
+  while (mask.getShape().rank() + std::ssize(leading) < x.getShape().rank()) {
+    leading.push_back(std::ssize(leading));
+  }
+  return leading.empty() ? mask : foldedMask(insertAxes(mask, leading));
+}
+
+}  // namespace tapeless

@@ -1,0 +1,188 @@
+// NumPy's file of one array: a magic word, a version, a Python dictionary, and the elements.
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <set>
+
+#include "serialization/arrays/formats.h"
+#include "serialization/raw_bytes.h"
+#include "tapeless/core/errors.h"
+
+namespace tapeless {
+namespace {
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+constexpr size_t kLongestNpyHeader = 0xFFFF;
+
+/// By `DataType`. Those that NumPy lacks have none.
+constexpr std::array<std::string_view, kDataTypeCount> kNpyCodes = {
+    "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "", "f4", "f8", "c8", "c16", ""};
+
+class NpyHeader {
+ public:
+  explicit NpyHeader(std::string_view text) : rest_(text) {
+    std::set<std::string_view> keys;
+    expect("{");
+    while (!accept("}")) {
+      const std::string_view key = readText();
+      expect(":");
+      readValueOf(key);
+      keys.insert(key);
+      if (!accept(",") && !rest_.starts_with('}')) fail();
+    }
+    skipSpace();
+    if (keys.size() != 3 || !rest_.empty()) fail();
+  }
+
+  DataType dtype{};
+  bool isBigEndian = false;
+  bool isColumnMajor = false;
+  std::vector<int64_t> sizes;
+
+ private:
+  [[noreturn]] static void fail() { throw FileError("its header is damaged"); }
+
+  void skipSpace() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \n"), rest_.size())); }
+  bool accept(std::string_view word) {
+    skipSpace();
+    if (!rest_.starts_with(word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+  void expect(std::string_view word) {
+    if (!accept(word)) fail();
+  }
+
+  std::string_view readText() {
+    const std::string_view quote = accept("\"") ? "\"" : "'";
+    if (quote == "'") expect(quote);
+    const std::string_view text = rest_.substr(0, rest_.find(quote));
+    rest_.remove_prefix(text.size());
+    expect(quote);
+    return text;
+  }
+
+  void readValueOf(std::string_view key) {
+    if (key == "descr") {
+      readDataType();
+    } else if (key == "shape") {
+      readSizes();
+    } else if (key == "fortran_order") {
+      isColumnMajor = accept("True");
+      if (!isColumnMajor) expect("False");
+    } else {
+      fail();
+    }
+  }
+
+  void readDataType() {
+    if (accept("[")) throw FileError("it holds records, not numbers");
+    const std::string_view descr = readText();
+    const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+    const auto* found = std::ranges::find(kNpyCodes, code);
+    if (code.empty() || found == kNpyCodes.end()) {
+      throw FileError("its dtype '", descr, "' is not one of numbers or bools that can be read");
+    }
+    dtype = static_cast<DataType>(found - kNpyCodes.begin());
+    isBigEndian = descr.starts_with('>');
+  }
+
+  void readSizes() {
+    sizes.clear();
+    expect("(");
+    while (!accept(")")) {
+      const auto [end, failure] = std::from_chars(rest_.begin(), rest_.end(), sizes.emplace_back());
+      if (failure != std::errc()) fail();
+      rest_ = {end, rest_.end()};
+      accept("L");  // Python 2 wrote long integers so.
+      if (!accept(",") && !rest_.starts_with(')')) fail();
+    }
+  }
+
+  std::string_view rest_;
+};
+
+void swapByteOrder(const NDArray& array) {
+  const size_t width = sizeOf(array.dataType()) / (isComplex(array.dataType()) ? 2 : 1);
+  char* const first = static_cast<char*>(array.mutableRawData());
+  char* const end = first + array.byteSize();
+  for (char* number = first; number != end; number += width) std::reverse(number, number + width);
+}
+
+/// The array whose elements `source` holds with its first axis varying fastest.
+NDArray fromColumnMajor(const NDArray& source) {
+  const NDArray result = NDArray::uninitialized(source.shape(), source.dataType());
+  std::vector<int64_t> sizes = source.shape().dims();
+  std::erase(sizes, 1);
+  const std::vector<int64_t> strides = rowMajorStrides(sizes);
+  const size_t width = sizeOf(source.dataType());
+  const std::string_view from = rawBytesOf(source);
+  char* const to = static_cast<char*>(result.mutableRawData());
+  std::vector<int64_t> position(sizes.size());
+  int64_t offset = 0;
+  for (size_t read = 0; read < from.size(); read += width) {
+    std::memcpy(to + offset * width, from.data() + read, width);
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      offset += strides[axis];
+      if (++position[axis] < sizes[axis]) break;
+      offset -= std::exchange(position[axis], 0) * strides[axis];
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+NDArray readNpy(const ByteSource& read, uint64_t size) {
+  const auto next = [&](size_t count) {
+    if (count > size) throw FileError("it is cut, or is not a .npy file");
+    std::string bytes(count, '\0');
+    read(bytes.data(), count);
+    size -= count;
+    return bytes;
+  };
+  if (next(kNpyMagic.size()) != kNpyMagic) throw FileError("it is not a .npy file");
+  const int version = static_cast<unsigned char>(next(2)[0]);
+  if (version < 1 || version > 3) throw FileError("its version, ", version, ", is not known");
+  uint32_t length = 0;
+  const size_t width = version == 1 ? 2 : 4;
+  std::memcpy(&length, next(width).data(), width);
+  if (length > kLongestNpyHeader) throw FileError("its header is too long for plain numbers");
+
+  const NpyHeader header(next(length));
+  const NDArray array = arrayForBytes(header.sizes, header.dtype, size);
+  read(static_cast<char*>(array.mutableRawData()), size);
+  normalizeBools(array);
+  if (header.isBigEndian) swapByteOrder(array);
+  return header.isColumnMajor ? fromColumnMajor(array) : array;
+}
+
+NDArray parseNpy(std::string_view bytes) {
+  const auto read = [&](char* target, size_t count) {
+    bytes.remove_prefix(bytes.copy(target, count));
+  };
+  return readNpy(read, bytes.size());
+}
+
+std::string npyHeader(const NDArray& array) {
+  const std::string_view code = kNpyCodes.at(static_cast<size_t>(array.dataType()));
+  if (code.empty()) {
+    throw TypeError("NumPy's files cannot hold ", array.dataType(),
+                    array.dataType() == DataType::BFLOAT16 ? ". Use safetensors" : "");
+  }
+  std::string sizes;
+  for (const int64_t size : array.shape().dims()) sizes += message(sizes.empty() ? "" : ", ", size);
+  std::string text =
+      message("{'descr': '", sizeOf(array.dataType()) == 1 ? '|' : '<', code,
+              "', 'fortran_order': False, 'shape': (", sizes, array.rank() == 1 ? "," : "", "), }");
+  constexpr size_t kAlignment = 64;
+  const size_t used = kNpyMagic.size() + 4 + text.size() + 1;
+  text += std::string(kAlignment - used % kAlignment, ' ') + '\n';
+  if (text.size() > kLongestNpyHeader) throw RankError("rank ", array.rank(), " is too high");
+  return message(kNpyMagic, '\1', '\0', static_cast<char>(text.size() & 0xFF),
+                 static_cast<char>(text.size() >> 8), text);
+}
+
+}  // namespace tapeless

@@ -1,0 +1,158 @@
+// The safetensors file: the length of a JSON header, that header, and the elements of all arrays.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <set>
+#include <tuple>
+
+#include <nlohmann/json.hpp>
+
+#include "serialization/arrays/formats.h"
+#include "serialization/raw_bytes.h"
+#include "tapeless/core/errors.h"
+#include "tapeless/graph/name_table.h"
+
+namespace tapeless {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::string_view kMetadataKey = "__metadata__";
+constexpr uint64_t kLongestJsonHeader = 100'000'000;
+
+/// By `DataType`. Those that the format lacks have none.
+constexpr std::array<std::string_view, kDataTypeCount> kSafetensorsCodes = {
+    "BOOL", "I8",  "I16",  "I32", "I64", "U8",  "U16", "U32",
+    "U64",  "F16", "BF16", "F32", "F64", "C64", "",    ""};
+
+struct StoredArray {
+  std::string name;
+  DataType dtype;
+  std::vector<int64_t> sizes;
+  uint64_t begin;
+  uint64_t end;
+};
+
+Json parseJsonHeader(std::string_view text) {
+  std::set<std::string> names;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > 3) throw FileError("its header nests too deeply");
+    if (depth == 1 && event == Json::parse_event_t::key &&
+        !names.insert(parsed.get_ref<const std::string&>()).second) {
+      throw FileError("it has two arrays named ", parsed.dump());
+    }
+    return false;
+  };
+  // The checking pass keeps nothing: with a callback, the time grows with the square of what is
+  // kept.
+  std::ignore = Json::parse(text, check, /*allow_exceptions=*/false);
+  Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!header.is_object()) throw FileError("its header is not a JSON object");
+  return header;
+}
+
+std::vector<int64_t> countsAt(const Json& entry, const char* key) {
+  const auto list = entry.find(key);
+  if (list == entry.end() || !list->is_array()) throw FileError("it has no list '", key, "'");
+  std::vector<int64_t> counts;
+  for (const Json& count : *list) {
+    if (!count.is_number_unsigned() || count.get<int64_t>() < 0) {
+      throw FileError("its '", key, "' cannot hold ", count.dump());
+    }
+    counts.push_back(count.get<int64_t>());
+  }
+  return counts;
+}
+
+StoredArray describeStored(const std::string& name, const Json& entry) {
+  const auto dtype = entry.find("dtype");
+  if (dtype == entry.end() || !dtype->is_string()) throw FileError("it has no dtype");
+  const auto& code = dtype->get_ref<const std::string&>();
+  const auto* found = std::ranges::find(kSafetensorsCodes, code);
+  if (code.empty() || found == kSafetensorsCodes.end()) {
+    throw FileError("its dtype '", code, "' is not supported");
+  }
+  const std::vector<int64_t> range = countsAt(entry, "data_offsets");
+  if (range.size() != 2 || range[0] > range[1]) throw FileError("it cannot lie at ", range);
+  return {name, static_cast<DataType>(found - kSafetensorsCodes.begin()), countsAt(entry, "shape"),
+          static_cast<uint64_t>(range[0]), static_cast<uint64_t>(range[1])};
+}
+
+template <class Step>
+void forArray(const std::string& name, const Step& step) {
+  try {
+    step();
+  } catch (Error& error) {
+    error.addContext(message("the array '", name, "'"));
+    throw;
+  }
+}
+
+}  // namespace
+
+NamedArrays parseSafetensors(std::string_view bytes) {
+  uint64_t length = 0;
+  if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') {
+    throw FileError("it is neither a safetensors nor a .npz file");
+  }
+  std::memcpy(&length, bytes.data(), sizeof length);
+  bytes.remove_prefix(sizeof length);
+  if (length > std::min<uint64_t>(bytes.size(), kLongestJsonHeader)) {
+    throw FileError("it is cut or damaged: its header cannot have ", length, " bytes");
+  }
+  const Json header = parseJsonHeader(bytes.substr(0, length));
+  const std::string_view data = bytes.substr(length);
+
+  std::multimap<std::pair<uint64_t, uint64_t>, StoredArray> byPlace;
+  for (auto entry = header.begin(); entry != header.end(); ++entry) {
+    if (entry.key() == kMetadataKey) continue;
+    forArray(entry.key(), [&] {
+      const StoredArray stored = describeStored(entry.key(), *entry);
+      byPlace.emplace(std::pair(stored.begin, stored.end), stored);
+    });
+  }
+  NamedArrays arrays;
+  uint64_t covered = 0;
+  for (const auto& placed : byPlace) {
+    const StoredArray& stored = placed.second;
+    forArray(stored.name, [&] {
+      if (stored.begin != covered) throw FileError("it overlaps another, or follows a gap");
+      if (stored.end > data.size()) throw FileError("the file is cut before its end");
+      arrays[stored.name] =
+          arrayFromBytes(stored.sizes, stored.dtype, data.substr(covered, stored.end - covered));
+    });
+    covered = stored.end;
+  }
+  if (covered != data.size()) throw FileError("it goes on after its last array");
+  return arrays;
+}
+
+void writeSafetensors(const NamedArrays& arrays, const ByteSink& sink) {
+  // With the widest elements first, each array is aligned.
+  std::multimap<size_t, const NamedArrays::value_type*, std::greater<>> byWidth;
+  for (const auto& named : arrays) byWidth.emplace(sizeOf(named.second.dataType()), &named);
+  Json header = Json::object();
+  uint64_t offset = 0;
+  for (const auto& entry : byWidth) {
+    const std::string& name = entry.second->first;
+    const NDArray& array = entry.second->second;
+    const std::string_view code = kSafetensorsCodes.at(static_cast<size_t>(array.dataType()));
+    forArray(name, [&] {
+      requireValidName(name);
+      if (name == kMetadataKey) throw ValueError("the format reserves that name");
+      if (code.empty()) throw TypeError("safetensors cannot hold ", array.dataType());
+    });
+    header[name] = {{"dtype", code},
+                    {"shape", array.shape().dims()},
+                    {"data_offsets", {offset, offset + array.byteSize()}}};
+    offset += array.byteSize();
+  }
+  std::string text = header.dump();
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  sink(rawBytesOf(NDArray::scalarOf(uint64_t{text.size()})));
+  sink(text);
+  for (const auto& entry : byWidth) sink(rawBytesOf(entry.second->second.contiguous()));
+}
+
+}  // namespace tapeless

@@ -1,0 +1,161 @@
+// The element-wise primitives.
+
+#include <array>
+#include <numbers>
+
+#include "serialization/onnx/export/site.h"
+
+namespace tapeless::onnx::writing {
+namespace {
+
+/// Those whose name in ONNX is ours with a capital.
+Wire sameName(S s) {
+  std::string name(s.node.op->name());
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  return op(name, s.inputs);
+}
+
+/// A rule of several steps, none of which is to round to a half type.
+template <Wire (*kRule)(S)>
+Wire widely(S s) {
+  Site wide = s;
+  for (Wire& x : wide.inputs) x = cast(x, computeType(x.dtype));
+  return cast(kRule(wide), s.result().dtype);
+}
+
+/// exp(x) - 1 cancels near 0, and 2 tanh(x / 2) / (1 - tanh(x / 2)) does not.
+Wire expm1Of(S s) {
+  const Wire half = op("Tanh", {s[0] * 0.5});
+  return select(op("Abs", {s[0]}) < 0.5, half * 2 / (number(half, 1) - half),
+                op("Exp", {s[0]}) - 1);
+}
+
+/// The ratio of x to what is left of it in 1 + x undoes that rounding.
+Wire log1pOf(S s) {
+  const Wire sum = s[0] + 1;
+  const Wire plain = op("Log", {sum});
+  return select(equals(sum, 1), s[0],
+                select(op("Abs", {s[0]}) < 0.5, plain * (s[0] / (sum - 1)), plain));
+}
+
+Wire erfcOf(S s) { return number(s[0], 1) - op("Erf", s.inputs); }
+
+Wire geluSlope(S s) {
+  const Wire below = (op("Erf", {s[0] / std::numbers::sqrt2}) + 1) * 0.5;
+  const Wire density =
+      op("Exp", {s[0] * s[0] * -0.5}) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  return below + select(equals(density, 0), density, s[0] * density);
+}
+
+Wire floorModOf(S s) {
+  if (isInteger(s[0].dtype)) return op("Mod", s.inputs);
+  const Wire rest = op("Mod", s.inputs, {{"fmod", 1}});
+  return select(op("Sign", {rest}) * op("Sign", {s[1]}) < 0, rest + s[1], rest);
+}
+
+Wire floorDivOf(S s) {
+  Wire quotient = (s[0] - floorModOf(s)) / s[1];
+  if (isInteger(s[0].dtype)) return quotient;
+  return select(equals(s[1], 0), s[0] / s[1], op("Round", {quotient}));
+}
+
+Wire atan2Of(S s) {
+  const Wire y = s[0];
+  const Wire x = s[1];
+  const auto isNegative = [](W z) { return z + number(z, 1) / z < 0; };  // As -0 is.
+  const Wire angle = op("Atan", {select(equals(y, 0), y, y / x)});
+  const Wire turn =
+      select(isNegative(y), number(y, -std::numbers::pi), number(y, std::numbers::pi));
+  return select(isNegative(x), angle + turn, angle);
+}
+
+Wire bitwise(S s, std::string_view name) {
+  return op(s[0].dtype == DataType::BOOL ? std::string(name) : message("Bitwise", name), s.inputs);
+}
+
+Wire shift(S s, std::string_view direction) {
+  if (isSignedInteger(s[0].dtype)) throw ValueError("ONNX shifts only unsigned integers");
+  return select(s[1] < 8 * sizeOf(s[0].dtype), op("BitShift", s.inputs, {{"direction", direction}}),
+                number(s[0], 0));
+}
+
+Wire finiteUnless(S s) {
+  return select(test("Or", {s[0], equals(s[1] - s[1], 0)}), s[1], number(s[1], 0));
+}
+
+Wire rectified(S s) {
+  const std::optional<NDArray> cutoff = s[1].constant;
+  const bool isPlain =
+      isFloating(s[0].dtype) && cutoff && cutoff->rank() == 0 && cutoff->item() == 0;
+  return isPlain ? op("Relu", {s[0]}) : op("Max", s.inputs);
+}
+
+}  // namespace
+
+Translations elementwiseTranslations() {
+  static constexpr auto kTable = std::to_array<Translation>({
+      {"abs", sameName},
+      {"absSlope", [](S s) { return op("Sign", {s[0]}); }},
+      {"acos", sameName},
+      {"acosh", sameName},
+      {"add", sameName},
+      {"asin", sameName},
+      {"asinh", sameName},
+      {"atLeast", [](S s) { return op("Max", s.inputs); }},
+      {"atMost", [](S s) { return op("Min", s.inputs); }},
+      {"atan", sameName},
+      {"atan2", widely<atan2Of>},
+      {"atanh", sameName},
+      {"bitAnd", [](S s) { return bitwise(s, "And"); }},
+      {"bitOr", [](S s) { return bitwise(s, "Or"); }},
+      {"bitXor", [](S s) { return bitwise(s, "Xor"); }},
+      {"cast", [](S s) { return cast(s[0], s.result().dtype); }},
+      {"ceil", sameName},
+      {"cos", sameName},
+      {"cosh", sameName},
+      {"div", sameName},
+      {"eq", [](S s) { return test("Equal", s.inputs); }},
+      {"erf", sameName},
+      {"erfc", widely<erfcOf>},
+      {"exp", sameName},
+      {"expm1", widely<expm1Of>},
+      {"finiteUnless", finiteUnless},
+      {"flatRoot", [](S s) { return op("Sqrt", s.inputs); }},
+      {"floor", sameName},
+      {"floorDiv", widely<floorDivOf>},
+      {"floorMod", widely<floorModOf>},
+      {"gated", [](S s) { return productOrZero(s[0], s[1]); }},
+      {"gelu", sameName},
+      {"geluSlope", widely<geluSlope>},
+      {"log", sameName},
+      {"log1p", widely<log1pOf>},
+      {"logOfTotal", [](S s) { return op("Log", s.inputs); }},
+      {"lt", [](S s) { return s[0] < s[1]; }},
+      {"lte", [](S s) { return test("LessOrEqual", s.inputs); }},
+      {"maximum", [](S s) { return op("Max", s.inputs); }},
+      {"minimum", [](S s) { return op("Min", s.inputs); }},
+      {"mul", sameName},
+      {"mulOrZero", [](S s) { return productOrZero(s[0], s[1]); }},
+      {"neg", [](S s) { return isFloating(s[0].dtype) ? sameName(s) : number(s[0], 0) - s[0]; }},
+      {"neq", [](S s) { return test("Not", {test("Equal", s.inputs)}); }},
+      {"pow", sameName},
+      {"relu", rectified},
+      {"round", sameName},
+      {"select", [](S s) { return select(s[0], s[1], s[2]); }},
+      {"shiftLeft", [](S s) { return shift(s, "LEFT"); }},
+      {"shiftRight", [](S s) { return shift(s, "RIGHT"); }},
+      {"sigmoid", sameName},
+      {"sign", sameName},
+      {"sin", sameName},
+      {"sinh", sameName},
+      {"softplus", sameName},
+      {"sqrt", sameName},
+      {"step", [](S s) { return cast(s[1] < s[0], s[0].dtype); }},
+      {"sub", sameName},
+      {"tan", sameName},
+      {"tanh", sameName},
+  });
+  return kTable;
+}
+
+}  // namespace tapeless::onnx::writing

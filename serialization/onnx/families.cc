@@ -1,0 +1,41 @@
+// The rules of all families, by the name of their op.
+
+#include <map>
+
+#include "serialization/onnx/node.h"
+#include "tapeless/serialization/onnx/onnx.h"
+
+namespace tapeless::onnx {
+namespace {
+
+const std::map<std::string_view, const Lowering*>& loweringsByName() {
+  static const auto table = [] {
+    std::map<std::string_view, const Lowering*> byName;
+    for (const Lowerings family :
+         {activationLowerings(), controlLowerings(), elementwiseLowerings(), idiomLowerings(),
+          indexingLowerings(), layerLowerings(), quantizationLowerings(), randomLowerings(),
+          recurrentLowerings(), reductionLowerings(), samplingLowerings(), shapeLowerings(),
+          signalLowerings(), transformerLowerings(), windowLowerings()}) {
+      for (const Lowering& lowering : family) byName[lowering.op] = &lowering;
+    }
+    return byName;
+  }();
+  return table;
+}
+
+}  // namespace
+
+const Lowering* findLowering(std::string_view op) {
+  const auto found = loweringsByName().find(op);
+  return found == loweringsByName().end() ? nullptr : found->second;
+}
+
+}  // namespace tapeless::onnx
+
+std::vector<tapeless::OnnxOp> tapeless::importableOnnxOps() {
+  std::vector<OnnxOp> ops;
+  for (const auto& [name, lowering] : onnx::loweringsByName()) {
+    ops.push_back({name, lowering->firstOpset, lowering->limits});
+  }
+  return ops;
+}

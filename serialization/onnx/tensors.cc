@@ -1,0 +1,168 @@
+#include "serialization/onnx/tensors.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <fstream>
+
+#include "serialization/raw_bytes.h"
+#include "tapeless/core/errors.h"
+
+namespace tapeless::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// By `DataType`, up to DOUBLE.
+constexpr std::array<int32_t, 13> kDataTypeCodes = {9, 3, 5, 6, 7, 2, 4, 12, 13, 10, 16, 1, 11};
+
+std::vector<int64_t> sizesOf(const TensorProto& tensor) {
+  return {tensor.dims().begin(), tensor.dims().end()};
+}
+
+/// The largest number if it is more than that.
+uint64_t byteCountOf(const TensorProto& tensor, DataType dtype) {
+  uint64_t count = sizeOf(dtype);
+  for (const int64_t size : tensor.dims()) {
+    if (__builtin_mul_overflow(count, size, &count)) count = UINT64_MAX;
+  }
+  return count;
+}
+
+/// Each element is the low bytes of one of `numbers`.
+template <class T>
+std::string lowBytesOf(const google::protobuf::RepeatedField<T>& numbers, size_t width) {
+  std::string bytes;
+  for (const T& number : numbers) {
+    bytes.append(static_cast<const char*>(static_cast<const void*>(&number)), width);
+  }
+  return bytes;
+}
+
+std::string typedBytesOf(const TensorProto& tensor, DataType dtype) {
+  const size_t width = sizeOf(dtype);
+  if (dtype == DataType::FLOAT) return lowBytesOf(tensor.float_data(), width);
+  if (dtype == DataType::DOUBLE) return lowBytesOf(tensor.double_data(), width);
+  if (dtype == DataType::INT64) return lowBytesOf(tensor.int64_data(), width);
+  const bool isWideUnsigned = dtype == DataType::UINT32 || dtype == DataType::UINT64;
+  return isWideUnsigned ? lowBytesOf(tensor.uint64_data(), width)
+                        : lowBytesOf(tensor.int32_data(), width);
+}
+
+uint64_t parseByteCount(const EntryProto& entry) {
+  const std::string_view text = entry.value();
+  uint64_t count = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), count);
+  if (failure == std::errc() && end == text.end()) return count;
+  throw FileError("its ", entry.key(), " cannot be '", text, "'");
+}
+
+}  // namespace
+
+DataType dataTypeOfCode(int64_t code) {
+  const auto* found = std::ranges::find(kDataTypeCodes, code);
+  if (found != kDataTypeCodes.end()) return static_cast<DataType>(found - kDataTypeCodes.begin());
+  constexpr int64_t kString = 8;
+  constexpr int64_t kFirstComplex = 14;
+  constexpr int64_t kFirstNarrow = 17;
+  constexpr int64_t kLastNarrow = 28;
+  std::string_view kind = "not known";
+  if (code == kString) kind = "strings";
+  if (code >= kFirstComplex && code <= kLastNarrow) {
+    kind = code < kFirstNarrow ? "complex" : "of 8 bits or fewer";
+  }
+  throw TypeError("the element type ", code, " (", kind, ") is not supported");
+}
+
+int32_t codeOfDataType(DataType dtype) {
+  if (dtype > DataType::DOUBLE) throw TypeError("the dtype ", dtype, " is not supported");
+  return kDataTypeCodes.at(static_cast<size_t>(dtype));
+}
+
+TensorType typeOf(const ValueInfoProto& value) {
+  if (!value.type().has_tensor_type()) {
+    throw TypeError("sequences, maps and optional values are not supported");
+  }
+  const TensorTypeProto& type = value.type().tensor_type();
+  std::vector<int64_t> sizes;
+  for (const DimensionProto& size : type.shape().dim()) {
+    sizes.push_back(size.has_dim_value() ? size.dim_value() : Shape::kUnknown);
+  }
+  return {dataTypeOfCode(type.elem_type()), type.has_shape() ? Shape(sizes) : Shape::unknown()};
+}
+
+void writeTensor(const NDArray& array, TensorProto& out) {
+  out.set_data_type(codeOfDataType(array.dataType()));
+  for (const int64_t size : array.shape().dims()) out.add_dims(size);
+  out.set_raw_data(rawBytesOf(array.contiguous()));
+}
+
+NDArray TensorReader::read(const TensorProto& tensor) {
+  if (const auto known = arrays_.find(&tensor); known != arrays_.end()) return known->second;
+  try {
+    const DataType dtype = dataTypeOfCode(tensor.data_type());
+    if (tensor.data_location() == 1) return arrays_[&tensor] = readExternal(tensor);
+    return arrays_[&tensor] =
+               tensor.has_raw_data()
+                   ? arrayFromBytes(sizesOf(tensor), dtype, tensor.raw_data())
+                   : arrayFromBytes(sizesOf(tensor), dtype, typedBytesOf(tensor, dtype));
+  } catch (Error& error) {
+    error.addContext(message("the tensor '", tensor.name(), "'"));
+    throw;
+  }
+}
+
+fs::path TensorReader::checkedPath(const std::string& location) const {
+  const auto refusal = [&](std::string_view cause) {
+    return FileError("its external data '", location, "' ", cause);
+  };
+  if (!folder_) throw refusal("can be read only if the model is imported from a file");
+  const fs::path relative = fs::path(location).lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+      location.find('\0') != std::string::npos) {
+    throw refusal("must lie in the model's folder");
+  }
+  fs::path path = *folder_;
+  std::error_code failure;
+  for (const fs::path& part : relative) {
+    path /= part;
+    if (fs::is_symlink(path, failure)) throw refusal("lies behind a symbolic link. Copy it");
+  }
+  if (!fs::is_regular_file(path, failure)) throw refusal("is missing, or is not a regular file");
+  if (fs::hard_link_count(path, failure) != 1) throw refusal("has several hard links. Copy it");
+  return path;
+}
+
+NDArray TensorReader::readExternal(const TensorProto& tensor) {
+  std::string location;
+  uint64_t offset = 0;
+  std::optional<uint64_t> length;
+  for (const EntryProto& entry : tensor.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "offset") offset = parseByteCount(entry);
+    if (entry.key() == "length") length = parseByteCount(entry);
+  }
+  const fs::path path = checkedPath(location);
+  const DataType dtype = dataTypeOfCode(tensor.data_type());
+  const uint64_t count = length ? *length : byteCountOf(tensor, dtype);
+  std::error_code failure;
+  const uint64_t size = fs::file_size(path, failure);
+  if (failure || offset > size || count > size - offset) {
+    throw FileError("its external data lies beyond the end of '", location, "'");
+  }
+  // Tied weights may share bytes, but a small file must not fill the memory.
+  constexpr uint64_t kMostSharing = 4;
+  if ((bytesTaken_[path] += count) / kMostSharing > size) {
+    throw FileError("too many tensors share the bytes of '", location, "'");
+  }
+  const NDArray array = arrayForBytes(sizesOf(tensor), dtype, count);
+  std::ifstream in(path, std::ios::binary);
+  in.seekg(static_cast<std::streamoff>(offset));
+  if (!in.read(static_cast<char*>(array.mutableRawData()), static_cast<std::streamsize>(count))) {
+    throw FileError("cannot read its external data '", location, "'");
+  }
+  normalizeBools(array);
+  return array;
+}
+
+}  // namespace tapeless::onnx

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "serialization/onnx/onnx_subset.pb.h"
+#include "tapeless/core/ndarray.h"
+#include "tapeless/graph/tensor_type.h"
+
+/// ONNX's dtypes, types and tensors as ours.
+namespace tapeless::onnx {
+
+/// The values of `AttributeProto::type`.
+enum class AttributeKind : uint8_t {
+  Real = 1,
+  Integer,
+  Text,
+  Tensor,
+  Graph,
+  Reals,
+  Integers,
+  Texts
+};
+
+/// Throws TypeError for all but bools, integers and floats of 16 bits or more.
+DataType dataTypeOfCode(int64_t code);
+int32_t codeOfDataType(DataType dtype);
+TensorType typeOf(const ValueInfoProto& value);
+void writeTensor(const NDArray& array, TensorProto& out);
+
+/// Reads each tensor of a model once.
+class TensorReader {
+ public:
+  /// External data may lie only in `folder`.
+  explicit TensorReader(std::optional<std::filesystem::path> folder) : folder_(std::move(folder)) {}
+
+  NDArray read(const TensorProto& tensor);
+
+ private:
+  NDArray readExternal(const TensorProto& tensor);
+  std::filesystem::path checkedPath(const std::string& location) const;
+
+  std::optional<std::filesystem::path> folder_;
+  std::map<const TensorProto*, NDArray> arrays_;
+  std::map<std::filesystem::path, uint64_t> bytesTaken_;
+};
+
+}  // namespace tapeless::onnx
