@@ -140,7 +140,7 @@ class BlameTracer {
     for (const ValueId id : node.inputs) {
       inputs.push_back(Value::constant(withoutInfinities(valueOf(id))));
     }
-    return flawOf(evaluateOp(*node.op, inputs, options_)[output], Blame::kComputedInfinity) !=
+    return flawOf(evaluateOp(node.op, inputs, options_)[output], Blame::kComputedInfinity) !=
            Blame::kNone;
   }
 

@@ -47,7 +47,9 @@ struct Loop {
 
   std::string_view name() const { return isWhile ? "while" : "scan"; }
   void fields(FieldVisitor& v);
-  static OpTraits traits() { return {.canFail = true, .isUnbounded = true}; }
+  static OpTraits traits() {
+    return {.work = OpTraits::Work::Loop, .canFail = true, .isUnbounded = true};
+  }
   std::vector<TensorType> infer(const InferContext& c) const;
   std::optional<ValueIds> simplify(const Site& site) const;
   Kernel bind(const BindContext& c) const;

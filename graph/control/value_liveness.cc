@@ -13,7 +13,6 @@ ValueLiveness::ValueLiveness(const Graph& graph, std::span<const NodeId> nodes) 
     if (kind == OpTraits::Kind::Merge) {
       const Liveness::Id first = of(node.inputs[0]);
       const Liveness::Id second = of(node.inputs[1]);
-      // Any test that stands for this merge alone will do, and no predicate has a negative id.
       alive = liveness_.either(first, second,
                                [&] { return Liveness::Test{-1 - node.firstOutput, true}; });
       liveness_.noteChoice(node.firstOutput + 1, first, second);

@@ -23,6 +23,11 @@ class ValueLiveness {
   bool follows(ValueId id, Liveness::Id condition) {
     return liveness_.both(condition, of(id)) == condition;
   }
+  /// What a condition other than `kNever` consists of. A test whose predicate is negative asks
+  /// whether the merge with the result `mergeOf(test)` is alive.
+  const std::vector<Liveness::Test>& tests(Liveness::Id id) const { return liveness_.tests(id); }
+  static ValueId mergeOf(const Liveness::Test& test) { return -1 - test.predicate; }
+  Liveness::Id both(Liveness::Id a, Liveness::Id b) { return liveness_.both(a, b); }
 
  private:
   Liveness liveness_;

@@ -7,6 +7,7 @@
 #include "graph/control/branch_ops.h"
 #include "graph/dependencies.h"
 #include "graph/interpreter/kernel_data.h"
+#include "graph/interpreter/lowering.h"
 #include "kernels/movement/strided_copy.h"
 #include "kernels/routines.h"
 #include "tapeless/core/stop_token.h"
@@ -145,20 +146,20 @@ class Interpreter {
 
 }  // namespace
 
-std::vector<NDArray> evaluateOp(const Op& op, std::span<const Value> inputs,
+std::vector<NDArray> evaluateOp(const OpPtr& op, std::span<const Value> inputs,
                                 const EvaluateOptions& options) {
   const StandardFloatMode mode;
   Program parts;
   ValueIds ids;
   for (const Value& input : inputs) ids.push_back(parts.graph->addLeaf(input));
-  const std::vector<TensorType> types = op.infer(parts.graph->inferContext(ids));
+  const std::vector<TensorType> types = op->infer(parts.graph->inferContext(ids));
   for (const TensorType& type : types) {
     if (type.shape.hasUnknownDimension()) {
       throw ShapeError("the shape of the result ", type, " does not follow from the inputs");
     }
   }
-  std::optional<ValueIds> results = op.decompose(*parts.graph, ids, types);
-  if (!results) return runKernel(op, inputs, types, options);
+  std::optional<ValueIds> results = lower(*parts.graph, op, ids, types);
+  if (!results) return runKernel(*op, inputs, types, options);
   parts.outputs = *std::move(results);
   return interpret(parts, {}, options);
 }
@@ -166,9 +167,9 @@ std::vector<NDArray> evaluateOp(const Op& op, std::span<const Value> inputs,
 std::vector<NDArray> evaluateNode(const Node& node, std::span<const Value> inputs,
                                   EvaluateOptions options) {
   StepTimer* const timer = std::exchange(options.timer, nullptr);
-  if (timer == nullptr) return evaluateOp(*node.op, inputs, options);
+  if (timer == nullptr) return evaluateOp(node.op, inputs, options);
   const double start = steadySeconds();
-  std::vector<NDArray> outputs = evaluateOp(*node.op, inputs, options);
+  std::vector<NDArray> outputs = evaluateOp(node.op, inputs, options);
   timer->stepDone(node.op->name(), node.call.get(), start, steadySeconds());
   return outputs;
 }

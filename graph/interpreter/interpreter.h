@@ -19,7 +19,7 @@ struct EvaluateOptions {
 };
 
 /// Applies one op to constants.
-std::vector<NDArray> evaluateOp(const Op& op, std::span<const Value> inputs,
+std::vector<NDArray> evaluateOp(const OpPtr& op, std::span<const Value> inputs,
                                 const EvaluateOptions& options);
 
 /// The same for a node's op, as one step for the timer.

@@ -8,6 +8,7 @@
 #include <absl/hash/hash.h>
 
 #include "graph/interpreter/interpreter.h"
+#include "graph/interpreter/lowering.h"
 
 namespace tapeless {
 namespace {
@@ -46,13 +47,13 @@ ValueId Rewriter::firstEqualConstant(ValueId id) {
       .first->second;
 }
 
-std::optional<ValueIds> Rewriter::fold(const Op& op, const ValueIds& inputs,
+std::optional<ValueIds> Rewriter::fold(const OpPtr& op, const ValueIds& inputs,
                                        const std::vector<TensorType>& outputs) {
   const auto addConstant = [&](NDArray array) {
     return graph_.addLeaf(Value::constant(std::move(array)));
   };
   if (outputs.size() == 1 && outputs[0].dtype == DataType::INT64 && isConcrete(outputs[0])) {
-    const std::optional<KnownInts> known = op.knownInts(graph_.inferContext(inputs));
+    const std::optional<KnownInts> known = op->knownInts(graph_.inferContext(inputs));
     if (known && std::ranges::count(*known, std::optional<int64_t>()) == 0) {
       std::vector<int64_t> values;
       for (const std::optional<int64_t>& element : *known) values.push_back(element.value_or(0));
@@ -70,7 +71,7 @@ std::optional<ValueIds> Rewriter::fold(const Op& op, const ValueIds& inputs,
     allowance += constants.emplace_back(graph_.value(id)).array.size();
   }
   const auto isTooLarge = [&](const TensorType& type) { return type.shape.size() > allowance; };
-  if (op.traits().isUnbounded || std::ranges::any_of(outputs, isTooLarge)) return std::nullopt;
+  if (op->traits().isUnbounded || std::ranges::any_of(outputs, isTooLarge)) return std::nullopt;
   ValueIds folded;
   for (NDArray& array : evaluateOp(op, constants, {})) {
     folded.push_back(addConstant(std::move(array)));
@@ -83,10 +84,10 @@ ValueIds Rewriter::add(const OpPtr& op, ValueIds inputs) {
   const InferContext context = graph_.inferContext(inputs);
   std::vector<TensorType> outputs = op->infer(context);
   if (context.knowsAllShapes()) {
-    if (auto folded = fold(*op, inputs, outputs)) return *std::move(folded);
+    if (auto folded = fold(op, inputs, outputs)) return *std::move(folded);
     if (std::ranges::all_of(outputs, isConcrete)) {
       if (auto simpler = op->simplify(graph_, inputs, outputs)) return *std::move(simpler);
-      if (auto parts = op->decompose(graph_, inputs, outputs)) return *std::move(parts);
+      if (auto parts = lower(graph_, op, inputs, outputs)) return *std::move(parts);
     }
   }
 

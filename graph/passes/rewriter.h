@@ -23,7 +23,7 @@ class Rewriter {
   struct Tables;
 
   ValueIds add(const OpPtr& op, ValueIds inputs);
-  std::optional<ValueIds> fold(const Op& op, const ValueIds& inputs,
+  std::optional<ValueIds> fold(const OpPtr& op, const ValueIds& inputs,
                                const std::vector<TensorType>& outputs);
   ValueId firstEqualConstant(ValueId id);
 

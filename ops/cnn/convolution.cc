@@ -37,7 +37,9 @@ struct Convolution {
     v("groups", groups);
   }
   OpTraits traits() const {
-    return {.isCostly = true, .leavesGaps = gives == Gives::InputGradient};
+    return {.work = OpTraits::Work::Convolution,
+            .isCostly = true,
+            .leavesGaps = gives == Gives::InputGradient};
   }
 
   TensorType infer(const InferContext& c) const {

@@ -17,7 +17,7 @@ struct MatMul {
   static constexpr std::string_view kName = "matmul";
   static constexpr size_t kInputs = 2;
 
-  static OpTraits traits() { return {.isCostly = true}; }
+  static OpTraits traits() { return {.work = OpTraits::Work::Product, .isCostly = true}; }
 
   static TensorType infer(const InferContext& c) {
     c.require(0, kNumeric);

@@ -125,7 +125,7 @@ SDVariable spoilage(V q, V k, V v, V dy, V seen) {
 struct AttentionGradient : Attends {
   static constexpr std::string_view kName = "attention_gradient";
 
-  OpTraits traits() const { return {.leavesGaps = masked}; }
+  OpTraits traits() const { return {.work = OpTraits::Work::Attention, .leavesGaps = masked}; }
   std::vector<TensorType> infer(const InferContext& c) const {
     const size_t saved = ownInputs();
     c.requireInputCount(saved + 3);
@@ -190,6 +190,7 @@ struct AttentionGradient : Attends {
 struct Attention : Attends {
   static constexpr std::string_view kName = "attention";
 
+  static OpTraits traits() { return {.work = OpTraits::Work::Attention}; }
   std::vector<TensorType> infer(const InferContext& c) const {
     c.requireInputCount(ownInputs());
     const Shape batch = inferBatch(c);

@@ -33,7 +33,7 @@ SDVariable foldedMask(V mask) {
     constants.push_back(graph.value(graph.behindSwitches(input)));
     if (!constants.back().isLiteral()) return mask;
   }
-  return foldedMask(mask.sd().constant(evaluateOp(*node->op, constants, {})[0]));
+  return foldedMask(mask.sd().constant(evaluateOp(node->op, constants, {})[0]));
 }
 
 SDVariable bothMasks(V a, V b) {

@@ -13,6 +13,7 @@ struct Concat {
   int64_t axis = 0;
 
   void fields(FieldVisitor& v) { v("axis", axis); }
+  OpTraits traits() const { return {.axes = {axis}, .work = OpTraits::Work::Concat}; }
   TensorType infer(const InferContext& c) const {
     const DataType dtype = c.dataType(0);
     Shape across = Shape::unknown();

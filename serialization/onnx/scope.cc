@@ -24,7 +24,7 @@ class LiteralFolder {
   ValueIds add(const OpPtr& op, ValueIds inputs) {
     if (graph_.valueCount() > mostValues_) throw ValueError("the model expands to too many nodes");
     ValueIds literals;
-    for (const NDArray& array : fold(*op, inputs)) {
+    for (const NDArray& array : fold(op, inputs)) {
       literals.push_back(graph_.addLeaf(Value::constant(array.contiguous())));
     }
     if (!literals.empty()) return literals;
@@ -33,7 +33,7 @@ class LiteralFolder {
     return graph_.appendNode(op, std::move(inputs), std::move(types));
   }
 
-  std::vector<NDArray> fold(const Op& op, const ValueIds& inputs) const {
+  std::vector<NDArray> fold(const OpPtr& op, const ValueIds& inputs) const {
     constexpr int64_t kLargest = 1024;
     const auto isSmall = [](const TensorType& type) {
       return !type.shape.hasUnknownDimension() && type.shape.size() <= kLargest;
@@ -43,9 +43,9 @@ class LiteralFolder {
       if (!graph_.value(id).isLiteral() || !isSmall(graph_.type(id))) return {};
       values.push_back(graph_.value(id));
     }
-    const OpTraits traits = op.traits();
+    const OpTraits traits = op->traits();
     if (values.empty() || traits.kind > OpTraits::Kind::Permute || traits.isUnbounded ||
-        traits.isCostly || !std::ranges::all_of(op.infer(graph_.inferContext(inputs)), isSmall)) {
+        traits.isCostly || !std::ranges::all_of(op->infer(graph_.inferContext(inputs)), isSmall)) {
       return {};
     }
     try {

@@ -41,10 +41,21 @@ struct OpTraits {
     Track,      ///< Input 0. A training step that runs it sets the variable 1 to input 2.
   };
 
+  /// The kinds of opaque op that the scheduler tells apart.
+  enum class Work : uint8_t {
+    Other,
+    Product,  ///< The matrix product of its two inputs, whose leading axes broadcast.
+    Convolution,
+    Attention,
+    Concat,  ///< Its inputs, joined along the one axis in `axes`.
+    Loop,
+  };
+
   Kind kind = Kind::Opaque;
   std::string_view routine;
   kernels::Reduction reduction{};
   std::vector<int64_t> axes;
+  Work work = Work::Other;
   /// Whether some input values make it throw. Such a node is never fused, nor run speculatively.
   bool canFail = false;
   bool canFailOnIntegers = false;
