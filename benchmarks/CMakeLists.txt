@@ -8,3 +8,6 @@ set_source_files_properties(main.cc imported_model.cc PROPERTIES COMPILE_OPTIONS
 
 add_executable(tapeless_scaling scaling.cc)
 target_link_libraries(tapeless_scaling PRIVATE tapeless::tapeless)
+
+add_executable(tapeless_hosting hosting.cc)
+target_link_libraries(tapeless_hosting PRIVATE tapeless::tapeless)

@@ -10,6 +10,8 @@ set_target_properties(tapeless PROPERTIES
   LINK_DEPENDS ${exports})
 # Our calls reach our own copy of a template, not one that the program compiled with looser maths.
 target_link_options(tapeless PRIVATE LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
+# The workers outlive every call, so dlclose must leave their code in place.
+target_link_options(tapeless PRIVATE LINKER:-z,nodelete)
 
 # The same objects with their private headers and symbols, for the tests.
 add_library(tapeless_internals STATIC EXCLUDE_FROM_ALL)

@@ -8,6 +8,7 @@
 
 #include "kernels/lapack.h"
 #include "kernels/parallel.h"
+#include "kernels/threads/openmp.h"
 #include "tapeless/core/errors.h"
 
 namespace tapeless::kernels {

@@ -7,7 +7,7 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "kernels/parallel.h"
+#include "kernels/threads/openmp.h"
 
 namespace tapeless::kernels {
 

@@ -4,8 +4,9 @@
 
 namespace tapeless::kernels {
 
-/// The threads that a run starting now, on this thread, may use: at most `limit` (0 for no limit),
-/// and 1 inside the caller's own OpenMP region or in a forked child, whose workers are gone.
+/// The threads that a run starting now, on this thread, may use: at most `limit` (0 for no limit).
+/// That is as many as were asked of OpenMP, or else the process's cores within its CPU quota, even
+/// if this thread is pinned. It is 1 inside a task, an OpenMP region or a forked child.
 int availableThreads(int limit);
 
 /// How many tasks to split `work` into, where one unit is about one element's load and store.
@@ -27,8 +28,8 @@ namespace detail {
 void runTasks(int tasks, void (*call)(const void* body, int task), const void* body);
 }  // namespace detail
 
-/// Calls `body(task)` for each task below `tasks`, on a thread each, or one after the other while
-/// another process is taking the cores. Rethrows the error of the lowest task that threw.
+/// Calls `body(task)` for each task below `tasks`, and rethrows the error of the lowest that threw.
+/// The caller runs those that no worker is free to take, so no task may wait for another.
 template <class Body>
 void parallelFor(int tasks, const Body& body) {
   if (tasks == 1) {
@@ -39,19 +40,5 @@ void parallelFor(int tasks, const Body& body) {
       tasks, [](const void* erased, int task) { (*static_cast<const Body*>(erased))(task); },
       &body);
 }
-
-/// While one lives, oneDNN and OpenBLAS start no threads from this one. They are always run so,
-/// on work that `parallelFor` has split: their own threading hangs when the count changes between
-/// making and running a primitive, and cannot step back when the cores are contended.
-class SerialScope {
- public:
-  SerialScope();
-  ~SerialScope();
-  SerialScope(const SerialScope&) = delete;
-  SerialScope& operator=(const SerialScope&) = delete;
-
- private:
-  int previous_;
-};
 
 }  // namespace tapeless::kernels

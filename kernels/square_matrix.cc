@@ -7,6 +7,7 @@
 #include "kernels/element_types.h"
 #include "kernels/lu_factors.h"
 #include "kernels/parallel.h"
+#include "kernels/threads/openmp.h"
 #include "tapeless/core/errors.h"
 
 namespace tapeless::kernels {

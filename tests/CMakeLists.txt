@@ -58,6 +58,26 @@ if(has_avx2)
   endforeach()
 endif()
 
+# OpenMP's runtime reads these as it loads.
+set(tags five bound)
+set(settings OMP_NUM_THREADS=5 OMP_PROC_BIND=true)
+foreach(tag setting IN ZIP_LISTS tags settings)
+  set(title "hosting: the threads are right under ${setting}")
+  add_test(NAME ${title} COMMAND ${CMAKE_COMMAND} -E env --unset=OMP_NUM_THREADS ${setting}
+                                 $<TARGET_FILE:hosting_tests> "[${tag}]")
+endforeach()
+
+add_library(test_plugin MODULE plugin/plugin.cc)
+target_link_libraries(test_plugin PRIVATE tapeless::tapeless)
+add_executable(plugin_host plugin/host.cc)
+add_dependencies(plugin_host test_plugin)
+target_link_libraries(plugin_host PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(plugin_host PRIVATE
+  PLUGIN_FILE="$<TARGET_FILE:test_plugin>" LIBRARY_FILE="$<TARGET_FILE:tapeless>")
+set(title "hosting: a plugin that has used the workers can be unloaded, and its host can exit")
+add_test(NAME ${title} COMMAND plugin_host)
+set_tests_properties(${title} PROPERTIES ENVIRONMENT OMP_NUM_THREADS=3)
+
 add_subdirectory(docs)
 if(TARGET tapeless::mpi)
   add_subdirectory(mpi)

@@ -5,7 +5,7 @@
 
 #include "kernels/matmul/product.h"
 #include "kernels/onednn.h"
-#include "kernels/parallel.h"
+#include "kernels/threads/openmp.h"
 
 namespace tapeless::kernels {
 namespace {

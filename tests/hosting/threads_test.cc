@@ -1,3 +1,5 @@
+#include "tests/random_graphs/threads.h"
+
 #include <atomic>
 #include <thread>
 
@@ -121,6 +123,36 @@ TEST_CASE("threads draw numbers, find shapes in a loop, fail and save, all in on
     return values.at(counts) == NDArray::full({2}, int64_t{k < 8 ? 8 : 0}) &&
            values.at(draw).item() >= 1 && fails == (k == 8) && reloaded(sd).hasVariable("x");
   }));
+}
+
+TEST_CASE("clones of a function split their work over the same workers", "[races]") {
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder(DataType::FLOAT, {1024, 256});
+  const SDVariable product = sd.mmul(x + 1, sd.var(NDArray::ones({256, 8})));
+  const Function function = sd.compile({x}, {product, sd.sum(x * 2, {0})});
+  std::vector<Function> clones;
+  for (int k = 0; k < 8; ++k) clones.push_back(function.clone());
+  CHECK(holdsOnEightThreads(3, [&](int k) {
+    testing::splitWorkThreeWays();
+    const auto value = static_cast<float>(k);
+    const auto results = clones[k - 1].run({NDArray::full({1024, 256}, value)});
+    return results[0] == NDArray::full({1024, 8}, (value + 1) * 256) &&
+           results[1] == NDArray::full({256}, value * 2048);
+  }));
+}
+
+TEST_CASE("a training step splits its convolutions, sums and updates over workers", "[races]") {
+  testing::splitWorkThreeWays();
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder(DataType::FLOAT, {8, 32, 32, 16});
+  const SDVariable filters = sd.var(NDArray::ones({2, 2, 16, 128}));
+  const SDVariable bias = sd.var(NDArray::zeros({8, 16, 16, 128}));
+  const SDVariable y =
+      sd.cnn().conv2d(x, filters, {.sH = 2, .sW = 2, .dataFormat = DataFormat::NHWC}) + bias;
+  const Trainer trainer = sd.trainer("sgd", {.updater = Sgd(1), .losses = {sd.sum(y)}});
+  for (int step = 0; step < 3; ++step) trainer.step({{x, NDArray::ones({8, 32, 32, 16})}});
+  CHECK((filters.getArr() == NDArray::full({2, 2, 16, 128}, 1.0F - 3 * 8 * 16 * 16)));
+  CHECK((bias.getArr() == NDArray::full({8, 16, 16, 128}, -3.0F)));
 }
 
 TEST_CASE("clones of a function run while its graph trains, and keep their weights", "[races]") {
