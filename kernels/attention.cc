@@ -368,10 +368,10 @@ class AttentionKernel {
   int64_t matrices_, queries_, keys_, features_, values_, widest_;
   int tasks_;
   VectorProduct product_ = VectorProduct::find(kType);
-  MapRoutine sub_ = findMap("sub", kType);
-  MapRoutine mul_ = findMap("mul", kType);
-  MapRoutine mulOrZero_ = findMap("mulOrZero", kType);
-  MapRoutine exp_ = findMap("exp", kType);
+  MapRoutine sub_ = findMap(Routine::Sub, kType);
+  MapRoutine mul_ = findMap(Routine::Mul, kType);
+  MapRoutine mulOrZero_ = findMap(Routine::MulOrZero, kType);
+  MapRoutine exp_ = findMap(Routine::Exp, kType);
   ReduceRoutines max_ = findReduce(Reduction::Max, kType);
   ReduceRoutines sum_ = findReduce(Reduction::Sum, kType);
 };

@@ -5,14 +5,14 @@
 
 namespace tapeless::kernels {
 
-MapRoutine findMap(std::string_view name, DataType dtype) {
-  if (const MapRoutine routine = findVectorMap(name, dtype)) return routine;
-  if (const MapRoutine routine = findVectorMath(name, dtype)) return routine;
-  return findScalarMap(name, dtype);
+MapRoutine findMap(Routine routine, DataType dtype) {
+  if (const MapRoutine loop = findVectorMap(routine, dtype)) return loop;
+  if (const MapRoutine loop = findVectorMath(routine, dtype)) return loop;
+  return findScalarMap(routine, dtype);
 }
 
 MapRoutine findCast(DataType from, DataType to) {
-  if (from == to) return findMap("copy", from);
+  if (from == to) return findMap(Routine::Copy, from);
   if (const MapRoutine routine = findVectorCast(from, to)) return routine;
   return findScalarCast(from, to);
 }

@@ -3,8 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <string>
 
+#include "kernels/routine_table.h"
 #include "tapeless/core/data_type.h"
 #include "tapeless/kernels/reduction.h"
 
@@ -32,19 +33,23 @@ struct RoutineInput {
 };
 
 /// out[i] = f(in[0][i], in[1][i], ...) for i below `count`. `out` may be exactly an input whose
-/// elements have the same size. Only integer `div`, `floorDiv`, `floorMod` and `pow` throw.
+/// elements have the same size.
 using MapRoutine = void (*)(const RoutineInput* in, void* out, int64_t count);
 
-/// The routine `name` for data of `dtype`, or null. There is no arithmetic for HALF and BFLOAT16:
-/// cast to FLOAT and back. Comparisons write BOOL; "select" takes (BOOL, ifTrue, ifFalse), and
-/// "finiteUnless" (BOOL, x).
-MapRoutine findMap(std::string_view name, DataType dtype);
+/// The code of `routine` for data of `dtype`. Null if the table does not give it that dtype. HALF
+/// and BFLOAT16 have only `Copy` and `Select`: for the others, cast to FLOAT and back.
+MapRoutine findMap(Routine routine, DataType dtype);
 
-/// The routine for outer(inner(a, b), c), or with `innerIsSecond` for outer(c, inner(a, b)), or
-/// null. It gives the bits that the two would, in one pass. A unary inner one ignores b.
-/// The inner one of a unary outer one may be a chain itself, named "inner outer".
-MapRoutine findChain(std::string_view inner, std::string_view outer, bool innerIsSecond,
-                     DataType dtype);
+/// outer(inner(a, b), c), or with `innerIsSecond` outer(c, inner(a, b)). A unary `inner` ignores b.
+struct RoutineChain {
+  Routine inner = Routine::None;
+  Routine outer = Routine::None;
+  bool innerIsSecond = false;
+  Routine last = Routine::None;  ///< A unary routine that is applied to the result.
+};
+
+/// Code that gives in one pass the bits that the routines would give in turn, or null.
+MapRoutine findChain(const RoutineChain& chain, DataType dtype);
 
 /// Runs a routine on two runs of elements.
 inline void applyMap(MapRoutine routine, const void* a, const void* b, void* out, int64_t count) {

@@ -13,7 +13,7 @@ namespace tapeless::kernels {
 class TaskSums {
  public:
   TaskSums(DataType dtype, int64_t count, int tasks)
-      : add_(findMap("add", dtype)),
+      : add_(findMap(Routine::Add, dtype)),
         count_(count),
         termBytes_(alignUp(count * sizeOf(dtype))),
         tasks_(tasks) {}

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from op_cases import families
 from op_cases.case_file import case_file
+from op_cases.entry_file import entry_file
 
-DATA = Path(__file__).resolve().parents[1] / "tests" / "ops" / "data"
+TESTS = Path(__file__).resolve().parents[1] / "tests" / "ops"
 
 
 def main() -> None:
@@ -18,8 +19,12 @@ def main() -> None:
     for family in parser.parse_args().families or known:
         if family not in known:
             parser.error(f"there is no family {family}, only {', '.join(known)}")
-        text = case_file(importlib.import_module(f"{families.__name__}.{family}").ENTRIES)
-        (DATA / f"{family}.json").write_text(text, encoding="utf-8")
+        entries = importlib.import_module(f"{families.__name__}.{family}").ENTRIES
+        if any(entry.call for entry in entries):
+            source = entry_file(family, entries)
+            (TESTS / "cases" / f"{family}.cc").write_text(source, encoding="utf-8")
+        text = case_file(entries)
+        (TESTS / "data" / f"{family}.json").write_text(text, encoding="utf-8")
         print(f"{family}: {len(text) / 1000:.0f} kB")
 
 

@@ -16,7 +16,8 @@ bool contains(const ValueIds& list, ValueId id) { return std::ranges::count(list
 
 /// 0 if all of `x` is finite, and else NaN. Unlike the sum of `x`, it cannot overflow.
 SDVariable residueOf(const SDVariable& x) {
-  return x.sd().castTo(x.sd().sum(elementwise("sub", {widened(x), widened(x)})), DataType::DOUBLE);
+  return x.sd().castTo(x.sd().sum(elementwise(Routine::Sub, {widened(x), widened(x)})),
+                       DataType::DOUBLE);
 }
 
 /// Whether a squared gradient that is too small for FLOAT would count beside the epsilon.
@@ -70,7 +71,7 @@ class StepBuilder : UpdateContext {
 
   TrainingStep finish(const SDVariable& loss, const Vars& fetched) {
     Program& program = builder_.program();
-    SDVariable verdict = elementwise("sub", {loss, loss});
+    SDVariable verdict = elementwise(Routine::Sub, {loss, loss});
     step_.gated = {loss.id()};
     for (Parameter& p : parameters_) {
       if (!isEmpty(p)) verdict += isExact_ ? residueOf(p.gradient) : sizeOfGradient(p.gradient);
@@ -235,7 +236,8 @@ class StepBuilder : UpdateContext {
 
   SDVariable setState(std::string_view name, const SDVariable& value) override {
     const size_t input = slotInput(name);
-    const SDVariable flushed = elementwise("flushDenormal", {castLike(value, inputAt(input))});
+    const SDVariable flushed =
+        elementwise(Routine::FlushDenormal, {castLike(value, inputAt(input))});
     if (isExact_) check(name, flushed);
     store(input, flushed, !isExact_);
     return castLike(flushed, value);

@@ -1,13 +1,13 @@
 #include "training/update_bounds.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <tuple>
 
 #include "graph/dependencies.h"
+#include "kernels/routine_table.h"
 
 namespace tapeless {
 namespace {
@@ -82,25 +82,25 @@ UpdateBounds::UpdateBounds(const Program& program, std::span<const Program::Upda
 }
 
 UpdateBounds::Rule UpdateBounds::ruleOf(const Node& node) {
-  constexpr std::array<std::pair<std::string_view, Rule>, 11> kRules = {
-      {{"add", Rule::Add},
-       {"sub", Rule::Sub},
-       {"mul", Rule::Mul},
-       {"div", Rule::Div},
-       {"maximum", Rule::Maximum},
-       {"minimum", Rule::Minimum},
-       {"sqrt", Rule::Sqrt},
-       {"abs", Rule::Abs},
-       {"neg", Rule::Neg},
-       {"sign", Rule::Sign},
-       {"flushDenormal", Rule::Flush}}};
+  using kernels::Routine;
   const OpTraits traits = node.op->traits();
   if (traits.kind == OpTraits::Kind::Cast) return Rule::Cast;
-  for (const auto& [routine, rule] : kRules) {
-    if (traits.kind != OpTraits::Kind::Elementwise || traits.routine != routine) continue;
-    return rule == Rule::Mul && node.inputs[0] == node.inputs[1] ? Rule::Square : rule;
+  // clang-format off
+  switch (traits.routine) {
+    case Routine::Mul: return node.inputs[0] == node.inputs[1] ? Rule::Square : Rule::Mul;
+    case Routine::Add: return Rule::Add;
+    case Routine::Sub: return Rule::Sub;
+    case Routine::Div: return Rule::Div;
+    case Routine::Maximum: return Rule::Maximum;
+    case Routine::Minimum: return Rule::Minimum;
+    case Routine::Sqrt: return Rule::Sqrt;
+    case Routine::Abs: return Rule::Abs;
+    case Routine::Neg: return Rule::Neg;
+    case Routine::Sign: return Rule::Sign;
+    case Routine::FlushDenormal: return Rule::Flush;
+    default: return Rule::Unknown;
   }
-  return Rule::Unknown;
+  // clang-format on
 }
 
 UpdateBounds::Range UpdateBounds::apply(const Term& term) const {

@@ -186,8 +186,8 @@ Kernel gatherRows(DataType dtype, const RowPicks& picks, const KernelOptions& op
   });
 }
 
-Kernel scatterRows(std::string_view routine, const Operand& table, DataType updates,
-                   const RowPicks& picks, const KernelOptions& options) {
+Kernel scatterRows(Routine routine, const Operand& table, DataType updates, const RowPicks& picks,
+                   const KernelOptions& options) {
   const ScatterWalk walk(table, updates, picks, options.threads);
   const int64_t width = picks.width;
   const size_t updateBytes = width * elementBytes(updates);
@@ -199,11 +199,11 @@ Kernel scatterRows(std::string_view routine, const Operand& table, DataType upda
     };
     return Kernel{.run = run, .scratchBytes = picks.scratchBytes(), .inPlace = {{0, 0}}};
   };
-  if (routine.empty()) return withRowCopy(updateBytes, kernelOf);
+  if (routine == Routine::None) return withRowCopy(updateBytes, kernelOf);
 
   const bool widens = table.dtype != updates;
   constexpr int64_t kNarrowestForRoutines = 8;
-  if (routine == "add" && width < kNarrowestForRoutines) {
+  if (routine == Routine::Add && width < kNarrowestForRoutines) {
     if (widens) return kernelOf(addingRows<double, float>(width));
     if (updates == DataType::FLOAT) return kernelOf(addingRows<float, float>(width));
     if (updates == DataType::DOUBLE) return kernelOf(addingRows<double, double>(width));
@@ -211,7 +211,7 @@ Kernel scatterRows(std::string_view routine, const Operand& table, DataType upda
   }
   if (widens) {
     const ReduceRoutines fold =
-        findReduce(routine == "add" ? Reduction::Sum : Reduction::Prod, updates);
+        findReduce(routine == Routine::Add ? Reduction::Sum : Reduction::Prod, updates);
     return kernelOf([width, eachColumn = fold.eachColumn](const std::byte* update, std::byte* row) {
       eachColumn(update, 1, width, row);
     });

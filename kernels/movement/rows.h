@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
+#include "kernels/routine_table.h"
 #include "tapeless/kernels/kernel.h"
 
 /// Gathering and scattering whole rows of a table. Input 0 is the table and input 1 the INT64
@@ -30,10 +30,10 @@ struct RowPicks {
 Kernel gatherRows(DataType dtype, const RowPicks& picks, const KernelOptions& options);
 
 /// (table, indices, updates) gives the table with each picked row combined with its update by the
-/// element-wise `routine`, or replaced if there is none. The table may have any strides.
+/// element-wise `routine`, or replaced if that is `None`. The table may have any strides.
 /// FLOAT updates may be added to or multiplied into a DOUBLE table.
-Kernel scatterRows(std::string_view routine, const Operand& table, DataType updates,
-                   const RowPicks& picks, const KernelOptions& options);
+Kernel scatterRows(Routine routine, const Operand& table, DataType updates, const RowPicks& picks,
+                   const KernelOptions& options);
 
 /// (table, indices, factors, terms) makes each picked row in turn `mulOrZero(row, factor) + term`,
 /// from the last pick back if `reverse`. Gives the final table, and each row as its pick found it.

@@ -25,7 +25,7 @@ class StridedAdd {
       : walk_(place),
         size_(place.shape.size()),
         tasks_(taskCount(size_, threads)),
-        add_(findMap("add", place.dtype)) {}
+        add_(findMap(Routine::Add, place.dtype)) {}
 
   template <class T>
   void run(const T* part, T* place) const {

@@ -1,9 +1,12 @@
-// Element-wise routines as plain loops: integers, and whatever has no vector form.
+// The formulas of the routine table as plain loops, which serve wherever there is no vector form.
 
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "core/scalar_math.h"
 #include "core/visit_data_type.h"
@@ -13,10 +16,38 @@
 namespace tapeless::kernels {
 namespace {
 
-template <class T, auto kFunction>
-constexpr MapRoutine kUnary = kScalarLoop<kFunction, T>;
-template <class T, auto kFunction>
-constexpr MapRoutine kBinary = kScalarLoop<kFunction, T, T>;
+template <class T>
+constexpr T kLeastNormal = std::numeric_limits<T>::min();
+
+template <class T>
+T negated(T x) {
+  if constexpr (Integer<T>) {
+    return scalar::sub(T{0}, x);
+  } else {
+    return -x;
+  }
+}
+
+template <class T>
+T absolute(T x) {
+  if constexpr (Integer<T>) {
+    return std::cmp_less(x, 0) ? negated(x) : x;
+  } else {
+    return std::abs(x);
+  }
+}
+
+/// A zero and a NaN stay as they are.
+template <class T>
+T signOf(T x) {
+  if (x > 0) return 1;
+  return x == 0 || std::isnan(x) ? x : static_cast<T>(-1);
+}
+
+template <Integer T>
+SameBits<T> bitsOf(T x) {
+  return static_cast<SameBits<T>>(x);
+}
 
 template <class T>
 constexpr unsigned kWidth = 8 * sizeof(T);
@@ -59,125 +90,82 @@ T softplus(T x) {
   return scalar::max(x, T{0}) + std::log1p(std::exp(-std::abs(x)));
 }
 
-std::string_view textOf(TextHandle handle) {
+template <class T>
+T valueOf(T x) {
+  return x;
+}
+
+std::string_view valueOf(TextHandle handle) {
   return handle == nullptr ? std::string_view() : *handle;
 }
 
-template <class T>
-constexpr NamedRoutine kMoves[] = {
-    {"copy", kUnary<T, [](T x) { return x; }>},
-    {"select", kScalarLoop<[](bool first, T a, T b) { return first ? a : b; }, bool, T, T>},
-};
+template <Routine kRoutine>
+struct Formula;
 
-template <class T>
-constexpr NamedRoutine kEquality[] = {
-    {"eq", kBinary<T, [](T a, T b) { return a == b; }>},
-    {"neq", kBinary<T, [](T a, T b) { return a != b; }>},
-};
+#define TAPELESS_FORMULA(id, name, signature, types, throws, formula)               \
+  template <>                                                                       \
+  struct Formula<Routine::id> {                                                     \
+    template <class T, class First>                                                 \
+    static auto of(First x, [[maybe_unused]] T y = {}, [[maybe_unused]] T z = {}) { \
+      return formula;                                                               \
+    }                                                                               \
+  };
+TAPELESS_ROUTINES(TAPELESS_FORMULA)
+#undef TAPELESS_FORMULA
 
-constexpr NamedRoutine kTextEquality[] = {
-    {"eq", kBinary<TextHandle, [](TextHandle a, TextHandle b) { return textOf(a) == textOf(b); }>},
-    {"neq", kBinary<TextHandle, [](TextHandle a, TextHandle b) { return textOf(a) != textOf(b); }>},
-};
-
-template <class T>
-constexpr NamedRoutine kOrder[] = {
-    {"lt", kBinary<T, [](T a, T b) { return a < b; }>},
-    {"lte", kBinary<T, [](T a, T b) { return a <= b; }>},
-    {"maximum", kBinary<T, scalar::max<T>>},
-    {"minimum", kBinary<T, scalar::min<T>>},
-};
-
-template <std::unsigned_integral T>
-constexpr NamedRoutine kWrappingArithmetic[] = {
-    {"add", kBinary<T, scalar::add<T>>},
-    {"sub", kBinary<T, scalar::sub<T>>},
-    {"mul", kBinary<T, scalar::mul<T>>},
-    {"neg", kUnary<T, [](T x) { return scalar::sub(T{0}, x); }>},
-    {"bitAnd", kBinary<T, [](T a, T b) -> T { return a & b; }>},
-    {"bitOr", kBinary<T, [](T a, T b) -> T { return a | b; }>},
-    {"bitXor", kBinary<T, [](T a, T b) -> T { return a ^ b; }>},
-    {"shiftLeft", kBinary<T, shiftLeft<T>>},
-    {"rotateLeft", kBinary<T, [](T x, T count) { return std::rotl(x, count % kWidth<T>); }>},
-    {"popCount", kUnary<T, [](T x) { return static_cast<T>(std::popcount(x)); }>},
-};
-
-template <Integer T>
-constexpr NamedRoutine kSignAwareArithmetic[] = {
-    {"div", kBinary<T, scalar::div<T>>},
-    {"abs", kUnary<T, [](T x) { return std::cmp_less(x, 0) ? scalar::sub(T{0}, x) : x; }>},
-    {"sign", kUnary<T, [](T x) { return static_cast<T>(x > 0 ? 1 : (x == 0 ? 0 : -1)); }>},
-    {"step", kBinary<T, [](T a, T b) { return static_cast<T>(a > b); }>},
-    {"shiftRight", kBinary<T, shiftRight<T>>},
-};
-
-template <class T>
-constexpr NamedRoutine kFloorDivisionAndPower[] = {
-    {"floorDiv", kBinary<T, scalar::floorDiv<T>>},
-    {"floorMod", kBinary<T, scalar::floorMod<T>>},
-    {"pow", kBinary<T, scalar::pow<T>>},
-};
-
-/// These serve a CPU without fused multiply-add, on which the vector forms rely.
-template <std::floating_point T>
-constexpr NamedRoutine kMath[] = {
-    {"exp", kUnary<T, [](T x) { return std::exp(x); }>},
-    {"expm1", kUnary<T, [](T x) { return std::expm1(x); }>},
-    {"log", kUnary<T, [](T x) { return std::log(x); }>},
-    {"log1p", kUnary<T, [](T x) { return std::log1p(x); }>},
-    {"sin", kUnary<T, [](T x) { return std::sin(x); }>},
-    {"cos", kUnary<T, [](T x) { return std::cos(x); }>},
-    {"tan", kUnary<T, [](T x) { return std::tan(x); }>},
-    {"asin", kUnary<T, [](T x) { return std::asin(x); }>},
-    {"acos", kUnary<T, [](T x) { return std::acos(x); }>},
-    {"atan", kUnary<T, [](T x) { return std::atan(x); }>},
-    {"atan2", kBinary<T, [](T y, T x) { return std::atan2(y, x); }>},
-    {"sinh", kUnary<T, [](T x) { return std::sinh(x); }>},
-    {"cosh", kUnary<T, [](T x) { return std::cosh(x); }>},
-    {"tanh", kUnary<T, [](T x) { return std::tanh(x); }>},
-    {"asinh", kUnary<T, [](T x) { return std::asinh(x); }>},
-    {"acosh", kUnary<T, [](T x) { return std::acosh(x); }>},
-    {"atanh", kUnary<T, [](T x) { return std::atanh(x); }>},
-    {"erf", kUnary<T, [](T x) { return std::erf(x); }>},
-    {"erfc", kUnary<T, [](T x) { return std::erfc(x); }>},
-    {"sigmoid", kUnary<T, sigmoid<T>>},
-    {"softplus", kUnary<T, softplus<T>>},
-    {"gelu", kUnary<T, gelu<T>>},
-    {"geluSlope", kUnary<T, geluSlope<T>>},
-};
-
-MapRoutine findInAny(std::initializer_list<std::span<const NamedRoutine>> tables,
-                     std::string_view name) {
-  for (const auto table : tables) {
-    if (const MapRoutine routine = findByName(table, name)) return routine;
-  }
-  return nullptr;
+template <Routine kRoutine, class T, class Result, class... In>
+Result applyFormula(In... inputs) {
+  return static_cast<Result>(Formula<kRoutine>::template of<T>(inputs...));
 }
 
-template <class T>
-MapRoutine findFor(std::string_view name) {
-  if constexpr (std::same_as<T, bool>) {
-    return findInAny({kMoves<uint8_t>, kOrder<uint8_t>}, name);
-  } else if constexpr (Integer<T>) {
-    using Bits = SameBits<T>;
-    return findInAny({kMoves<Bits>, kEquality<Bits>, kOrder<T>, kWrappingArithmetic<Bits>,
-                      kSignAwareArithmetic<T>, kFloorDivisionAndPower<T>},
-                     name);
-  } else if constexpr (HalfWidth<T>) {
-    return findByName(kMoves<uint16_t>, name);
-  } else if constexpr (std::floating_point<T>) {
-    return findInAny({kFloorDivisionAndPower<T>, kMath<T>}, name);
-  } else if constexpr (Complex<T>) {
-    return findInAny({kMoves<T>, kEquality<T>}, name);
+template <Routine kRoutine, class T, class Result, class... In>
+constexpr MapRoutine kFormulaLoop = kScalarLoop<applyFormula<kRoutine, T, Result, In...>, In...>;
+
+template <Routine kRoutine, class T>
+constexpr MapRoutine formulaLoop() {
+  constexpr Signature kSignature = infoOf(kRoutine).signature;
+  if constexpr (kSignature == Signature::Unary) {
+    return kFormulaLoop<kRoutine, T, T, T>;
+  } else if constexpr (kSignature == Signature::Binary) {
+    return kFormulaLoop<kRoutine, T, T, T, T>;
+  } else if constexpr (kSignature == Signature::Comparison) {
+    return kFormulaLoop<kRoutine, T, bool, T, T>;
+  } else if constexpr (kSignature == Signature::Masked) {
+    return kFormulaLoop<kRoutine, T, T, bool, T>;
   } else {
-    return findByName(kTextEquality, name);
+    return kFormulaLoop<kRoutine, T, T, bool, T, T>;
   }
 }
+
+/// For arrays of `Element`, which a kernel may hold as another type.
+template <Routine kRoutine, class Element>
+constexpr MapRoutine scalarLoop() {
+  constexpr bool kOnlyMoves = kRoutine == Routine::Copy || kRoutine == Routine::Select;
+  if constexpr (!infoOf(kRoutine).types.contains(dataTypeOf<Element>) ||
+                (HalfWidth<Element> && !kOnlyMoves)) {
+    return nullptr;
+  } else if constexpr (HalfWidth<Element>) {
+    return formulaLoop<kRoutine, uint16_t>();
+  } else if constexpr (std::same_as<Element, bool>) {
+    return formulaLoop<kRoutine, uint8_t>();
+  } else if constexpr (std::same_as<Element, std::string>) {
+    return formulaLoop<kRoutine, TextHandle>();
+  } else {
+    return formulaLoop<kRoutine, std::conditional_t<kOnlyMoves, SameBits<Element>, Element>>();
+  }
+}
+
+template <class Element>
+constexpr LoopTable kScalarLoops = {
+#define TAPELESS_LOOP(id, ...) {Routine::id, scalarLoop<Routine::id, Element>()},
+    TAPELESS_ROUTINES(TAPELESS_LOOP)
+#undef TAPELESS_LOOP
+};
 
 }  // namespace
 
-MapRoutine findScalarMap(std::string_view name, DataType dtype) {
-  return visitDataType(dtype, [&]<class T>() { return findFor<T>(name); });
+MapRoutine findScalarMap(Routine routine, DataType dtype) {
+  return visitDataType(dtype, [&]<class T>() { return kScalarLoops<T>.find(routine); });
 }
 
 }  // namespace tapeless::kernels

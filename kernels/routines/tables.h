@@ -1,7 +1,7 @@
 #pragma once
 
-#include <span>
-#include <string_view>
+#include <array>
+#include <initializer_list>
 
 #include "kernels/routines.h"
 
@@ -9,21 +9,27 @@
 /// first. Scalar routines are plain loops, built once. A search that finds nothing returns null.
 namespace tapeless::kernels {
 
-struct NamedRoutine {
-  std::string_view name;
-  MapRoutine routine;
+/// The code of some routines, for one type of data.
+class LoopTable {
+ public:
+  struct Row {
+    Routine routine;
+    MapRoutine loop;
+  };
+
+  constexpr LoopTable(std::initializer_list<Row> rows) {
+    for (const Row& row : rows) loops_[static_cast<size_t>(row.routine)] = row.loop;
+  }
+
+  MapRoutine find(Routine routine) const { return loops_[static_cast<size_t>(routine)]; }
+
+ private:
+  std::array<MapRoutine, kRoutines.size()> loops_{};
 };
 
-inline MapRoutine findByName(std::span<const NamedRoutine> table, std::string_view name) {
-  for (const NamedRoutine& row : table) {
-    if (row.name == name) return row.routine;
-  }
-  return nullptr;
-}
-
-MapRoutine findVectorMap(std::string_view name, DataType dtype);
-MapRoutine findVectorMath(std::string_view name, DataType dtype);
-MapRoutine findScalarMap(std::string_view name, DataType dtype);
+MapRoutine findVectorMap(Routine routine, DataType dtype);
+MapRoutine findVectorMath(Routine routine, DataType dtype);
+MapRoutine findScalarMap(Routine routine, DataType dtype);
 
 /// The two dtypes differ.
 MapRoutine findVectorCast(DataType from, DataType to);

@@ -57,28 +57,28 @@ struct Arithmetic {
     return hn::IfThenElseZero(hn::Or(toMask<V>(keep), hn::IsFinite(x)), x);
   }
 
-  static constexpr NamedRoutine kTable[] = {
-      {"add", kUnrolledLoop<add>},
-      {"sub", kUnrolledLoop<sub>},
-      {"mul", kUnrolledLoop<mul>},
-      {"mulOrZero", kUnrolledLoop<mulOrZero<V>>},
-      {"finiteUnless", kUnrolledLoop<finiteUnless>},
-      {"div", kVectorLoop<div>},
-      {"maximum", kUnrolledLoop<maximum<V>>},
-      {"minimum", kUnrolledLoop<minimum<V>>},
-      {"neg", kUnrolledLoop<neg>},
-      {"abs", kUnrolledLoop<abs>},
-      {"sign", kVectorLoop<sign>},
-      {"step", kUnrolledLoop<stepAbove<V>>},
-      {"sqrt", kVectorLoop<sqrt>},
-      {"ceil", kVectorLoop<ceil>},
-      {"floor", kVectorLoop<floor>},
-      {"round", kVectorLoop<round>},
-      {"flushDenormal", kUnrolledLoop<flushDenormal<V>>},
-      {"eq", kVectorLoop<eq>},
-      {"neq", kVectorLoop<neq>},
-      {"lt", kVectorLoop<lt>},
-      {"lte", kVectorLoop<lte>},
+  static constexpr LoopTable kTable = {
+      {Routine::Add, kUnrolledLoop<add>},
+      {Routine::Sub, kUnrolledLoop<sub>},
+      {Routine::Mul, kUnrolledLoop<mul>},
+      {Routine::MulOrZero, kUnrolledLoop<mulOrZero<V>>},
+      {Routine::FiniteUnless, kUnrolledLoop<finiteUnless>},
+      {Routine::Div, kVectorLoop<div>},
+      {Routine::Maximum, kUnrolledLoop<maximum<V>>},
+      {Routine::Minimum, kUnrolledLoop<minimum<V>>},
+      {Routine::Neg, kUnrolledLoop<neg>},
+      {Routine::Abs, kUnrolledLoop<abs>},
+      {Routine::Sign, kVectorLoop<sign>},
+      {Routine::Step, kUnrolledLoop<stepAbove<V>>},
+      {Routine::Sqrt, kVectorLoop<sqrt>},
+      {Routine::Ceil, kVectorLoop<ceil>},
+      {Routine::Floor, kVectorLoop<floor>},
+      {Routine::Round, kVectorLoop<round>},
+      {Routine::FlushDenormal, kUnrolledLoop<flushDenormal<V>>},
+      {Routine::Eq, kVectorLoop<eq>},
+      {Routine::Neq, kVectorLoop<neq>},
+      {Routine::Lt, kVectorLoop<lt>},
+      {Routine::Lte, kVectorLoop<lte>},
   };
 };
 
@@ -91,10 +91,10 @@ struct Logic {
   static HWY_INLINE V differ(V a, V b) { return hn::Xor(a, b); }
   static HWY_INLINE V agree(V a, V b) { return hn::Xor3(a, b, splat<V>(1)); }
 
-  static constexpr NamedRoutine kTable[] = {
-      {"bitAnd", kVectorLoop<both>},   {"bitOr", kVectorLoop<either>},
-      {"bitXor", kVectorLoop<differ>}, {"neq", kVectorLoop<differ>},
-      {"eq", kVectorLoop<agree>},
+  static constexpr LoopTable kTable = {
+      {Routine::BitAnd, kVectorLoop<both>},   {Routine::BitOr, kVectorLoop<either>},
+      {Routine::BitXor, kVectorLoop<differ>}, {Routine::Neq, kVectorLoop<differ>},
+      {Routine::Eq, kVectorLoop<agree>},
   };
 };
 
@@ -106,9 +106,9 @@ struct Moves {
     return hn::IfThenElse(toMask<V>(first), a, b);
   }
 
-  static constexpr NamedRoutine kTable[] = {
-      {"copy", kUnrolledLoop<copy>},
-      {"select", kUnrolledLoop<select>},
+  static constexpr LoopTable kTable = {
+      {Routine::Copy, kUnrolledLoop<copy>},
+      {Routine::Select, kUnrolledLoop<select>},
   };
 };
 
@@ -151,14 +151,14 @@ struct Casts {
   }
 };
 
-MapRoutine mapRoutine(std::string_view name, DataType dtype) {
-  MapRoutine routine = nullptr;
-  if (dtype == DataType::FLOAT) routine = findByName(Arithmetic<Vector<float>>::kTable, name);
-  if (dtype == DataType::DOUBLE) routine = findByName(Arithmetic<Vector<double>>::kTable, name);
-  if (dtype == DataType::BOOL) routine = findByName(Logic::kTable, name);
-  if (routine != nullptr) return routine;
-  if (elementBytes(dtype) == 4) return findByName(Moves<Vector<uint32_t>>::kTable, name);
-  if (elementBytes(dtype) == 8) return findByName(Moves<Vector<uint64_t>>::kTable, name);
+MapRoutine mapRoutine(Routine routine, DataType dtype) {
+  MapRoutine loop = nullptr;
+  if (dtype == DataType::FLOAT) loop = Arithmetic<Vector<float>>::kTable.find(routine);
+  if (dtype == DataType::DOUBLE) loop = Arithmetic<Vector<double>>::kTable.find(routine);
+  if (dtype == DataType::BOOL) loop = Logic::kTable.find(routine);
+  if (loop != nullptr) return loop;
+  if (elementBytes(dtype) == 4) return Moves<Vector<uint32_t>>::kTable.find(routine);
+  if (elementBytes(dtype) == 8) return Moves<Vector<uint64_t>>::kTable.find(routine);
   return nullptr;
 }
 
@@ -199,8 +199,8 @@ namespace tapeless::kernels {
 HWY_EXPORT(mapRoutine);
 HWY_EXPORT(castRoutine);
 
-MapRoutine findVectorMap(std::string_view name, DataType dtype) {
-  return HWY_DYNAMIC_DISPATCH(mapRoutine)(name, dtype);
+MapRoutine findVectorMap(Routine routine, DataType dtype) {
+  return HWY_DYNAMIC_DISPATCH(mapRoutine)(routine, dtype);
 }
 
 MapRoutine findVectorCast(DataType from, DataType to) {

@@ -15,31 +15,31 @@ namespace {
 #if HWY_NATIVE_FMA
 
 template <class V>
-constexpr NamedRoutine kMath[] = {
-    {"exp", kVectorLoop<exp<V>>},         {"expm1", kVectorLoop<expm1<V>>},
-    {"log", kVectorLoop<log<V>>},         {"log1p", kVectorLoop<log1p<V>>},
-    {"pow", kVectorLoop<pow<V>>},         {"sin", kVectorLoop<sin<V>>},
-    {"cos", kVectorLoop<cos<V>>},         {"tan", kVectorLoop<tan<V>>},
-    {"asin", kVectorLoop<asin<V>>},       {"acos", kVectorLoop<acos<V>>},
-    {"atan", kVectorLoop<atan<V>>},       {"atan2", kVectorLoop<atan2<V>>},
-    {"sinh", kVectorLoop<sinh<V>>},       {"cosh", kVectorLoop<cosh<V>>},
-    {"tanh", kVectorLoop<tanh<V>>},       {"asinh", kVectorLoop<asinh<V>>},
-    {"acosh", kVectorLoop<acosh<V>>},     {"atanh", kVectorLoop<atanh<V>>},
-    {"erf", kVectorLoop<erf<V>>},         {"erfc", kVectorLoop<erfc<V>>},
-    {"sigmoid", kVectorLoop<sigmoid<V>>}, {"softplus", kVectorLoop<softplus<V>>},
-    {"gelu", kVectorLoop<gelu<V>>},       {"geluSlope", kVectorLoop<geluSlope<V>>},
+constexpr LoopTable kMath = {
+    {Routine::Exp, kVectorLoop<exp<V>>},         {Routine::Expm1, kVectorLoop<expm1<V>>},
+    {Routine::Log, kVectorLoop<log<V>>},         {Routine::Log1p, kVectorLoop<log1p<V>>},
+    {Routine::Pow, kVectorLoop<pow<V>>},         {Routine::Sin, kVectorLoop<sin<V>>},
+    {Routine::Cos, kVectorLoop<cos<V>>},         {Routine::Tan, kVectorLoop<tan<V>>},
+    {Routine::Asin, kVectorLoop<asin<V>>},       {Routine::Acos, kVectorLoop<acos<V>>},
+    {Routine::Atan, kVectorLoop<atan<V>>},       {Routine::Atan2, kVectorLoop<atan2<V>>},
+    {Routine::Sinh, kVectorLoop<sinh<V>>},       {Routine::Cosh, kVectorLoop<cosh<V>>},
+    {Routine::Tanh, kVectorLoop<tanh<V>>},       {Routine::Asinh, kVectorLoop<asinh<V>>},
+    {Routine::Acosh, kVectorLoop<acosh<V>>},     {Routine::Atanh, kVectorLoop<atanh<V>>},
+    {Routine::Erf, kVectorLoop<erf<V>>},         {Routine::Erfc, kVectorLoop<erfc<V>>},
+    {Routine::Sigmoid, kVectorLoop<sigmoid<V>>}, {Routine::Softplus, kVectorLoop<softplus<V>>},
+    {Routine::Gelu, kVectorLoop<gelu<V>>},       {Routine::GeluSlope, kVectorLoop<geluSlope<V>>},
 };
 
-MapRoutine mathRoutine(std::string_view name, DataType dtype) {
-  if (dtype == DataType::FLOAT) return findByName(kMath<Vector<float>>, name);
-  if (dtype == DataType::DOUBLE) return findByName(kMath<Vector<double>>, name);
+MapRoutine mathRoutine(Routine routine, DataType dtype) {
+  if (dtype == DataType::FLOAT) return kMath<Vector<float>>.find(routine);
+  if (dtype == DataType::DOUBLE) return kMath<Vector<double>>.find(routine);
   return nullptr;
 }
 
 #else
 
 // The algorithms need a fused multiply-add. Without one, the scalar routines serve.
-MapRoutine mathRoutine(std::string_view, DataType) { return nullptr; }
+MapRoutine mathRoutine(Routine, DataType) { return nullptr; }
 
 #endif
 
@@ -52,8 +52,8 @@ namespace tapeless::kernels {
 
 HWY_EXPORT(mathRoutine);
 
-MapRoutine findVectorMath(std::string_view name, DataType dtype) {
-  return HWY_DYNAMIC_DISPATCH(mathRoutine)(name, dtype);
+MapRoutine findVectorMath(Routine routine, DataType dtype) {
+  return HWY_DYNAMIC_DISPATCH(mathRoutine)(routine, dtype);
 }
 
 }  // namespace tapeless::kernels

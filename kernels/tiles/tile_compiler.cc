@@ -1,24 +1,29 @@
-// Turns a TileProgram into a TileExecutor: chooses the tiles, decides how each input is read,
-// and gives registers their memory.
+// Turns a TileProgram into a TileExecutor: finds the code of its routines, chooses the tiles,
+// decides how each input is read, and gives registers their memory.
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "kernels/movement/strided_walk.h"
 #include "kernels/parallel.h"
 #include "kernels/tiles/tile_executor.h"
 #include "kernels/tiles/tile_program.h"
+#include "tapeless/core/errors.h"
 
 namespace tapeless::kernels {
+namespace {
 
 class TileCompiler {
  public:
   TileCompiler(const TileProgram& program, int64_t steps, const KernelOptions& options)
-      : program_(program), code_(program.chained()), lastUse_(code_.size()) {
+      : program_(program), code_(withLoops(program.instructions())), lastUse_(code_.size()) {
+    chainMaps();
     for (Register i = 0; i < std::ssize(code_); ++i) {
       lastUse_[i] = i;
-      for (const Register argument : code_[i].arguments) lastUse_[argument] = i;
+      for (const Register argument : code_[i].arguments()) lastUse_[argument] = i;
     }
     chooseTiles(steps, options.threads);
     executor_.buffers.resize(code_.size());
@@ -55,9 +60,15 @@ class TileCompiler {
   using Code = TileProgram::Code;
   using Does = TileExecutor::Code;
   using Extent = TileProgram::Extent;
-  using Instruction = TileProgram::Instruction;
   using Keep = TileProgram::Keep;
   using Register = TileProgram::Register;
+
+  /// An instruction with its code. A cast has become a map.
+  struct Instruction : TileProgram::Instruction {
+    MapRoutine loop = nullptr;  ///< Of a map.
+    RoutineChain chain;         ///< What the map does, if it has taken in an earlier one.
+    bool isTakenIn = false;     ///< Whether a later map does its work.
+  };
 
   /// A register of the widest dtype takes this much, so that a program's few live ones stay in L1.
   static constexpr int64_t kTileBytes = 4096;
@@ -70,19 +81,79 @@ class TileCompiler {
     return walk.axes().size() == 1 && walk.inner().stride == 1;
   }
 
+  static MapRoutine castLoop(DataType from, DataType to) {
+    const MapRoutine loop = findCast(from, to);
+    if (loop == nullptr) throw TypeError("cannot cast ", from, " to ", to);
+    return loop;
+  }
+
+  static std::vector<Instruction> withLoops(std::span<const TileProgram::Instruction> given) {
+    std::vector<Instruction> code;
+    code.reserve(given.size());
+    for (const TileProgram::Instruction& source : given) {
+      Instruction& step = code.emplace_back(Instruction{source});
+      if (step.code == Code::Map) {
+        step.loop = findMap(step.routine, given[step.arguments().back()].dtype);
+      } else if (step.code == Code::Cast) {
+        step.code = Code::Map;
+        step.loop = castLoop(given[step.registers[0]].dtype, step.dtype);
+      }
+    }
+    return code;
+  }
+
+  /// Makes one map of two, wherever there is code for that and nothing else reads the first.
+  void chainMaps() {
+    std::vector<int> uses(code_.size());
+    for (const Instruction& step : code_) {
+      for (const Register argument : step.arguments()) ++uses[argument];
+    }
+    for (Instruction& outer : code_) {
+      if (outer.routine == Routine::None) continue;
+      for (size_t side = 0; side < outer.arity && outer.arity <= 2; ++side) {
+        const Register argument = outer.registers[side];
+        Instruction& inner = code_[argument];
+        if (uses[argument] == 1 && !inner.output && inner.extent == outer.extent) {
+          takeIn(inner, outer, side);
+        }
+      }
+    }
+  }
+
+  static void takeIn(Instruction& inner, Instruction& outer, size_t side) {
+    const bool isChained = inner.chain.outer != Routine::None;
+    if (inner.routine == Routine::None || inner.chain.last != Routine::None) return;
+    RoutineChain chain{inner.routine, outer.routine, side == 1};
+    if (isChained) {
+      chain = inner.chain;
+      chain.last = outer.routine;
+    }
+    const MapRoutine loop = findChain(chain, outer.dtype);
+    if (loop == nullptr) return;
+    outer.registers = isChained ? inner.registers
+                                : std::array{inner.arguments().front(), inner.arguments().back(),
+                                             outer.registers[1 - side]};
+    outer.arity = 3;
+    outer.loop = loop;
+    outer.chain = chain;
+    inner.arity = 0;
+    inner.extent = Extent::Uniform;
+    inner.isTakenIn = true;
+  }
+
   void chooseTiles(int64_t steps, int threads) {
-    const int64_t size = program_.rows_ * program_.columns_;
+    const int64_t size = program_.rows() * program_.columns();
     TileExecutor& e = executor_;
-    e.rows = program_.rows_;
-    e.columns = program_.columns_;
+    e.rows = program_.rows();
+    e.columns = program_.columns();
     size_t widest = sizeof(float);
     bool needsWholeRows = false;
     for (const Instruction& step : code_) {
       widest = std::max(widest, elementBytes(step.dtype));
       needsWholeRows |= step.extent == Extent::Row;
-      if (!program_.hasGrid_ && size > 0 && step.code == Code::Load &&
+      if (!program_.hasGrid() && size > 0 && step.code == Code::Load &&
           step.extent == Extent::Full) {
-        e.columns = std::min(e.columns, step.walk.inner().size);
+        e.columns = std::min(e.columns, program_.walkOf(step).inner().size);
         e.rows = size / e.columns;
       }
     }
@@ -148,13 +219,13 @@ class TileCompiler {
 
   void compileInstruction(Register i) {
     const Instruction& step = code_[i];
-    if (step.code == Code::Nothing) return;
+    if (step.isTakenIn) return;
     Action action{.span = spanOf(step),
                   .target = i,
-                  .routine = step.routine,
+                  .arguments = step.registers,
+                  .routine = step.loop,
                   .elementBytes = static_cast<int64_t>(elementBytes(step.dtype)),
                   .input = step.input};
-    std::ranges::copy(step.arguments, action.arguments.begin());
     const auto emit = [&](std::vector<Action>& list, Does what) {
       action.code = what;
       list.push_back(action);
@@ -183,17 +254,18 @@ class TileCompiler {
 
   void compileLoad(Register i, Action action) {
     const Instruction& step = code_[i];
-    const auto& axes = step.walk.axes();
+    const StridedWalk& walk = program_.walkOf(step);
+    const auto& axes = walk.axes();
     const bool isFull = step.extent == Extent::Full;
     const bool tileIsInOneRun = isFull && executor_.tileRows == 1 && executor_.columns > 0 &&
-                                step.walk.inner().size % executor_.columns == 0;
-    if (isDense(step.walk)) {
+                                walk.inner().size % executor_.columns == 0;
+    if (isDense(walk)) {
       addWindow(i, false, step.input);
-    } else if (tileIsInOneRun && step.walk.inner().stride == 1) {
-      addWindow(i, false, step.input, step.walk);
+    } else if (tileIsInOneRun && walk.inner().stride == 1) {
+      addWindow(i, false, step.input, walk);
     } else {
       action.code = Does::Gather;
-      action.walk = step.walk;
+      action.walk = walk;
       // A bias, say: every row is the same, so every tile of whole rows is too.
       const bool repeatsEachRow = isFull && executor_.tilesPerRow == 1 && axes[0].stride == 0 &&
                                   axes[0].size % executor_.rows == 0;
@@ -208,9 +280,10 @@ class TileCompiler {
 
   void compileReduction(Register i, Action action) {
     const Instruction& step = code_[i];
-    const Instruction& source = code_[step.arguments[0]];
+    const Instruction& source = code_[step.registers[0]];
     action.span = spanOf(source);
     action.reduce = findReduce(step.reduction, source.dtype);
+    action.routine = castLoop(action.reduce.accumulator, step.dtype);
     action.elementBytes = static_cast<int64_t>(sizeOf(action.reduce.accumulator));
     if (step.code == Code::ReduceRows) {
       action.code = Does::ReduceRows;
@@ -226,7 +299,7 @@ class TileCompiler {
       action.totals = reserve(Operand::dense(action.reduce.accumulator, {count}).denseBytes());
       executor_.totals.push_back({action.totals, count, *step.output,
                                   findReduce(step.reduction, action.reduce.accumulator),
-                                  step.routine});
+                                  action.routine});
       if (action.code == Does::AddToColumns && step.reduction == Reduction::Sum &&
           source.dtype == DataType::FLOAT && executor_.tilesPerRow == 1 &&
           executor_.tiles >= 4 * executor_.tasks) {
@@ -247,8 +320,11 @@ class TileCompiler {
                        .target = i,
                        .elementBytes = sizeof(float)};
     executor_.setup.push_back(clear);
-    executor_.body.push_back(
-        {Does::Map, TileExecutor::kElements, i, {i, terms}, findMap("add", DataType::FLOAT)});
+    executor_.body.push_back({Does::Map,
+                              TileExecutor::kElements,
+                              i,
+                              {i, terms},
+                              findMap(Routine::Add, DataType::FLOAT)});
     executor_.flush.push_back(std::move(toTotals));
     executor_.flush.push_back(clear);
   }
@@ -288,7 +364,7 @@ class TileCompiler {
       if (!result.output || result.code != Code::Map) continue;
       for (const auto& [input, loads] : loadsOfInput) {
         const Instruction& load = code_[loads[0]];
-        if (loads.size() == 1 && isDense(load.walk) && load.extent == result.extent &&
+        if (loads.size() == 1 && isDense(program_.walkOf(load)) && load.extent == result.extent &&
             elementBytes(load.dtype) == elementBytes(result.dtype) && lastUse_[loads[0]] <= i) {
           pairs.push_back({*result.output, input});
         }
@@ -305,6 +381,8 @@ class TileCompiler {
   /// By buffer size and element size: a map may only write over elements of its own size.
   std::map<std::pair<size_t, size_t>, std::vector<size_t>> freeBuffers_;
 };
+
+}  // namespace
 
 Kernel TileProgram::compile(const KernelOptions& options) const {
   return TileCompiler(*this, 1, options).finish();

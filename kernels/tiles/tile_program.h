@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "kernels/movement/strided_walk.h"
@@ -27,6 +26,7 @@ struct TileLoop {
 
 /// Element-wise work and reductions, as a list of routines that is run over one cache-sized tile
 /// at a time. The elements are seen as a row-major [rows, columns] grid, whatever their shapes.
+/// It is plain data: `compile` chooses the code for it.
 class TileProgram {
  public:
   using Register = int32_t;
@@ -42,6 +42,32 @@ class TileProgram {
   /// What a reduction keeps.
   enum class Keep : uint8_t { Rows, Columns, Nothing };
 
+  enum class Code : uint8_t {
+    Load,
+    Map,
+    Cast,  ///< A copy if the dtype stays. It may also spread its argument to a larger extent.
+    Expand,
+    ReduceRows,  ///< Complete within a tile.
+    Accumulate,  ///< Complete after the last tile.
+  };
+
+  /// Instruction i writes register i.
+  struct Instruction {
+    Code code;
+    Extent extent;
+    DataType dtype;
+    uint8_t arity = 0;
+    std::array<Register, kMaxArity> registers{};
+    Routine routine = Routine::None;  ///< Of a map.
+    Reduction reduction{};
+    Keep keep{};
+    size_t input = 0;  ///< Of a load.
+    size_t walk = 0;   ///< See `walkOf`.
+    std::optional<size_t> output;
+
+    std::span<const Register> arguments() const { return {registers.data(), arity}; }
+  };
+
   /// Reductions of longer rows are `Final`, because such a row does not fit in one tile.
   static constexpr int64_t kMaxRowLength = 8192;
 
@@ -51,8 +77,9 @@ class TileProgram {
 
   /// Reads a kernel input. `layout` has one element for each row or each element, by `extent`.
   Register load(size_t input, const Operand& layout, Extent extent);
-  /// Applies a routine of `findMap`. HALF and BFLOAT16 are widened, and the result rounded back.
-  Register map(std::string_view routine, std::span<const Register> arguments, DataType result);
+  /// Applies a routine to as many of `arguments` as it takes: an op may have further inputs for its
+  /// derivative. HALF and BFLOAT16 are widened, and the result rounded back.
+  Register map(Routine routine, std::span<const Register> arguments, DataType result);
   Register cast(Register x, DataType to);
   /// Repeats each row's value along that row.
   Register expand(Register perRow);
@@ -62,40 +89,35 @@ class TileProgram {
   void store(size_t output, Register x, Extent extent);
 
   Extent extentOf(Register x) const { return instructions_[x].extent; }
+  int64_t rows() const { return rows_; }
+  int64_t columns() const { return columns_; }
+  bool hasGrid() const { return hasGrid_; }
+  std::span<const Instruction> instructions() const { return instructions_; }
+  /// How a `Load` goes through its input.
+  const StridedWalk& walkOf(const Instruction& load) const { return walks_[load.walk]; }
 
+  /// Throws TypeError for a cast or a reduction that its dtype does not have.
   Kernel compile(const KernelOptions& options) const;
   /// Takes each tile through all the steps, so that its carries never leave the cache.
   Kernel compile(const TileLoop& loop, const KernelOptions& options) const;
 
  private:
-  friend class TileCompiler;
-
-  enum class Code : uint8_t { Load, Map, Expand, ReduceRows, Accumulate, Nothing };
-
-  /// Instruction i writes register i.
-  struct Instruction {
-    Code code;
-    Extent extent;
-    DataType dtype;
-    std::vector<Register> arguments;
-    size_t input = 0;  // Load
-    StridedWalk walk;
-    MapRoutine routine = nullptr;  // Map; for a reduction, the cast from its accumulator
-    std::string name;              // Of a routine that may yet be chained to another.
-    Reduction reduction{};
-    Keep keep{};
-    std::optional<size_t> output;
-  };
-
-  Register add(Instruction instruction);
-  /// The instructions, with pairs of maps made one where there is a routine for that.
-  std::vector<Instruction> chained() const;
+  Register add(const Instruction& instruction);
   Register convert(Register x, DataType to, Extent extent);
 
   int64_t rows_;
   int64_t columns_;
   bool hasGrid_;
   std::vector<Instruction> instructions_;
+  std::vector<StridedWalk> walks_;
 };
+
+/// One line that has all that decides the results, but for the layouts of the inputs:
+///
+///     [4, 3] in0: float32; in1: float32 per row; r2 = expand(in1); out0 = sub(in0, r2)
+///
+/// It starts with the grid, or the size if there is none. An input that is read in a second way is
+/// in0', and a register that is stored has the name of its output.
+std::string toString(const TileProgram& program);
 
 }  // namespace tapeless::kernels

@@ -354,7 +354,7 @@ class WinogradConvolution {
 
   WinogradTransforms transforms_ = WinogradTransforms::find();
   WinogradBounds bounds_ = WinogradBounds::find();
-  MapRoutine abs_ = findMap("abs", DataType::FLOAT);
+  MapRoutine abs_ = findMap(Routine::Abs, DataType::FLOAT);
   VectorProduct product_ = VectorProduct::find(DataType::FLOAT);
   int64_t channels_, filters_;
   Tiling inputs_{}, outputs_{};

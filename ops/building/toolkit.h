@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 #include <vector>
 
+#include "ops/elementwise/element_op.h"
 #include "tapeless/ops/operators.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/sd_base.h"
@@ -50,9 +50,8 @@ SDVariable asTruth(const SDVariable& x);
 /// `x` in a dtype in which `number` neither overflows nor underflows: its own, if that will do.
 SDVariable wideEnoughFor(const SDVariable& x, Num number);
 
-// Element-wise primitives, by their names in the tables of ops/elementwise/
+// Element-wise primitives. `elementwise` adds any of them.
 
-SDVariable elementwise(std::string_view name, const Vars& inputs);
 /// a * b, but 0 if either is 0. A factor of 0 counts as not selecting the other, so no NaN or
 /// infinity reaches the gradient through that either.
 SDVariable mulOrZero(const SDVariable& a, const SDVariable& b);

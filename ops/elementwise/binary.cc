@@ -8,7 +8,6 @@ namespace {
 
 using V = const SDVariable&;
 using G = const ElementGradient&;
-using Result = BinaryRow::Result;
 
 /// For the input that is selected where a > b. A tie gives it half.
 SDVariable throughLarger(G g, V a, V b) {
@@ -27,8 +26,8 @@ SDVariable selectedIn(V x) {
   const auto producerOf = [&](ValueId id) { return graph.producer(graph.behindSwitches(id)); };
   const auto isZero = [&](ValueId id) { return literalValue({graph, id}) == 0; };
   const Node* node = producerOf(x.id());
-  if (node != nullptr && node->op->name() == "relu" && isZero(node->inputs[1])) return x > 0;
-  if (node != nullptr && node->op->name() == "select") {
+  if (applies(node, Variant::Relu) && isZero(node->inputs[1])) return x > 0;
+  if (applies(node, Routine::Select)) {
     const SDVariable condition(graph, node->inputs[0]);
     if (isZero(node->inputs[2])) return condition;
     if (isZero(node->inputs[1])) return logicalNot(condition);
@@ -69,99 +68,82 @@ SDVariable throughAbsSlope(G g) {
 }
 
 constexpr BinaryRow kBinaryRows[] = {
-    {"add", kNumeric, [](G g) { return g.incoming; }, [](G g) { return g.incoming; }},
-    {.name = "sub",
-     .types = kNumeric,
+    {Routine::Add, [](G g) { return g.incoming; }, [](G g) { return g.incoming; }},
+    {.op = Routine::Sub,
      .dx = [](G g) { return g.incoming; },
      .dy = [](G g) { return -g.incoming; },
      .simplify = simplifyDifference},
-    {.name = "mul",
-     .types = kNumeric,
+    {.op = Routine::Mul,
      .dx = [](G g) { return throughProduct(g, g.y); },
      .dy = [](G g) { return throughProduct(g, g.x); },
      .simplify = simplifyProduct},
-    {.name = "mulOrZero",
-     .types = kFloating,
+    {.op = Routine::MulOrZero,
      .dx = [](G g) { return throughFactor(g, g.y); },
      .dy = [](G g) { return throughFactor(g, g.x); },
      .simplify = simplifyProduct},
-    {.name = "gated",
-     .types = kFloating,
+    {.op = Variant::Gated,
      .dx = [](G g) { return g.times(g.y); },
      .dy = [](G g) { return g.times(g.x); },
-     .routine = "mulOrZero",
      .simplify = simplifyProduct},
-    {.name = "div",
-     .types = kNumeric,
+    {.op = Routine::Div,
      .dx = [](G g) { return g.over(g.y); },
      .dy = [](G g) { return -g.reach.over(g.times(g.result), g.y); },
-     .result = Result::SameButIntegersMayThrow,
      .simplify = simplifyQuotient},
-    {.name = "floorDiv", .types = kNumeric, .result = Result::SameButIntegersMayThrow},
-    {.name = "floorMod",
-     .types = kNumeric,
+    {Routine::FloorDiv, kZeroGradient, kZeroGradient},
+    {.op = Routine::FloorMod,
      .dx = [](G g) { return g.incoming; },
-     .dy = [](G g) { return g.times(-g.x.math().floorDiv(g.x, g.y)); },
-     .result = Result::SameButIntegersMayThrow},
-    {.name = "pow",
-     .types = kNumeric,
-     .dx = powByBase,
-     .dy = powByExponent,
-     .result = Result::SameButIntegersMayThrow,
-     .simplify = simplifyPower},
-    {"atan2", kFloating, [](G g) { return g.times(overSquaredLength(g.y, g.x)); },
+     .dy = [](G g) { return g.times(-g.x.math().floorDiv(g.x, g.y)); }},
+    {.op = Routine::Pow, .dx = powByBase, .dy = powByExponent, .simplify = simplifyPower},
+    {Routine::Atan2, [](G g) { return g.times(overSquaredLength(g.y, g.x)); },
      [](G g) { return g.times(-overSquaredLength(g.x, g.y)); }},
-    {"maximum", kNumeric, [](G g) { return throughLarger(g, g.x, g.y); },
+    {Routine::Maximum, [](G g) { return throughLarger(g, g.x, g.y); },
      [](G g) { return throughLarger(g, g.y, g.x); }},
-    {"minimum", kNumeric, [](G g) { return throughLarger(g, g.y, g.x); },
+    {Routine::Minimum, [](G g) { return throughLarger(g, g.y, g.x); },
      [](G g) { return throughLarger(g, g.x, g.y); }},
     // The gradient reads the result, not x, which then need not be kept.
-    {.name = "relu",
-     .types = kFloating,
+    {.op = Variant::Relu,
      .dx = [](G g) { return g.where(g.result > g.y); },
-     .dy = [](G g) { return g.where(g.result > g.y, false); },
-     .routine = "maximum"},
+     .dy = [](G g) { return g.where(g.result > g.y, false); }},
     // These two give x the whole gradient at a tie.
-    {.name = "atLeast",
-     .types = kNumeric,
+    {.op = Variant::AtLeast,
      .dx = [](G g) { return g.where(g.y > g.x, false); },
-     .dy = [](G g) { return g.where(g.y > g.x); },
-     .routine = "maximum"},
-    {.name = "atMost",
-     .types = kNumeric,
+     .dy = [](G g) { return g.where(g.y > g.x); }},
+    {.op = Variant::AtMost,
      .dx = [](G g) { return g.where(g.x > g.y, false); },
-     .dy = [](G g) { return g.where(g.x > g.y); },
-     .routine = "minimum"},
-    {.name = "absSlope", .types = kFloating, .dx = throughAbsSlope, .routine = "sign"},
-    {"step", kNumeric},
-    {"bitAnd", kIntegersOrBool},
-    {"bitOr", kIntegersOrBool},
-    {"bitXor", kIntegersOrBool},
-    {"shiftLeft", kIntegers},
-    {"shiftRight", kIntegers},
-    {"rotateLeft", kIntegers},
-    {.name = "eq", .types = kAnyType, .result = Result::Bool},
-    {.name = "neq", .types = kAnyType, .result = Result::Bool},
-    {.name = "lt", .types = kNumericOrBool, .result = Result::Bool},
-    {.name = "lte", .types = kNumericOrBool, .result = Result::Bool},
+     .dy = [](G g) { return g.where(g.x > g.y); }},
+    {.op = Variant::AbsSlope, .dx = throughAbsSlope, .dy = kZeroGradient},
+    {Routine::Step, kZeroGradient, kZeroGradient},
+    {Routine::BitAnd, kZeroGradient, kZeroGradient},
+    {Routine::BitOr, kZeroGradient, kZeroGradient},
+    {Routine::BitXor, kZeroGradient, kZeroGradient},
+    {Routine::ShiftLeft, kZeroGradient, kZeroGradient},
+    {Routine::ShiftRight, kZeroGradient, kZeroGradient},
+    {Routine::RotateLeft, kZeroGradient, kZeroGradient},
+    {Routine::Eq, kZeroGradient, kZeroGradient},
+    {Routine::Neq, kZeroGradient, kZeroGradient},
+    {Routine::Lt, kZeroGradient, kZeroGradient},
+    {Routine::Lte, kZeroGradient, kZeroGradient},
 };
+static_assert(hasEveryRoutine(kBinaryRows, kernels::Signature::Binary) &&
+                  hasEveryRoutine(kBinaryRows, kernels::Signature::Comparison),
+              "a routine lacks its row");
 
 SDVariable operandFor(V x, Num number) { return numberLike(require(x, kNumeric), number); }
 
 /// The number is not first rounded to a half type, nor to a dtype that has no room for it.
-SDVariable withNumber(std::string_view name, V x, Num number, bool numberIsFirst = false) {
+SDVariable withNumber(Routine routine, V x, Num number, bool numberIsFirst = false) {
   const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), number));
   const SDVariable y = numberLike(wide, number);
-  return castLike(elementwise(name, numberIsFirst ? Vars{y, wide} : Vars{wide, y}), x);
+  return castLike(elementwise(routine, numberIsFirst ? Vars{y, wide} : Vars{wide, y}), x);
 }
 
 }  // namespace
 
 std::span<const BinaryRow> binaryRows() { return kBinaryRows; }
 
-SDVariable mulOrZero(V a, V b) { return elementwise("mulOrZero", {a, b}); }
-SDVariable gated(V a, V b) { return elementwise("gated", {a, b}); }
-SDVariable stepAbove(V a, V b) { return elementwise("step", {a, b}); }
+SDVariable mulOrZero(V a, V b) { return elementwise(Routine::MulOrZero, {a, b}); }
+SDVariable gated(V a, V b) { return elementwise(Variant::Gated, {a, b}); }
+SDVariable stepAbove(V a, V b) { return elementwise(Routine::Step, {a, b}); }
 
 SDVariable commonSize(V a, V b) {
   const double limit = a.dataType() == DataType::DOUBLE ? 1e300 : 1e30;
@@ -169,16 +151,16 @@ SDVariable commonSize(V a, V b) {
   return sd.stopGradient(sd.clipByValue(sd.max(abs(a), abs(b)), 1 / limit, limit));
 }
 
-SDVariable SDMath::addImpl(V x, V y) const { return elementwise("add", {x, y}); }
-SDVariable SDMath::subImpl(V x, V y) const { return elementwise("sub", {x, y}); }
-SDVariable SDMath::mulImpl(V x, V y) const { return elementwise("mul", {x, y}); }
-SDVariable SDMath::divImpl(V x, V y) const { return elementwise("div", {x, y}); }
-SDVariable SDMath::powImpl(V x, V y) const { return elementwise("pow", {x, y}); }
-SDVariable SDMath::floorDivImpl(V x, V y) const { return elementwise("floorDiv", {x, y}); }
-SDVariable SDMath::floorModImpl(V x, V y) const { return elementwise("floorMod", {x, y}); }
-SDVariable SDMath::atan2Impl(V y, V x) const { return elementwise("atan2", {y, x}); }
-SDVariable SDBaseMath::maxImpl(V x, V y) const { return elementwise("maximum", {x, y}); }
-SDVariable SDBaseMath::minImpl(V x, V y) const { return elementwise("minimum", {x, y}); }
+SDVariable SDMath::addImpl(V x, V y) const { return elementwise(Routine::Add, {x, y}); }
+SDVariable SDMath::subImpl(V x, V y) const { return elementwise(Routine::Sub, {x, y}); }
+SDVariable SDMath::mulImpl(V x, V y) const { return elementwise(Routine::Mul, {x, y}); }
+SDVariable SDMath::divImpl(V x, V y) const { return elementwise(Routine::Div, {x, y}); }
+SDVariable SDMath::powImpl(V x, V y) const { return elementwise(Routine::Pow, {x, y}); }
+SDVariable SDMath::floorDivImpl(V x, V y) const { return elementwise(Routine::FloorDiv, {x, y}); }
+SDVariable SDMath::floorModImpl(V x, V y) const { return elementwise(Routine::FloorMod, {x, y}); }
+SDVariable SDMath::atan2Impl(V y, V x) const { return elementwise(Routine::Atan2, {y, x}); }
+SDVariable SDBaseMath::maxImpl(V x, V y) const { return elementwise(Routine::Maximum, {x, y}); }
+SDVariable SDBaseMath::minImpl(V x, V y) const { return elementwise(Routine::Minimum, {x, y}); }
 
 SDVariable SDMath::rsubImpl(V x, V y) const { return sub(y, x); }
 SDVariable SDMath::rdivImpl(V x, V y) const { return div(y, x); }
@@ -191,16 +173,16 @@ SDVariable SDMath::squaredDifferenceImpl(V x, V y) const {
   return castLike(square(widened(x) - widened(y)), x);
 }
 
-SDVariable SDMath::addImpl(V x, Num y) const { return withNumber("add", x, y); }
-SDVariable SDMath::subImpl(V x, Num y) const { return withNumber("sub", x, y); }
-SDVariable SDMath::mulImpl(V x, Num y) const { return withNumber("mul", x, y); }
-SDVariable SDMath::divImpl(V x, Num y) const { return withNumber("div", x, y); }
-SDVariable SDMath::powImpl(V x, Num y) const { return withNumber("pow", x, y); }
-SDVariable SDMath::rsubImpl(V x, Num y) const { return withNumber("sub", x, y, true); }
-SDVariable SDMath::rdivImpl(V x, Num y) const { return withNumber("div", x, y, true); }
-SDVariable SDMath::floorDivImpl(V x, Num y) const { return withNumber("floorDiv", x, y); }
-SDVariable SDMath::floorModImpl(V x, Num y) const { return withNumber("floorMod", x, y); }
-SDVariable SDMath::modImpl(V x, Num y) const { return withNumber("floorMod", x, y); }
+SDVariable SDMath::addImpl(V x, Num y) const { return withNumber(Routine::Add, x, y); }
+SDVariable SDMath::subImpl(V x, Num y) const { return withNumber(Routine::Sub, x, y); }
+SDVariable SDMath::mulImpl(V x, Num y) const { return withNumber(Routine::Mul, x, y); }
+SDVariable SDMath::divImpl(V x, Num y) const { return withNumber(Routine::Div, x, y); }
+SDVariable SDMath::powImpl(V x, Num y) const { return withNumber(Routine::Pow, x, y); }
+SDVariable SDMath::rsubImpl(V x, Num y) const { return withNumber(Routine::Sub, x, y, true); }
+SDVariable SDMath::rdivImpl(V x, Num y) const { return withNumber(Routine::Div, x, y, true); }
+SDVariable SDMath::floorDivImpl(V x, Num y) const { return withNumber(Routine::FloorDiv, x, y); }
+SDVariable SDMath::floorModImpl(V x, Num y) const { return withNumber(Routine::FloorMod, x, y); }
+SDVariable SDMath::modImpl(V x, Num y) const { return withNumber(Routine::FloorMod, x, y); }
 
 SDVariable SDMath::squaredDifferenceImpl(V x, Num y) const {
   const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), y));

@@ -8,13 +8,13 @@ namespace {
 
 using V = const SDVariable&;
 
-SDVariable onTruths(std::string_view name, V x, V y) {
+SDVariable onTruths(Routine routine, V x, V y) {
   requireSameType(x, y);
-  return elementwise(name, {asTruth(x), asTruth(y)});
+  return elementwise(routine, {asTruth(x), asTruth(y)});
 }
 
-SDVariable onBits(std::string_view name, V x, V y) {
-  return elementwise(name, {require(x, kIntegers), y});
+SDVariable onBits(Routine routine, V x, V y) {
+  return elementwise(routine, {require(x, kIntegers), y});
 }
 
 /// `count` in the dtype of `x`, and still out of range if it was.
@@ -33,30 +33,30 @@ SDVariable rotationCount(V x, V count) {
 SDVariable asTruth(V x) { return x.sd().castTo(require(x, kNumericOrBool), DataType::BOOL); }
 SDVariable logicalNot(V x) { return x.sd().eq(x, 0); }
 
-SDVariable SDMath::logicalAndImpl(V x, V y) const { return onTruths("bitAnd", x, y); }
-SDVariable SDMath::logicalOrImpl(V x, V y) const { return onTruths("bitOr", x, y); }
-SDVariable SDMath::logicalXorImpl(V x, V y) const { return onTruths("bitXor", x, y); }
+SDVariable SDMath::logicalAndImpl(V x, V y) const { return onTruths(Routine::BitAnd, x, y); }
+SDVariable SDMath::logicalOrImpl(V x, V y) const { return onTruths(Routine::BitOr, x, y); }
+SDVariable SDMath::logicalXorImpl(V x, V y) const { return onTruths(Routine::BitXor, x, y); }
 
 SDVariable SDMath::bitShiftImpl(V x, V shift) const {
-  return elementwise("shiftLeft", {x, shiftCount(x, shift)});
+  return elementwise(Routine::ShiftLeft, {x, shiftCount(x, shift)});
 }
 
 SDVariable SDMath::bitShiftRightImpl(V x, V shift) const {
-  return elementwise("shiftRight", {x, shiftCount(x, shift)});
+  return elementwise(Routine::ShiftRight, {x, shiftCount(x, shift)});
 }
 
 SDVariable SDMath::bitRotlImpl(V x, V shift) const {
-  return elementwise("rotateLeft", {x, rotationCount(x, shift)});
+  return elementwise(Routine::RotateLeft, {x, rotationCount(x, shift)});
 }
 
 SDVariable SDMath::bitRotrImpl(V x, V shift) const { return bitRotl(x, -rotationCount(x, shift)); }
 
-SDVariable SDBitwise::bitAndImpl(V x, V y) const { return onBits("bitAnd", x, y); }
-SDVariable SDBitwise::bitOrImpl(V x, V y) const { return onBits("bitOr", x, y); }
-SDVariable SDBitwise::bitXorImpl(V x, V y) const { return onBits("bitXor", x, y); }
+SDVariable SDBitwise::bitAndImpl(V x, V y) const { return onBits(Routine::BitAnd, x, y); }
+SDVariable SDBitwise::bitOrImpl(V x, V y) const { return onBits(Routine::BitOr, x, y); }
+SDVariable SDBitwise::bitXorImpl(V x, V y) const { return onBits(Routine::BitXor, x, y); }
 
 SDVariable SDBitwise::bitsHammingDistanceImpl(V x, V y) const {
-  return x.sd().sum(x.sd().castTo(elementwise("popCount", {bitXor(x, y)}), DataType::INT64));
+  return x.sd().sum(x.sd().castTo(elementwise(Routine::PopCount, {bitXor(x, y)}), DataType::INT64));
 }
 
 }  // namespace tapeless

@@ -29,10 +29,10 @@ SDVariable withOperand(V x, Num y, const Comparison& compare) {
 
 }  // namespace
 
-SDVariable SDBaseMath::eqImpl(V x, V y) const { return elementwise("eq", {x, y}); }
-SDVariable SDBaseMath::neqImpl(V x, V y) const { return elementwise("neq", {x, y}); }
-SDVariable SDBaseMath::ltImpl(V x, V y) const { return elementwise("lt", {x, y}); }
-SDVariable SDBaseMath::lteImpl(V x, V y) const { return elementwise("lte", {x, y}); }
+SDVariable SDBaseMath::eqImpl(V x, V y) const { return elementwise(Routine::Eq, {x, y}); }
+SDVariable SDBaseMath::neqImpl(V x, V y) const { return elementwise(Routine::Neq, {x, y}); }
+SDVariable SDBaseMath::ltImpl(V x, V y) const { return elementwise(Routine::Lt, {x, y}); }
+SDVariable SDBaseMath::lteImpl(V x, V y) const { return elementwise(Routine::Lte, {x, y}); }
 SDVariable SDBaseMath::gtImpl(V x, V y) const { return lt(y, x); }
 SDVariable SDBaseMath::gteImpl(V x, V y) const { return lte(y, x); }
 

@@ -1,5 +1,6 @@
 // Ops that test each element, and replace some.
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/building/toolkit.h"
@@ -53,8 +54,10 @@ SDVariable passes(V x, const Condition& condition) {
 
 SDVariable magnitude(V x) {
   if (!isSignedInteger(x.dataType())) return abs(x);
-  constexpr int kToUnsigned = static_cast<int>(DataType::UINT8) - static_cast<int>(DataType::INT8);
-  return x.sd().castTo(abs(x), static_cast<DataType>(static_cast<int>(x.dataType()) + kToUnsigned));
+  const auto* unsignedType = std::ranges::find_if(kDataTypes, [&](const DataTypeInfo& row) {
+    return row.kind == DataTypeInfo::Kind::Unsigned && row.size == sizeOf(x.dataType());
+  });
+  return x.sd().castTo(abs(x), unsignedType->dtype);
 }
 
 SDVariable SDBaseMath::matchConditionImpl(V x, const Condition& condition) const {
@@ -85,14 +88,15 @@ SDVariable SDBaseMath::assignImpl(V x, V y) const { return broadcastLike(castLik
 SDVariable SDBaseMath::clipByValueImpl(V x, V min, V max) const {
   requireSameType(x, min);
   requireSameType(x, max);
-  const SDVariable raised = elementwise("atLeast", {x, broadcastLike(min, x)});
-  return elementwise("atMost", {raised, broadcastLike(max, x)});
+  const SDVariable raised = elementwise(Variant::AtLeast, {x, broadcastLike(min, x)});
+  return elementwise(Variant::AtMost, {raised, broadcastLike(max, x)});
 }
 
 SDVariable SDBaseMath::clipByValueImpl(V x, Num min, Num max) const {
   if (min > max) throw ValueError("the lower bound ", min, " is above the upper bound ", max);
-  const SDVariable raised = elementwise("atLeast", {require(x, kNumeric), numberLike(x, min)});
-  return elementwise("atMost", {raised, numberLike(x, max)});
+  const SDVariable raised =
+      elementwise(Variant::AtLeast, {require(x, kNumeric), numberLike(x, min)});
+  return elementwise(Variant::AtMost, {raised, numberLike(x, max)});
 }
 
 SDVariable SDMath::clipByValueImpl(V x, Num min, Num max) const {

@@ -13,8 +13,8 @@ namespace {
 
 using kernels::TileProgram;
 
-/// A tile program of one routine; with no routine, of a cast.
-Kernel bindRoutine(std::string_view routine, const BindContext& c) {
+/// A tile program of one routine; with `None`, of a cast.
+Kernel bindRoutine(Routine routine, const BindContext& c) {
   const Operand& output = c.output();
   TileProgram program(output.shape.size());
   std::vector<TileProgram::Register> arguments;
@@ -24,8 +24,8 @@ Kernel bindRoutine(std::string_view routine, const BindContext& c) {
         program.load(i, c.input(i).broadcastTo(output.shape), TileProgram::Extent::Full));
   }
   program.store(0,
-                routine.empty() ? program.cast(arguments[0], output.dtype)
-                                : program.map(routine, arguments, output.dtype),
+                routine == Routine::None ? program.cast(arguments[0], output.dtype)
+                                         : program.map(routine, arguments, output.dtype),
                 TileProgram::Extent::Full);
   return program.compile(c.options);
 }
@@ -67,7 +67,7 @@ void setBroadcastGradient(GradContext& g, size_t i, const SDVariable& gradient) 
                    shapeOrigin(x.graph(), y.id()) != shapeOrigin(x.graph(), x.id());
   }
   const Node* last = x.graph().producer(gradient.id());
-  if (isBroadcast && last != nullptr && last->op->traits().routine == "neg") {
+  if (isBroadcast && applies(last, Routine::Neg)) {
     g.set(i, -sumToShapeOf({x.graph(), last->inputs[0]}, x));  // On fewer elements.
   } else {
     g.set(i, isBroadcast ? sumToShapeOf(gradient, x) : gradient);
@@ -94,16 +94,16 @@ struct Unary : ElementwiseOp<Unary> {
   static constexpr size_t kInputs = 1;
   const UnaryRow* row;
 
-  std::string_view name() const { return row->name; }
-  OpTraits traits() const { return {OpTraits::Kind::Elementwise, row->routine}; }
+  std::string_view name() const { return row->op.name(); }
+  OpTraits traits() const { return {OpTraits::Kind::Elementwise, row->op.routine()}; }
   TensorType infer(const InferContext& c) const {
-    c.require(0, row->types);
+    c.require(0, row->op.types());
     return c.input(0);
   }
-  Kernel bind(const BindContext& c) const { return bindRoutine(row->routine, c); }
+  Kernel bind(const BindContext& c) const { return bindRoutine(row->op.routine(), c); }
   void gradient(GradContext& g) const {
-    if (row->dx == nullptr) return;
-    g.set(0, row->dx({widened(g.input(0)), {}, widened(g.output()), g.wideDy(), g.reach()}));
+    if (row->dx.apply == nullptr) return;
+    g.set(0, row->dx.apply({widened(g.input(0)), {}, widened(g.output()), g.wideDy(), g.reach()}));
   }
 };
 
@@ -113,30 +113,30 @@ struct Binary : ElementwiseOp<Binary> {
   static constexpr size_t kInputs = 2;
   const BinaryRow* row;
 
-  std::string_view name() const { return row->name; }
+  const kernels::RoutineInfo& info() const { return kernels::infoOf(row->op.routine()); }
+  std::string_view name() const { return row->op.name(); }
   OpTraits traits() const {
     return {.kind = OpTraits::Kind::Elementwise,
-            .routine = row->routine,
-            .canFailOnIntegers = row->result == BinaryRow::Result::SameButIntegersMayThrow,
-            .isSum = row->name == "add"};
+            .routine = row->op.routine(),
+            .canFailOnIntegers = info().throws == kernels::Throws::OnIntegers,
+            .isSum = row->op == Routine::Add};
   }
   TensorType infer(const InferContext& c) const {
-    c.require(0, row->types);
+    c.require(0, row->op.types());
     c.requireSameType(0, 1);
-    const bool compares = row->result == BinaryRow::Result::Bool;
-    return {compares ? DataType::BOOL : c.dataType(0), c.broadcastInputs()};
+    return {info().resultType(c.dataType(0)), c.broadcastInputs()};
   }
   /// Lets sizes be computed with, and still be known while building.
   std::optional<KnownInts> knownInts(const InferContext& c) const {
     const std::optional<KnownInts> x = shortInts(c, 0);
     const std::optional<KnownInts> y = shortInts(c, 1);
     if (!x || !y) return std::nullopt;
-    const kernels::MapRoutine map = kernels::findMap(row->routine, DataType::INT64);
+    const kernels::MapRoutine map = kernels::findMap(row->op.routine(), DataType::INT64);
     KnownInts result(c.broadcastInputs().size());
     for (size_t i = 0; i < result.size(); ++i) {
       const std::optional<int64_t> a = (*x)[i % x->size()];
       const std::optional<int64_t> b = (*y)[i % y->size()];
-      if (row->name == "mul" && (a == 0 || b == 0)) result[i] = 0;
+      if (row->op == Routine::Mul && (a == 0 || b == 0)) result[i] = 0;
       if (!a || !b || (traits().canFailOnIntegers && *b <= 0)) continue;
       const std::array<kernels::RoutineInput, 2> inputs = {{{&*a, 1}, {&*b, 1}}};
       map(inputs.data(), &result[i].emplace(), 1);
@@ -150,21 +150,21 @@ struct Binary : ElementwiseOp<Binary> {
   SDVariable overSteps(const OverSteps& s) const {
     return s.isCarried(0) ? s.input(0) + sumOfSlices(s.input(1)) : ElementwiseOp::overSteps(s);
   }
-  Kernel bind(const BindContext& c) const { return bindRoutine(row->routine, c); }
+  Kernel bind(const BindContext& c) const { return bindRoutine(row->op.routine(), c); }
   void gradient(GradContext& g) const {
     const ElementGradient given{widened(g.input(0)), widened(g.input(1)), widened(g.output()),
                                 g.wideDy(), g.reach()};
-    if (g.needs(0) && row->dx != nullptr) setBroadcastGradient(g, 0, row->dx(given));
-    if (g.needs(1) && row->dy != nullptr) setBroadcastGradient(g, 1, row->dy(given));
+    if (g.needs(0) && row->dx.apply != nullptr) setBroadcastGradient(g, 0, row->dx.apply(given));
+    if (g.needs(1) && row->dy.apply != nullptr) setBroadcastGradient(g, 1, row->dy.apply(given));
   }
 };
 
 /// (condition, ifTrue, ifFalse)
 struct Select : ElementwiseOp<Select> {
-  static constexpr std::string_view kName = "select";
+  static constexpr std::string_view kName = ElementOp(Routine::Select).name();
   static constexpr size_t kInputs = 3;
 
-  static OpTraits traits() { return {OpTraits::Kind::Elementwise, kName}; }
+  static OpTraits traits() { return {OpTraits::Kind::Elementwise, Routine::Select}; }
   static TensorType infer(const InferContext& c) {
     c.require(0, kBool);
     c.requireSameType(1, 2);
@@ -176,7 +176,7 @@ struct Select : ElementwiseOp<Select> {
     const SDVariable taken = r.input(*condition != 0 ? 1 : 2);
     return broadcastTo(taken, Sizes(r.output().shape).toVariable(taken.graph()));
   }
-  static Kernel bind(const BindContext& c) { return bindRoutine(kName, c); }
+  static Kernel bind(const BindContext& c) { return bindRoutine(Routine::Select, c); }
   static void gradient(GradContext& g) {
     const ElementGradient given{.incoming = g.wideDy(), .reach = g.reach()};
     if (g.needs(1)) setBroadcastGradient(g, 1, given.where(g.input(0), true));
@@ -186,10 +186,10 @@ struct Select : ElementwiseOp<Select> {
 
 /// (mask, x). See `finiteUnless`.
 struct FiniteUnless : ElementwiseOp<FiniteUnless> {
-  static constexpr std::string_view kName = "finiteUnless";
+  static constexpr std::string_view kName = ElementOp(Routine::FiniteUnless).name();
   static constexpr size_t kInputs = 2;
 
-  static OpTraits traits() { return {OpTraits::Kind::Elementwise, kName}; }
+  static OpTraits traits() { return {OpTraits::Kind::Elementwise, Routine::FiniteUnless}; }
   static TensorType infer(const InferContext& c) {
     c.require(0, kBool);
     c.require(1, kFloating);
@@ -199,7 +199,7 @@ struct FiniteUnless : ElementwiseOp<FiniteUnless> {
     const bool keepsAll = uniformValue(r.input(0)) == 1 && r.shape(1) == r.output().shape;
     return keepsAll ? r.input(1) : ElementwiseOp::simplify(r);
   }
-  static Kernel bind(const BindContext& c) { return bindRoutine(kName, c); }
+  static Kernel bind(const BindContext& c) { return bindRoutine(Routine::FiniteUnless, c); }
   static void gradient(GradContext& g) {
     setBroadcastGradient(g, 1, finiteUnless(g.input(0), g.wideDy()));
   }
@@ -228,7 +228,7 @@ struct Cast : ElementwiseOp<Cast> {
                          graph.type(node->inputs[0]).dtype == to;
     return returns ? SDVariable(graph, node->inputs[0]) : ElementwiseOp::simplify(r);
   }
-  static Kernel bind(const BindContext& c) { return bindRoutine({}, c); }
+  static Kernel bind(const BindContext& c) { return bindRoutine(Routine::None, c); }
   static void gradient(GradContext& g) {
     g.set(0, g.input(0).sd().castTo(g.wideDy(), computeType(g.input(0).dataType())));
   }
@@ -236,16 +236,25 @@ struct Cast : ElementwiseOp<Cast> {
 
 }  // namespace
 
-SDVariable elementwise(std::string_view name, const Vars& inputs) {
+SDVariable elementwise(ElementOp op, const Vars& inputs) {
   if (inputs.size() == 1) {
-    const auto row = std::ranges::find(unaryRows(), name, &UnaryRow::name);
+    const auto row = std::ranges::find(unaryRows(), op, &UnaryRow::op);
     if (row != unaryRows().end()) return addNode(Unary(*row), inputs);
   } else {
-    const auto row = std::ranges::find(binaryRows(), name, &BinaryRow::name);
+    const auto row = std::ranges::find(binaryRows(), op, &BinaryRow::op);
     if (row != binaryRows().end()) return addNode(Binary(*row), inputs);
   }
-  throw ValueError("no element-wise op '", name, "' takes ", inputs.size(), " inputs");
+  throw ValueError("no element-wise op '", op.name(), "' takes ", inputs.size(), " inputs");
 }
+
+bool applies(const Node* node, ElementOp op) {
+  if (node == nullptr || node->op->traits().routine != op.routine()) return false;
+  if (const auto* unary = opAs<Unary>(*node->op)) return unary->row->op == op;
+  const auto* binary = opAs<Binary>(*node->op);
+  return binary == nullptr || binary->row->op == op;
+}
+
+OpPtr castOp(DataType to) { return makeOp(Cast{{}, to}); }
 
 SDVariable ElementGradient::where(const SDVariable& condition, bool side) const {
   const SDVariable zero = numberLike(incoming, 0);

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <concepts>
 #include <span>
-#include <string_view>
 
 #include "ops/building/toolkit.h"
 
@@ -23,27 +24,40 @@ struct ElementGradient {
   SDVariable where(const SDVariable& condition, bool side = true) const;
 };
 
-/// Gives the gradient of one input, in the broadcast shape. Null where that is 0.
-using ElementRule = SDVariable (*)(const ElementGradient& g);
+/// Gives the gradient of one input, in the broadcast shape. A row cannot leave it out.
+struct ElementRule {
+  using Function = SDVariable (*)(const ElementGradient& g);
+
+  template <std::convertible_to<Function> F>
+  constexpr ElementRule(F function) : apply(function) {}
+
+  Function apply;
+};
+
+/// For an op that is constant between its steps, or has no floating results.
+inline constexpr ElementRule kZeroGradient{nullptr};
 
 struct UnaryRow {
-  std::string_view name;
-  TypeClass types;
-  ElementRule dx = nullptr;
-  std::string_view routine = name;  ///< In kernels/.
+  ElementOp op;
+  ElementRule dx;
 };
 
 struct BinaryRow {
-  enum class Result : uint8_t { Same, Bool, SameButIntegersMayThrow };
-
-  std::string_view name;
-  TypeClass types;
-  ElementRule dx = nullptr;
-  ElementRule dy = nullptr;
-  Result result = Result::Same;
-  std::string_view routine = name;
+  ElementOp op;
+  ElementRule dx;
+  ElementRule dy;
   Rewrite::Result (*simplify)(const Rewrite& r) = nullptr;
 };
+
+/// Whether each routine with that signature has one row. `None` and `Copy` are not ops.
+template <class Rows>
+consteval bool hasEveryRoutine(const Rows& rows, kernels::Signature signature) {
+  return std::ranges::all_of(kernels::kRoutines, [&](const kernels::RoutineInfo& info) {
+    const auto isItsRow = [&](const auto& row) { return row.op == info.routine; };
+    return info.signature != signature || info.routine == Routine::None ||
+           info.routine == Routine::Copy || std::ranges::count_if(rows, isItsRow) == 1;
+  });
+}
 
 std::span<const UnaryRow> unaryRows();
 std::span<const BinaryRow> binaryRows();

@@ -32,72 +32,72 @@ SDVariable throughFlatRoot(G g) {
 }
 
 constexpr UnaryRow kUnaryRows[] = {
-    {"abs", kNumeric, [](G g) { return g.times(elementwise("absSlope", {g.x, g.incoming})); }},
-    {"acos", kFloating, [](G g) { return g.over(-sqrt(oneMinusSquare(g.x))); }},
-    {"acosh", kFloating, [](G g) { return g.times(1 / sqrt(g.x - 1) / sqrt(g.x + 1)); }},
-    {"asin", kFloating, [](G g) { return g.over(sqrt(oneMinusSquare(g.x))); }},
-    {"asinh", kFloating, throughAsinh},
-    {"atan", kFloating, [](G g) { return g.over(1 + g.x * g.x); }},
-    {"atanh", kFloating, [](G g) { return g.over(oneMinusSquare(g.x)); }},
-    {"ceil", kFloating},
-    {"cos", kFloating, [](G g) { return g.times(-sin(g.x)); }},
-    {"cosh", kFloating, [](G g) { return g.times(sinh(g.x)); }},
-    {"erf", kFloating, [](G g) { return g.times(slopeOfErf(g.x)); }},
-    {"erfc", kFloating, [](G g) { return g.times(-slopeOfErf(g.x)); }},
-    {"exp", kFloating, [](G g) { return g.times(g.result); }},
-    {"expm1", kFloating, [](G g) { return g.times(exp(g.x)); }},
-    {"flatRoot", kFloating, throughFlatRoot, "sqrt"},
-    {"floor", kFloating},
-    {"flushDenormal", kFloating, [](G g) { return g.incoming; }},
-    {"gelu", kFloating, [](G g) { return g.times(elementwise("geluSlope", {g.x})); }},
-    {"geluSlope", kFloating, [](G g) { return g.times(curvatureOfGelu(g.x)); }},
-    {"log", kFloating, [](G g) { return g.over(g.x); }},
-    {"log1p", kFloating, [](G g) { return g.over(1 + g.x); }},
+    {Routine::Abs, [](G g) { return g.times(elementwise(Variant::AbsSlope, {g.x, g.incoming})); }},
+    {Routine::Acos, [](G g) { return g.over(-sqrt(oneMinusSquare(g.x))); }},
+    {Routine::Acosh, [](G g) { return g.times(1 / sqrt(g.x - 1) / sqrt(g.x + 1)); }},
+    {Routine::Asin, [](G g) { return g.over(sqrt(oneMinusSquare(g.x))); }},
+    {Routine::Asinh, throughAsinh},
+    {Routine::Atan, [](G g) { return g.over(1 + g.x * g.x); }},
+    {Routine::Atanh, [](G g) { return g.over(oneMinusSquare(g.x)); }},
+    {Routine::Ceil, kZeroGradient},
+    {Routine::Cos, [](G g) { return g.times(-sin(g.x)); }},
+    {Routine::Cosh, [](G g) { return g.times(sinh(g.x)); }},
+    {Routine::Erf, [](G g) { return g.times(slopeOfErf(g.x)); }},
+    {Routine::Erfc, [](G g) { return g.times(-slopeOfErf(g.x)); }},
+    {Routine::Exp, [](G g) { return g.times(g.result); }},
+    {Routine::Expm1, [](G g) { return g.times(exp(g.x)); }},
+    {Variant::FlatRoot, throughFlatRoot},
+    {Routine::Floor, kZeroGradient},
+    {Routine::FlushDenormal, [](G g) { return g.incoming; }},
+    {Routine::Gelu, [](G g) { return g.times(elementwise(Routine::GeluSlope, {g.x})); }},
+    {Routine::GeluSlope, [](G g) { return g.times(curvatureOfGelu(g.x)); }},
+    {Routine::Log, [](G g) { return g.over(g.x); }},
+    {Routine::Log1p, [](G g) { return g.over(1 + g.x); }},
     // The logarithm of a total that is at least 1 or, if it has no terms, 0.
-    {"logOfTotal", kFloating,
-     [](G g) { return g.over(g.x + stepAbove(numberLike(g.x, 0.5), g.x)); }, "log"},
-    {"neg", kNumeric, [](G g) { return -g.incoming; }},
-    {"popCount", kIntegers},
-    {"round", kFloating},
-    {"sigmoid", kFloating, [](G g) { return g.times(g.result * (1 - g.result)); }},
-    {"sign", kNumeric},
-    {"sin", kFloating, [](G g) { return g.times(cos(g.x)); }},
-    {"sinh", kFloating, [](G g) { return g.times(cosh(g.x)); }},
-    {"softplus", kFloating, [](G g) { return g.times(elementwise("sigmoid", {g.x})); }},
-    {"sqrt", kFloating, [](G g) { return g.times(0.5 / g.result); }},
-    {"tan", kFloating, [](G g) { return g.times(1 + g.result * g.result); }},
-    {"tanh", kFloating, [](G g) { return g.times(1 - g.result * g.result); }},
+    {Variant::LogOfTotal, [](G g) { return g.over(g.x + stepAbove(numberLike(g.x, 0.5), g.x)); }},
+    {Routine::Neg, [](G g) { return -g.incoming; }},
+    {Routine::PopCount, kZeroGradient},
+    {Routine::Round, kZeroGradient},
+    {Routine::Sigmoid, [](G g) { return g.times(g.result * (1 - g.result)); }},
+    {Routine::Sign, kZeroGradient},
+    {Routine::Sin, [](G g) { return g.times(cos(g.x)); }},
+    {Routine::Sinh, [](G g) { return g.times(cosh(g.x)); }},
+    {Routine::Softplus, [](G g) { return g.times(elementwise(Routine::Sigmoid, {g.x})); }},
+    {Routine::Sqrt, [](G g) { return g.times(0.5 / g.result); }},
+    {Routine::Tan, [](G g) { return g.times(1 + g.result * g.result); }},
+    {Routine::Tanh, [](G g) { return g.times(1 - g.result * g.result); }},
 };
+static_assert(hasEveryRoutine(kUnaryRows, kernels::Signature::Unary), "a routine lacks its row");
 
 }  // namespace
 
 std::span<const UnaryRow> unaryRows() { return kUnaryRows; }
 
-SDVariable SDMath::absImpl(V x) const { return elementwise("abs", {x}); }
-SDVariable SDMath::acosImpl(V x) const { return elementwise("acos", {x}); }
-SDVariable SDMath::acoshImpl(V x) const { return elementwise("acosh", {x}); }
-SDVariable SDMath::asinImpl(V x) const { return elementwise("asin", {x}); }
-SDVariable SDMath::asinhImpl(V x) const { return elementwise("asinh", {x}); }
-SDVariable SDMath::atanImpl(V x) const { return elementwise("atan", {x}); }
-SDVariable SDMath::atanhImpl(V x) const { return elementwise("atanh", {x}); }
-SDVariable SDMath::ceilImpl(V x) const { return elementwise("ceil", {x}); }
-SDVariable SDMath::cosImpl(V x) const { return elementwise("cos", {x}); }
-SDVariable SDMath::coshImpl(V x) const { return elementwise("cosh", {x}); }
-SDVariable SDMath::erfImpl(V x) const { return elementwise("erf", {x}); }
-SDVariable SDMath::erfcImpl(V x) const { return elementwise("erfc", {x}); }
-SDVariable SDMath::expImpl(V x) const { return elementwise("exp", {x}); }
-SDVariable SDMath::expm1Impl(V x) const { return elementwise("expm1", {x}); }
-SDVariable SDMath::floorImpl(V x) const { return elementwise("floor", {x}); }
-SDVariable SDMath::logImpl(V x) const { return elementwise("log", {x}); }
-SDVariable SDMath::log1pImpl(V x) const { return elementwise("log1p", {x}); }
-SDVariable SDMath::negImpl(V x) const { return elementwise("neg", {x}); }
-SDVariable SDMath::roundImpl(V x) const { return elementwise("round", {x}); }
-SDVariable SDMath::signImpl(V x) const { return elementwise("sign", {x}); }
-SDVariable SDMath::sinImpl(V x) const { return elementwise("sin", {x}); }
-SDVariable SDMath::sinhImpl(V x) const { return elementwise("sinh", {x}); }
-SDVariable SDMath::sqrtImpl(V x) const { return elementwise("sqrt", {x}); }
-SDVariable SDMath::tanImpl(V x) const { return elementwise("tan", {x}); }
-SDVariable SDMath::tanhImpl(V x) const { return elementwise("tanh", {x}); }
+SDVariable SDMath::absImpl(V x) const { return elementwise(Routine::Abs, {x}); }
+SDVariable SDMath::acosImpl(V x) const { return elementwise(Routine::Acos, {x}); }
+SDVariable SDMath::acoshImpl(V x) const { return elementwise(Routine::Acosh, {x}); }
+SDVariable SDMath::asinImpl(V x) const { return elementwise(Routine::Asin, {x}); }
+SDVariable SDMath::asinhImpl(V x) const { return elementwise(Routine::Asinh, {x}); }
+SDVariable SDMath::atanImpl(V x) const { return elementwise(Routine::Atan, {x}); }
+SDVariable SDMath::atanhImpl(V x) const { return elementwise(Routine::Atanh, {x}); }
+SDVariable SDMath::ceilImpl(V x) const { return elementwise(Routine::Ceil, {x}); }
+SDVariable SDMath::cosImpl(V x) const { return elementwise(Routine::Cos, {x}); }
+SDVariable SDMath::coshImpl(V x) const { return elementwise(Routine::Cosh, {x}); }
+SDVariable SDMath::erfImpl(V x) const { return elementwise(Routine::Erf, {x}); }
+SDVariable SDMath::erfcImpl(V x) const { return elementwise(Routine::Erfc, {x}); }
+SDVariable SDMath::expImpl(V x) const { return elementwise(Routine::Exp, {x}); }
+SDVariable SDMath::expm1Impl(V x) const { return elementwise(Routine::Expm1, {x}); }
+SDVariable SDMath::floorImpl(V x) const { return elementwise(Routine::Floor, {x}); }
+SDVariable SDMath::logImpl(V x) const { return elementwise(Routine::Log, {x}); }
+SDVariable SDMath::log1pImpl(V x) const { return elementwise(Routine::Log1p, {x}); }
+SDVariable SDMath::negImpl(V x) const { return elementwise(Routine::Neg, {x}); }
+SDVariable SDMath::roundImpl(V x) const { return elementwise(Routine::Round, {x}); }
+SDVariable SDMath::signImpl(V x) const { return elementwise(Routine::Sign, {x}); }
+SDVariable SDMath::sinImpl(V x) const { return elementwise(Routine::Sin, {x}); }
+SDVariable SDMath::sinhImpl(V x) const { return elementwise(Routine::Sinh, {x}); }
+SDVariable SDMath::sqrtImpl(V x) const { return elementwise(Routine::Sqrt, {x}); }
+SDVariable SDMath::tanImpl(V x) const { return elementwise(Routine::Tan, {x}); }
+SDVariable SDMath::tanhImpl(V x) const { return elementwise(Routine::Tanh, {x}); }
 
 SDVariable SDMath::squareImpl(V x) const { return x * x; }
 SDVariable SDMath::reciprocalImpl(V x) const { return 1 / require(x, kFloating); }
@@ -113,7 +113,7 @@ SDVariable SDMath::logImpl(V x, Num base) const {
 }
 
 SDVariable SDMath::rectifiedTanhImpl(V x) const {
-  return elementwise("relu", {tanh(x), numberLike(x, 0)});
+  return elementwise(Variant::Relu, {tanh(x), numberLike(x, 0)});
 }
 
 SDVariable SDMath::rationalTanhImpl(V x) const {

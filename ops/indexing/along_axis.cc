@@ -44,7 +44,7 @@ struct AddAlongAxis {
   int64_t axis = 0;
 
   void fields(FieldVisitor& v) { v("axis", axis); }
-  static OpTraits traits() { return {.canFail = true}; }
+  static OpTraits traits() { return {.canFail = true, .widensHalvesBy = castOp}; }
   TensorType infer(const InferContext& c) const {
     c.require(0, kFloating);
     c.requireSameType(0, 2);
@@ -52,11 +52,6 @@ struct AddAlongAxis {
       throw ShapeError("the updates ", c.describe(2), " must have the shape ", takenShape(c, axis));
     }
     return c.input(0);
-  }
-  Rewrite::Result decompose(const Rewrite& r) const {
-    if (!isHalfWidth(r.output().dtype)) return {};
-    const SDVariable sum = addNode(*this, {widened(r.input(0)), r.input(1), widened(r.input(2))});
-    return sum.sd().castTo(sum, r.output().dtype);
   }
   Kernel bind(const BindContext& c) const {
     const Shape& updates = c.input(2).shape;

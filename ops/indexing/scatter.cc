@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <array>
+#include <iterator>
 
 #include "ops/building/families.h"
 #include "ops/indexing/rows.h"
@@ -9,9 +9,18 @@ namespace {
 
 using V = const SDVariable&;
 
-/// By `Combine`, the element-wise routine that does it. Replacing needs none.
-constexpr std::array<std::string_view, 7> kCombineNames = {"",    "add",     "sub",    "mul",
-                                                           "div", "maximum", "minimum"};
+struct CombineRow {
+  Combine combine;
+  std::string_view name;  ///< Stored in files.
+  Routine routine;
+};
+
+constexpr CombineRow kCombineRows[] = {
+    {Combine::Replace, "", Routine::None},       {Combine::Add, "add", Routine::Add},
+    {Combine::Sub, "sub", Routine::Sub},         {Combine::Mul, "mul", Routine::Mul},
+    {Combine::Div, "div", Routine::Div},         {Combine::Max, "maximum", Routine::Maximum},
+    {Combine::Min, "minimum", Routine::Minimum},
+};
 
 void requireUpdates(const InferContext& c, size_t i, const Shape& rows) {
   if (c.shape(i).isCompatibleWith(rows)) return;
@@ -21,18 +30,7 @@ void requireUpdates(const InferContext& c, size_t i, const Shape& rows) {
 
 /// What both ops of this file share.
 struct UpdatesTable {
-  static OpTraits traits() { return {.canFail = true}; }
   static bool acceptsStrides(size_t input, const Operand& /*layout*/) { return input == 0; }
-
-  /// Half types are worked in FLOAT.
-  template <class T>
-  static Rewrite::Result inFloat(const T& op, const Rewrite& r) {
-    Vars inputs = r.inputs();
-    for (SDVariable& input : inputs) input = widened(input);
-    Vars outputs = addNodeOutputs(op, inputs);
-    for (SDVariable& output : outputs) output = output.sd().castTo(output, r.output().dtype);
-    return outputs;
-  }
 };
 
 /// (table, indices, factors, terms) makes each picked row in turn row * factor + term, and gives
@@ -49,6 +47,7 @@ struct ScatterAffine : UpdatesTable {
     indexing.fields(v);
     v("reverse", reverse);
   }
+  static OpTraits traits() { return {.canFail = true, .widensHalvesBy = castOp}; }
   std::vector<TensorType> infer(const InferContext& c) const {
     c.require(0, kFloating);
     c.requireSameType(0, 2);
@@ -57,9 +56,6 @@ struct ScatterAffine : UpdatesTable {
     requireUpdates(c, 2, rows);
     if (!c.shape(3).isScalar()) requireUpdates(c, 3, rows);
     return {c.input(0), c.input(2)};
-  }
-  Rewrite::Result decompose(const Rewrite& r) const {
-    return isHalfWidth(r.output().dtype) ? inFloat(*this, r) : Rewrite::Result();
   }
   Kernel bind(const BindContext& c) const {
     return kernels::scatterAffine(c.input(0), indexing.picks(c.input(0).shape, c.input(1).shape),
@@ -84,13 +80,16 @@ struct Scatter : UpdatesTable {
   ScatterOptions options;
 
   void fields(FieldVisitor& v) {
-    std::string name(routine());
+    std::string name(row().name);
     v("combine", name);
-    const auto* found = std::ranges::find(kCombineNames, name);
-    if (found == kCombineNames.end()) throw ValueError("no scatter combines by '", name, "'");
-    combine = static_cast<Combine>(found - kCombineNames.begin());
+    const auto* found = std::ranges::find(kCombineRows, name, &CombineRow::name);
+    if (found == std::end(kCombineRows)) throw ValueError("no scatter combines by '", name, "'");
+    combine = found->combine;
     options.indexing.fields(v);
     v("startsEmpty", options.startsEmpty);
+  }
+  OpTraits traits() const {
+    return {.canFail = true, .widensHalvesBy = combine == Combine::Replace ? nullptr : castOp};
   }
   TensorType infer(const InferContext& c) const {
     if (combine != Combine::Replace) c.require(0, kNumeric);
@@ -102,7 +101,6 @@ struct Scatter : UpdatesTable {
   }
   Rewrite::Result decompose(const Rewrite& r) const {
     const DataType dtype = r.output().dtype;
-    if (combine != Combine::Replace && isHalfWidth(dtype)) return inFloat(*this, r);
     // Where rows take many terms each, a wider table costs little and keeps the sums accurate.
     constexpr int64_t kLongSum = 32;
     const bool isSum = combine == Combine::Add || combine == Combine::Sub;
@@ -115,7 +113,7 @@ struct Scatter : UpdatesTable {
     return sd.castTo(scatterRows(Combine::Add, wide, r.input(1), terms, options), dtype);
   }
   Kernel bind(const BindContext& c) const {
-    return kernels::scatterRows(routine(), c.input(0), c.input(2).dtype,
+    return kernels::scatterRows(row().routine, c.input(0), c.input(2).dtype,
                                 options.indexing.picks(c.input(0).shape, c.input(1).shape),
                                 c.options);
   }
@@ -135,7 +133,9 @@ struct Scatter : UpdatesTable {
                scatterRows(Combine::Add, r.tally(0), r.input(1), r.tally(2), {options.indexing}));
   }
 
-  std::string_view routine() const { return kCombineNames.at(static_cast<size_t>(combine)); }
+  const CombineRow& row() const {
+    return *std::ranges::find(kCombineRows, combine, &CombineRow::combine);
+  }
   SDVariable picked(const SDVariable& table, const GradContext& g) const {
     return gatherRows(table, g.input(1), options.indexing);
   }

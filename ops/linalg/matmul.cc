@@ -17,7 +17,9 @@ struct MatMul {
   static constexpr std::string_view kName = "matmul";
   static constexpr size_t kInputs = 2;
 
-  static OpTraits traits() { return {.work = OpTraits::Work::Product, .isCostly = true}; }
+  static OpTraits traits() {
+    return {.work = OpTraits::Work::Product, .isCostly = true, .widensHalvesBy = castOp};
+  }
 
   static TensorType infer(const InferContext& c) {
     c.require(0, kNumeric);
@@ -37,12 +39,6 @@ struct MatMul {
                        " do not broadcast");
     }
     return {c.dataType(0), batch->append({a[-2], b[-1]})};
-  }
-
-  static Rewrite::Result decompose(const Rewrite& r) {
-    if (!isHalfWidth(r.output().dtype)) return {};
-    const SDVariable product = addNode(MatMul{}, {widened(r.input(0)), widened(r.input(1))});
-    return product.sd().castTo(product, r.output().dtype);
   }
 
   static SDVariable overSteps(const OverSteps& s) { return addNode(MatMul{}, s.alignedInputs()); }

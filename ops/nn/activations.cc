@@ -22,19 +22,20 @@ template <class Formula>
 SDVariable gatedBy(V x, const Formula& f) {
   constexpr double kFlatBeyond = 1000;  // Where no infinity should meet the gate's slope of 0.
   return activation(x, [&](V w) {
-    return gated(w, elementwise("sigmoid", {f(w.sd().clipByValue(w, -kFlatBeyond, kFlatBeyond))}));
+    return gated(
+        w, elementwise(Routine::Sigmoid, {f(w.sd().clipByValue(w, -kFlatBeyond, kFlatBeyond))}));
   });
 }
 
 }  // namespace
 
 SDVariable SDNN::reluImpl(V x, Num cutoff) const {
-  return elementwise("relu", {x, numberLike(x, cutoff)});
+  return elementwise(Variant::Relu, {x, numberLike(x, cutoff)});
 }
 
-SDVariable SDNN::geluImpl(V x) const { return elementwise("gelu", {x}); }
-SDVariable SDNN::sigmoidImpl(V x) const { return elementwise("sigmoid", {x}); }
-SDVariable SDNN::softplusImpl(V x) const { return elementwise("softplus", {x}); }
+SDVariable SDNN::geluImpl(V x) const { return elementwise(Routine::Gelu, {x}); }
+SDVariable SDNN::sigmoidImpl(V x) const { return elementwise(Routine::Sigmoid, {x}); }
+SDVariable SDNN::softplusImpl(V x) const { return elementwise(Routine::Softplus, {x}); }
 SDVariable SDNN::tanhImpl(V x) const { return x.math().tanh(x); }
 
 SDVariable SDNN::logSigmoidImpl(V x) const { return -softplus(-require(x, kFloating)); }

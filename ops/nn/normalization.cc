@@ -65,6 +65,7 @@ struct Normalize {
     v("centered", centered);
     v("epsilon", epsilon);
   }
+  static OpTraits traits() { return {.widensHalvesBy = castOp}; }
   std::vector<TensorType> infer(const InferContext& c) const {
     c.require(0, kFloating);
     c.requireSameType(0, 1);
@@ -76,10 +77,8 @@ struct Normalize {
     throw ShapeError("the scale ", c.describe(1), " must broadcast to ", statistic.shape);
   }
   Rewrite::Result decompose(const Rewrite& r) const {
-    const Standardized s(widened(r.input(0)), axes, centered, epsilon);
-    Vars outputs = {s.deviations * (widened(r.input(1)) * s.perDeviation), s.mean, s.variance};
-    for (SDVariable& output : outputs) output = castLike(output, r.input(0));
-    return outputs;
+    const Standardized s(r.input(0), axes, centered, epsilon);
+    return Vars{s.deviations * (r.input(1) * s.perDeviation), s.mean, s.variance};
   }
   void gradient(GradContext& g) const {
     const SDVariable x = widened(g.input(0));

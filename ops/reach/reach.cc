@@ -10,9 +10,6 @@ namespace {
 
 using Kind = OpTraits::Kind;
 
-constexpr std::string_view kSelect = "select";
-constexpr std::string_view kFiniteUnless = "finiteUnless";
-
 /// Whether two values with these shapes and equally many elements have the same shape on every run.
 bool isSameOnEveryRun(const Shape& a, const Shape& b) {
   return a == b && !a.isUnknown() && std::ranges::count(a.dims(), Shape::kUnknown) <= 1;
@@ -73,7 +70,7 @@ SDVariable Reach::confined(const SDVariable& term, const SDVariable& mask) {
 
 SDVariable Reach::unconfined(const SDVariable& gradient) const {
   const Node* node = graph_.producer(gradient.id());
-  if (node == nullptr || node->op->traits().routine != kFiniteUnless ||
+  if (node == nullptr || node->op->traits().routine != Routine::FiniteUnless ||
       !isGradient(gradient.id()) || gradients_.at(gradient.id()).mask.isNull() ||
       graph_.type(node->inputs[1]) != graph_.type(gradient.id())) {
     return gradient;
@@ -130,9 +127,9 @@ void Reach::classify(const Node& node) {
   }
   const bool makesZeros = traits.kind == Kind::Broadcast && isZero(node.firstOutput);
   if (!hasGradient && !makesZeros) return;
-  if (traits.routine == kFiniteUnless) {
+  if (traits.routine == Routine::FiniteUnless) {
     hasGaps = true;
-  } else if (traits.kind == Kind::Elementwise && traits.routine != kSelect) {
+  } else if (traits.kind == Kind::Elementwise && traits.routine != Routine::Select) {
     hasGaps = !hasWhole;
   }
   for (const ValueId output : node.outputs()) {
@@ -169,9 +166,9 @@ void Reach::settle(const Node& node) {
 }
 
 SDVariable Reach::ofElementwise(const Node& node) {
-  const std::string_view routine = node.op->traits().routine;
-  if (routine == kSelect) return ofSelect(node);
-  if (routine == kFiniteUnless) {
+  const Routine routine = node.op->traits().routine;
+  if (routine == Routine::Select) return ofSelect(node);
+  if (routine == Routine::FiniteUnless) {
     return bothMasks(foldedMask({graph_, node.inputs[0]}), knownMask(node.inputs[1]));
   }
   std::optional<SDVariable> mask;

@@ -15,6 +15,7 @@ struct ArgReduce {
 
   std::string_view name() const { return largest ? "argmax" : "argmin"; }
   void fields(FieldVisitor& v) { over.fields(v); }
+  static OpTraits traits() { return {.widensHalvesBy = castOp}; }
   TensorType infer(const InferContext& c) const {
     c.require(0, kNumeric);
     const Shape result = over.infer(c);
@@ -27,10 +28,6 @@ struct ArgReduce {
       }
     }
     return {DataType::INT64, result};
-  }
-  Rewrite::Result decompose(const Rewrite& r) const {
-    if (!isHalfWidth(r.input(0).dataType())) return {};
-    return addNode(*this, {widened(r.input(0))});
   }
   static bool acceptsStrides(size_t /*input*/, const Operand& /*layout*/) { return true; }
   Kernel bind(const BindContext& c) const {

@@ -27,7 +27,7 @@ struct Cumulative {
     v("exclusive", direction.exclusive);
     v("reverse", direction.reverse);
   }
-  OpTraits traits() const { return {.leavesGaps = direction.exclusive}; }
+  OpTraits traits() const { return {.leavesGaps = direction.exclusive, .widensHalvesBy = castOp}; }
   TensorType infer(const InferContext& c) const {
     const bool isScaled = cumulation == Cumulation::ScaledSum;
     c.requireInputCount(isScaled ? 2 : 1);
@@ -43,12 +43,9 @@ struct Cumulative {
   }
   Rewrite::Result decompose(const Rewrite& r) const {
     const DataType dtype = r.output().dtype;
-    const DataType wide = isInteger(dtype) ? DataType::INT64 : computeType(dtype);
-    if (wide == dtype) return {};
+    if (!isInteger(dtype) || dtype == DataType::INT64) return {};
     const SDBase sd = r.input(0).sd();
-    Vars inputs = r.inputs();
-    for (SDVariable& input : inputs) input = sd.castTo(input, wide);
-    return sd.castTo(addNode(*this, inputs), dtype);
+    return sd.castTo(addNode(*this, {sd.castTo(r.input(0), DataType::INT64)}), dtype);
   }
   Kernel bind(const BindContext& c) const {
     const std::vector<bool> along = markAxes(axes, c.input(0).shape.rank());

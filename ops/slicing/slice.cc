@@ -82,6 +82,7 @@ struct AddSlice : Cuts {
   static constexpr std::string_view kName = "add_slice";
 
   size_t partInput() const { return 1 + listCount(); }
+  static OpTraits traits() { return {.widensHalvesBy = castOp}; }
   TensorType infer(const InferContext& c) const {
     c.requireInputCount(partInput() + 1);
     c.require(0, kFloating);
@@ -89,13 +90,6 @@ struct AddSlice : Cuts {
     const Shape part = Selection::infer(c);
     if (c.shape(partInput()).isCompatibleWith(part)) return c.input(0);
     throw ShapeError("the part ", c.describe(partInput()), " must have the shape ", part);
-  }
-  Rewrite::Result decompose(const Rewrite& r) const {
-    if (!isHalfWidth(r.output().dtype)) return {};
-    Vars inputs = r.inputs();
-    inputs.front() = widened(inputs.front());
-    inputs.back() = widened(inputs.back());
-    return inputs[0].sd().castTo(addNode(*this, inputs), r.output().dtype);
   }
   Kernel bind(const BindContext& c) const {
     return kernels::addSlice(c.input(0), regionOf(c, c.input(partInput()).shape), stridesOf(c),

@@ -16,7 +16,7 @@ Squarable::Squarable(const SDVariable& x, const Axes& axes, double beside)
   values *= scale;
 }
 
-SDVariable flatRoot(const SDVariable& x) { return elementwise("flatRoot", {x}); }
+SDVariable flatRoot(const SDVariable& x) { return elementwise(Variant::FlatRoot, {x}); }
 
 SDVariable quotientOrZero(const SDVariable& x, const SDVariable& divisor) {
   return keptWhere(x / divisor, x.sd().neq(divisor, 0));

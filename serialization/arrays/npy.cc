@@ -1,12 +1,13 @@
 // NumPy's file of one array: a magic word, a version, a Python dictionary, and the elements.
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstring>
+#include <optional>
 #include <set>
 
 #include "serialization/arrays/formats.h"
+#include "serialization/data_type_codes.h"
 #include "serialization/raw_bytes.h"
 #include "tapeless/core/errors.h"
 
@@ -16,9 +17,22 @@ namespace {
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr size_t kLongestNpyHeader = 0xFFFF;
 
-/// By `DataType`. Those that NumPy lacks have none.
-constexpr std::array<std::string_view, kDataTypeCount> kNpyCodes = {
-    "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "", "f4", "f8", "c8", "c16", ""};
+constexpr auto kNpyCodes = dataTypeCodes<std::string_view>({
+    {DataType::BOOL, "b1"},
+    {DataType::INT8, "i1"},
+    {DataType::INT16, "i2"},
+    {DataType::INT32, "i4"},
+    {DataType::INT64, "i8"},
+    {DataType::UINT8, "u1"},
+    {DataType::UINT16, "u2"},
+    {DataType::UINT32, "u4"},
+    {DataType::UINT64, "u8"},
+    {DataType::HALF, "f2"},
+    {DataType::FLOAT, "f4"},
+    {DataType::DOUBLE, "f8"},
+    {DataType::COMPLEX64, "c8"},
+    {DataType::COMPLEX128, "c16"},
+});
 
 class NpyHeader {
  public:
@@ -81,11 +95,11 @@ class NpyHeader {
     if (accept("[")) throw FileError("it holds records, not numbers");
     const std::string_view descr = readText();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-    const auto* found = std::ranges::find(kNpyCodes, code);
-    if (code.empty() || found == kNpyCodes.end()) {
+    const std::optional<DataType> found = kNpyCodes.dataTypeOf(code);
+    if (!found) {
       throw FileError("its dtype '", descr, "' is not one of numbers or bools that can be read");
     }
-    dtype = static_cast<DataType>(found - kNpyCodes.begin());
+    dtype = *found;
     isBigEndian = descr.starts_with('>');
   }
 
@@ -167,15 +181,15 @@ NDArray parseNpy(std::string_view bytes) {
 }
 
 std::string npyHeader(const NDArray& array) {
-  const std::string_view code = kNpyCodes.at(static_cast<size_t>(array.dataType()));
-  if (code.empty()) {
+  const std::optional<std::string_view> code = kNpyCodes.codeOf(array.dataType());
+  if (!code) {
     throw TypeError("NumPy's files cannot hold ", array.dataType(),
                     array.dataType() == DataType::BFLOAT16 ? ". Use safetensors" : "");
   }
   std::string sizes;
   for (const int64_t size : array.shape().dims()) sizes += message(sizes.empty() ? "" : ", ", size);
   std::string text =
-      message("{'descr': '", sizeOf(array.dataType()) == 1 ? '|' : '<', code,
+      message("{'descr': '", sizeOf(array.dataType()) == 1 ? '|' : '<', *code,
               "', 'fortran_order': False, 'shape': (", sizes, array.rank() == 1 ? "," : "", "), }");
   constexpr size_t kAlignment = 64;
   const size_t used = kNpyMagic.size() + 4 + text.size() + 1;

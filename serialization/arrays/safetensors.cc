@@ -1,14 +1,15 @@
 // The safetensors file: the length of a JSON header, that header, and the elements of all arrays.
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <optional>
 #include <set>
 #include <tuple>
 
 #include <nlohmann/json.hpp>
 
 #include "serialization/arrays/formats.h"
+#include "serialization/data_type_codes.h"
 #include "serialization/raw_bytes.h"
 #include "tapeless/core/errors.h"
 #include "tapeless/graph/name_table.h"
@@ -21,10 +22,22 @@ using Json = nlohmann::json;
 constexpr std::string_view kMetadataKey = "__metadata__";
 constexpr uint64_t kLongestJsonHeader = 100'000'000;
 
-/// By `DataType`. Those that the format lacks have none.
-constexpr std::array<std::string_view, kDataTypeCount> kSafetensorsCodes = {
-    "BOOL", "I8",  "I16",  "I32", "I64", "U8",  "U16", "U32",
-    "U64",  "F16", "BF16", "F32", "F64", "C64", "",    ""};
+constexpr auto kSafetensorsCodes = dataTypeCodes<std::string_view>({
+    {DataType::BOOL, "BOOL"},
+    {DataType::INT8, "I8"},
+    {DataType::INT16, "I16"},
+    {DataType::INT32, "I32"},
+    {DataType::INT64, "I64"},
+    {DataType::UINT8, "U8"},
+    {DataType::UINT16, "U16"},
+    {DataType::UINT32, "U32"},
+    {DataType::UINT64, "U64"},
+    {DataType::HALF, "F16"},
+    {DataType::BFLOAT16, "BF16"},
+    {DataType::FLOAT, "F32"},
+    {DataType::DOUBLE, "F64"},
+    {DataType::COMPLEX64, "C64"},
+});
 
 struct StoredArray {
   std::string name;
@@ -69,14 +82,12 @@ StoredArray describeStored(const std::string& name, const Json& entry) {
   const auto dtype = entry.find("dtype");
   if (dtype == entry.end() || !dtype->is_string()) throw FileError("it has no dtype");
   const auto& code = dtype->get_ref<const std::string&>();
-  const auto* found = std::ranges::find(kSafetensorsCodes, code);
-  if (code.empty() || found == kSafetensorsCodes.end()) {
-    throw FileError("its dtype '", code, "' is not supported");
-  }
+  const std::optional<DataType> found = kSafetensorsCodes.dataTypeOf(code);
+  if (!found) throw FileError("its dtype '", code, "' is not supported");
   const std::vector<int64_t> range = countsAt(entry, "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) throw FileError("it cannot lie at ", range);
-  return {name, static_cast<DataType>(found - kSafetensorsCodes.begin()), countsAt(entry, "shape"),
-          static_cast<uint64_t>(range[0]), static_cast<uint64_t>(range[1])};
+  return {name, *found, countsAt(entry, "shape"), static_cast<uint64_t>(range[0]),
+          static_cast<uint64_t>(range[1])};
 }
 
 template <class Step>
@@ -137,13 +148,13 @@ void writeSafetensors(const NamedArrays& arrays, const ByteSink& sink) {
   for (const auto& entry : byWidth) {
     const std::string& name = entry.second->first;
     const NDArray& array = entry.second->second;
-    const std::string_view code = kSafetensorsCodes.at(static_cast<size_t>(array.dataType()));
+    const std::optional<std::string_view> code = kSafetensorsCodes.codeOf(array.dataType());
     forArray(name, [&] {
       requireValidName(name);
       if (name == kMetadataKey) throw ValueError("the format reserves that name");
-      if (code.empty()) throw TypeError("safetensors cannot hold ", array.dataType());
+      if (!code) throw TypeError("safetensors cannot hold ", array.dataType());
     });
-    header[name] = {{"dtype", code},
+    header[name] = {{"dtype", *code},
                     {"shape", array.shape().dims()},
                     {"data_offsets", {offset, offset + array.byteSize()}}};
     offset += array.byteSize();

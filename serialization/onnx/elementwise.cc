@@ -50,8 +50,8 @@ SDVariable clip(N n) {
   };
   const SDVariable least = bound(1, "min");
   const SDVariable most = bound(2, "max");
-  const SDVariable raised = least.isNull() ? n[0] : elementwise("atLeast", {n[0], least});
-  return most.isNull() ? raised : elementwise("atMost", {raised, most});
+  const SDVariable raised = least.isNull() ? n[0] : elementwise(Variant::AtLeast, {n[0], least});
+  return most.isNull() ? raised : elementwise(Variant::AtMost, {raised, most});
 }
 
 SDVariable isInf(N n) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <numbers>
 
+#include "ops/elementwise/element_op.h"
 #include "serialization/onnx/node.h"
 
 namespace tapeless::onnx {
@@ -15,6 +16,12 @@ Vars operandsOf(V x, std::string_view op) {
   return node != nullptr && node->op->name() == op ? variablesOf(x.graph(), node->inputs) : Vars();
 }
 
+/// The same for the op of a routine.
+Vars operandsOf(V x, Routine routine) {
+  const Node* node = x.graph().producer(x.id());
+  return applies(node, routine) ? variablesOf(x.graph(), node->inputs) : Vars();
+}
+
 /// Whether `x` is `number`, as well as float32 can tell.
 bool isScalarOf(V x, double number) {
   const std::optional<double> value = x.getShape().isScalar() ? uniformValue(x) : std::nullopt;
@@ -23,27 +30,27 @@ bool isScalarOf(V x, double number) {
 }
 
 /// The other operand, if `x` is that op of something and `number`. Null if it is not.
-SDVariable besideNumber(V x, std::string_view op, double number) {
+SDVariable besideNumber(V x, Routine op, double number) {
   const Vars pair = operandsOf(x, op);
   if (pair.empty()) return {};
   if (isScalarOf(pair[1], number)) return pair[0];
-  return op != "div" && isScalarOf(pair[0], number) ? pair[1] : SDVariable();
+  return op != Routine::Div && isScalarOf(pair[0], number) ? pair[1] : SDVariable();
 }
 
 /// Whether `y` is 1 + erf(x / sqrt(2)).
 bool isTwiceNormalCdf(V y, V x) {
-  const SDVariable term = besideNumber(y, "add", 1);
-  const Vars argument = term.isNull() ? Vars() : operandsOf(term, "erf");
+  const SDVariable term = besideNumber(y, Routine::Add, 1);
+  const Vars argument = term.isNull() ? Vars() : operandsOf(term, Routine::Erf);
   return !argument.empty() &&
-         (besideNumber(argument[0], "div", std::numbers::sqrt2).isSameAs(x) ||
-          besideNumber(argument[0], "mul", std::numbers::sqrt2 / 2).isSameAs(x));
+         (besideNumber(argument[0], Routine::Div, std::numbers::sqrt2).isSameAs(x) ||
+          besideNumber(argument[0], Routine::Mul, std::numbers::sqrt2 / 2).isSameAs(x));
 }
 
 /// Exporters spell GELU out as a product of three factors, in any order. As one op it is faster,
 /// and accurate for negative x.
 SDVariable product(N n) {
   for (const size_t nested : {0, 1}) {
-    Vars factors = operandsOf(n[nested], "mul");
+    Vars factors = operandsOf(n[nested], Routine::Mul);
     factors.push_back(n[1 - nested]);
     const auto half = std::ranges::find_if(factors, [](V x) { return isScalarOf(x, 0.5); });
     if (factors.size() != 3 || half == factors.end()) continue;
@@ -66,15 +73,16 @@ SDVariable behindCopies(SDVariable x) {
 }
 
 /// The first operand of that op, if `x` is its result or a copy of that. Null if it is not.
-SDVariable argumentOf(V x, std::string_view op) {
+template <class Which>
+SDVariable argumentOf(V x, Which op) {
   const Vars operands = x.isNull() ? Vars() : operandsOf(behindCopies(x), op);
   return operands.empty() ? SDVariable() : operands[0];
 }
 
 /// Spelt out as x - log(sum(exp(x))), LogSoftmax rounds to 0 for a class that dominates.
 SDVariable difference(N n) {
-  const SDVariable sum = argumentOf(n[1], "log");
-  const SDVariable x = argumentOf(argumentOf(sum, "reduce_sum"), "exp");
+  const SDVariable sum = argumentOf(n[1], Routine::Log);
+  const SDVariable x = argumentOf(argumentOf(sum, "reduce_sum"), Routine::Exp);
   if (x.isNull() || !behindCopies(x).isSameAs(behindCopies(n[0]))) return n[0] - n[1];
   ReduceOver over;
   FieldVisitor::read(sum.graph().producer(behindCopies(sum).id())->op->attributes(), over);
@@ -93,7 +101,7 @@ SDVariable unroundedSoftmax(V x) {
     return !wide.empty() && node->call->builder == "Softmax" ? wide[0] : SDVariable();
   };
   if (x.dataType() != DataType::HALF) return {};
-  const Vars selection = operandsOf(original(x), "select");
+  const Vars selection = operandsOf(original(x), Routine::Select);
   if (selection.empty()) return unrounded(x);
   const SDVariable weights = unrounded(selection[2]);
   return weights.isNull() ? weights : x.sd().where(widened(selection[1]), weights, selection[0]);

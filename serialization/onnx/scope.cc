@@ -7,6 +7,13 @@
 namespace tapeless::onnx {
 namespace {
 
+/// Whether such an op means nothing to branches, gradients or a run beyond the value that it gives.
+bool onlyComputes(OpTraits::Kind kind) {
+  using enum OpTraits::Kind;
+  return kind == Opaque || kind == Elementwise || kind == Cast || kind == Reduce ||
+         kind == Reshape || kind == Broadcast || kind == Permute;
+}
+
 /// While it lives, small results of literals are literals. Models compute their shapes and axes
 /// with ordinary ops, and this makes those known while building.
 class LiteralFolder {
@@ -44,8 +51,8 @@ class LiteralFolder {
       values.push_back(graph_.value(id));
     }
     const OpTraits traits = op->traits();
-    if (values.empty() || traits.kind > OpTraits::Kind::Permute || traits.isUnbounded ||
-        traits.isCostly || !std::ranges::all_of(op->infer(graph_.inferContext(inputs)), isSmall)) {
+    if (values.empty() || !onlyComputes(traits.kind) || traits.isUnbounded || traits.isCostly ||
+        !std::ranges::all_of(op->infer(graph_.inferContext(inputs)), isSmall)) {
       return {};
     }
     try {

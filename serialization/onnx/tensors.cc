@@ -1,10 +1,11 @@
 #include "serialization/onnx/tensors.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <fstream>
+#include <optional>
 
+#include "serialization/data_type_codes.h"
 #include "serialization/raw_bytes.h"
 #include "tapeless/core/errors.h"
 
@@ -13,8 +14,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// By `DataType`, up to DOUBLE.
-constexpr std::array<int32_t, 13> kDataTypeCodes = {9, 3, 5, 6, 7, 2, 4, 12, 13, 10, 16, 1, 11};
+constexpr auto kDataTypeCodes = dataTypeCodes<int64_t>({
+    {DataType::BOOL, 9},
+    {DataType::INT8, 3},
+    {DataType::INT16, 5},
+    {DataType::INT32, 6},
+    {DataType::INT64, 7},
+    {DataType::UINT8, 2},
+    {DataType::UINT16, 4},
+    {DataType::UINT32, 12},
+    {DataType::UINT64, 13},
+    {DataType::HALF, 10},
+    {DataType::BFLOAT16, 16},
+    {DataType::FLOAT, 1},
+    {DataType::DOUBLE, 11},
+});
 
 std::vector<int64_t> sizesOf(const TensorProto& tensor) {
   return {tensor.dims().begin(), tensor.dims().end()};
@@ -60,8 +74,7 @@ uint64_t parseByteCount(const EntryProto& entry) {
 }  // namespace
 
 DataType dataTypeOfCode(int64_t code) {
-  const auto* found = std::ranges::find(kDataTypeCodes, code);
-  if (found != kDataTypeCodes.end()) return static_cast<DataType>(found - kDataTypeCodes.begin());
+  if (const std::optional<DataType> dtype = kDataTypeCodes.dataTypeOf(code)) return *dtype;
   constexpr int64_t kString = 8;
   constexpr int64_t kFirstComplex = 14;
   constexpr int64_t kFirstNarrow = 17;
@@ -75,8 +88,9 @@ DataType dataTypeOfCode(int64_t code) {
 }
 
 int32_t codeOfDataType(DataType dtype) {
-  if (dtype > DataType::DOUBLE) throw TypeError("the dtype ", dtype, " is not supported");
-  return kDataTypeCodes.at(static_cast<size_t>(dtype));
+  const std::optional<int64_t> code = kDataTypeCodes.codeOf(dtype);
+  if (!code) throw TypeError("the dtype ", dtype, " is not supported");
+  return static_cast<int32_t>(*code);
 }
 
 TensorType typeOf(const ValueInfoProto& value) {

@@ -27,8 +27,10 @@ inline Ints ints(const NDArray& array) { return array.toVector<int64_t>(); }
 
 /// All but UTF8.
 inline std::vector<DataType> numberTypes() {
-  std::vector<DataType> types(kDataTypeCount - 1);
-  for (size_t i = 0; i < types.size(); ++i) types[i] = static_cast<DataType>(i);
+  std::vector<DataType> types;
+  for (const DataTypeInfo& row : kDataTypes) {
+    if (row.dtype != DataType::UTF8) types.push_back(row.dtype);
+  }
   return types;
 }
 

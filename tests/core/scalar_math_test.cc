@@ -13,8 +13,15 @@
 namespace tapeless {
 
 TEST_CASE("each dtype has one C++ type and one name") {
-  for (int i = 0; i < kDataTypeCount; ++i) {
-    const auto dtype = static_cast<DataType>(i);
+  for (const DataTypeInfo& row : kDataTypes) {
+    const DataType dtype = row.dtype;
+    visitDataType(dtype, [&]<class T>() {
+      CHECK(sizeOf(dtype) == sizeof(T));
+      CHECK(isInteger(dtype) == Integer<T>);
+      CHECK(isSignedInteger(dtype) == std::signed_integral<T>);
+      CHECK(isFloating(dtype) == (std::floating_point<T> || HalfWidth<T>));
+      CHECK(isComplex(dtype) == Complex<T>);
+    });
     CHECK(visitDataType(dtype, []<class T>() { return dataTypeOf<T>; }) == dtype);
     CHECK(parseDataType(toString(dtype)) == dtype);
   }

@@ -24,9 +24,9 @@ NamedArrays assortedArrays() {
   NamedArrays arrays = {{"scalar", NDArray::scalarOf(2.5)},
                         {"empty", NDArray::zeros({2, 0})},
                         {"../a \"b\"\n\u00e9", normalArray({4, 3}, 1).slice({indices::flip()})}};
-  for (int i = 0; i <= static_cast<int>(DataType::COMPLEX64); ++i) {
-    const auto dtype = static_cast<DataType>(i);
-    if (dtype != DataType::BFLOAT16) {
+  for (int i = 0; i < kDataTypeCount; ++i) {
+    const DataType dtype = kDataTypes[i].dtype;
+    if (dtype != DataType::BFLOAT16 && dtype != DataType::COMPLEX128 && dtype != DataType::UTF8) {
       arrays[message(dtype)] = normalArray({3}, i).mul(9).castTo(dtype);
     }
   }

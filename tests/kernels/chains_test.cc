@@ -23,13 +23,11 @@ void checkChains() {
   }
   const std::array<RoutineInput, 3> inputs = {
       {{in[0].data(), 1}, {in[1].data(), 1}, {in[2].data(), 1}}};
-  const std::array names = {"add",     "sub", "mul",  "mulOrZero", "step",
-                            "maximum", "div", "sqrt", "neg"};
-  for (size_t pair = 0; pair < 2 * names.size() * names.size(); ++pair) {
-    const char* inner = names[pair / 2 % names.size()];
-    const char* outer = names[pair / 2 / names.size()];
+  for (size_t pair = 0; pair < 2 * kRoutines.size() * kRoutines.size(); ++pair) {
+    const Routine inner = kRoutines[pair / 2 % kRoutines.size()].routine;
+    const Routine outer = kRoutines[pair / 2 / kRoutines.size()].routine;
     const bool isSecond = pair % 2 == 1;
-    const MapRoutine chain = findChain(inner, outer, isSecond, dataTypeOf<T>);
+    const MapRoutine chain = findChain({inner, outer, isSecond}, dataTypeOf<T>);
     if (chain == nullptr) continue;
     std::vector<T> apart(kCount);
     std::vector<T> together(kCount);
@@ -37,7 +35,7 @@ void checkChains() {
     applyMap(findMap(outer, dataTypeOf<T>), isSecond ? in[2].data() : apart.data(),
              isSecond ? apart.data() : in[2].data(), apart.data(), kCount);
     chain(inputs.data(), together.data(), kCount);
-    CAPTURE(inner, outer, isSecond);
+    CAPTURE(infoOf(inner).name, infoOf(outer).name, isSecond);
     CHECK(std::ranges::equal(apart, together, [](T a, T b) {
       return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
     }));
@@ -46,7 +44,8 @@ void checkChains() {
 
 template <class T>
 void checkFlushedChain() {
-  const MapRoutine chain = findChain("mul add", "flushDenormal", false, dataTypeOf<T>);
+  const MapRoutine chain =
+      findChain({Routine::Mul, Routine::Add, false, Routine::FlushDenormal}, dataTypeOf<T>);
   if (chain == nullptr) return;
   const T least = std::numeric_limits<T>::min();
   const std::array<T, 3> a = {least, least, 3};

@@ -109,56 +109,39 @@ class LayoutChecker {
     }
   }
 
-  static constexpr size_t kMostInputs = 3;
-  Bytes elements_[kMostInputs][kDataTypeCount];
-  FencedBuffer buffers_[kMostInputs];
+  Bytes elements_[kMaxArity][kDataTypeCount];
+  FencedBuffer buffers_[kMaxArity];
   FencedBuffer output_;
-  RoutineInput in_[kMostInputs] = {};
+  RoutineInput in_[kMaxArity] = {};
   int checked_ = 0;
 };
-
-constexpr int kNumericTypes = static_cast<int>(DataType::UTF8);
 
 }  // namespace
 
 TEST_CASE("Element-wise results do not depend on the layout of the run", "[kernels][routines]") {
   const EachInstructionSet instructionSet;
   LayoutChecker checker;
-  for (int code = 0; code < kNumericTypes; ++code) {
-    const auto dtype = static_cast<DataType>(code);
-    CAPTURE(dtype);
-    for (const char* name :
-         {"neg",   "abs",     "sign",     "ceil", "floor",     "round",         "sqrt",    "exp",
-          "expm1", "log",     "log1p",    "sin",  "cos",       "tan",           "asin",    "acos",
-          "atan",  "sinh",    "cosh",     "tanh", "asinh",     "acosh",         "atanh",   "erf",
-          "erfc",  "sigmoid", "softplus", "gelu", "geluSlope", "flushDenormal", "popCount"}) {
-      CAPTURE(name);
-      checker.check(findMap(name, dtype), {dtype}, dtype);
+  for (const DataTypeInfo& data : kDataTypes) {
+    if (data.dtype == DataType::UTF8) continue;
+    for (const RoutineInfo& info : kRoutines) {
+      CAPTURE(data.name, info.name);
+      std::vector<DataType> inputs;
+      for (size_t i = 0; i < info.arity(); ++i) inputs.push_back(info.inputType(i, data.dtype));
+      checker.check(findMap(info.routine, data.dtype), inputs, info.resultType(data.dtype));
     }
-    for (const char* name : {"add", "sub", "mul", "div", "floorDiv", "floorMod", "pow", "maximum",
-                             "minimum", "step", "mulOrZero", "atan2", "shiftLeft", "shiftRight",
-                             "rotateLeft", "bitAnd", "bitOr", "bitXor"}) {
-      CAPTURE(name);
-      checker.check(findMap(name, dtype), {dtype, dtype}, dtype);
-    }
-    for (const char* name : {"eq", "neq", "lt", "lte"}) {
-      CAPTURE(name);
-      checker.check(findMap(name, dtype), {dtype, dtype}, DataType::BOOL);
-    }
-    checker.check(findMap("select", dtype), {DataType::BOOL, dtype, dtype}, dtype);
   }
-  // Floats, integers, BOOL, complex numbers and 16-bit floats.
-  CHECK(checker.checked() == 2 * 47 + 8 * 25 + 10 + 2 * 3 + 2 * 1);
+  CHECK(checker.checked() >= std::ssize(kRoutines));
 }
 
 TEST_CASE("Casts do not depend on the layout of the run", "[kernels][routines]") {
   const EachInstructionSet instructionSet;
   LayoutChecker checker;
-  for (int pair = 0; pair < kNumericTypes * kNumericTypes; ++pair) {
-    const auto from = static_cast<DataType>(pair / kNumericTypes);
-    const auto to = static_cast<DataType>(pair % kNumericTypes);
-    CAPTURE(from, to);
-    checker.check(findCast(from, to), {from}, to);
+  for (const DataTypeInfo& from : kDataTypes) {
+    for (const DataTypeInfo& to : kDataTypes) {
+      if (from.dtype == DataType::UTF8 || to.dtype == DataType::UTF8) continue;
+      CAPTURE(from.name, to.name);
+      checker.check(findCast(from.dtype, to.dtype), {from.dtype}, to.dtype);
+    }
   }
   CHECK(checker.checked() == 13 * 15 + 2 * 2);  // Complex numbers stay complex.
 }

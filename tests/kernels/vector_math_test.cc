@@ -19,31 +19,31 @@ using Truth = long double;
 constexpr Truth kMostUlps = 4;
 
 struct Function {
-  const char* name;
+  Routine routine;
   Truth (*truth)(Truth);
 };
 
 constexpr Function kFunctions[] = {
-    {"exp", expl},
-    {"expm1", expm1l},
-    {"log", logl},
-    {"log1p", log1pl},
-    {"sin", sinl},
-    {"cos", cosl},
-    {"tan", tanl},
-    {"asin", asinl},
-    {"acos", acosl},
-    {"atan", atanl},
-    {"sinh", sinhl},
-    {"cosh", coshl},
-    {"tanh", tanhl},
-    {"asinh", asinhl},
-    {"acosh", acoshl},
-    {"atanh", atanhl},
-    {"erf", erfl},
-    {"erfc", erfcl},
-    {"sigmoid", [](Truth x) { return 1 / (1 + std::exp(-x)); }},
-    {"softplus", [](Truth x) { return x > 100 ? x : std::log1p(std::exp(x)); }},
+    {Routine::Exp, expl},
+    {Routine::Expm1, expm1l},
+    {Routine::Log, logl},
+    {Routine::Log1p, log1pl},
+    {Routine::Sin, sinl},
+    {Routine::Cos, cosl},
+    {Routine::Tan, tanl},
+    {Routine::Asin, asinl},
+    {Routine::Acos, acosl},
+    {Routine::Atan, atanl},
+    {Routine::Sinh, sinhl},
+    {Routine::Cosh, coshl},
+    {Routine::Tanh, tanhl},
+    {Routine::Asinh, asinhl},
+    {Routine::Acosh, acoshl},
+    {Routine::Atanh, atanhl},
+    {Routine::Erf, erfl},
+    {Routine::Erfc, erfcl},
+    {Routine::Sigmoid, [](Truth x) { return 1 / (1 + std::exp(-x)); }},
+    {Routine::Softplus, [](Truth x) { return x > 100 ? x : std::log1p(std::exp(x)); }},
 };
 
 /// The error in units of the last place of `truth`. It is infinite for a wrong sign, also of a
@@ -125,9 +125,9 @@ class Arguments {
 };
 
 template <class T>
-void checkBinary(const char* name, Truth (*truth)(Truth, Truth), const std::vector<T>& x,
+void checkBinary(Routine routine, Truth (*truth)(Truth, Truth), const std::vector<T>& x,
                  const std::vector<T>& y) {
-  const auto results = runOver<T>(findMap(name, dataTypeOf<T>), x, y);
+  const auto results = runOver<T>(findMap(routine, dataTypeOf<T>), x, y);
   for (size_t i = 0; i < x.size(); ++i) requireClose(results[i], truth(x[i], y[i]), x[i], y[i]);
 }
 
@@ -138,9 +138,9 @@ TEMPLATE_TEST_CASE("Functions of one input are within 4 ULP everywhere", "[kerne
   using T = TestType;
   const EachInstructionSet instructionSet;
   const std::vector<T> x = Arguments<T>().forOneInput();
-  for (const auto& [name, truth] : kFunctions) {
-    CAPTURE(name);
-    const auto results = runOver<T>(findMap(name, dataTypeOf<T>), x);
+  for (const auto& [routine, truth] : kFunctions) {
+    CAPTURE(infoOf(routine).name);
+    const auto results = runOver<T>(findMap(routine, dataTypeOf<T>), x);
     for (size_t i = 0; i < x.size(); ++i) requireClose(results[i], truth(x[i]), x[i]);
   }
 }
@@ -150,10 +150,10 @@ TEMPLATE_TEST_CASE("Functions are rounded correctly at zero and infinity", "[ker
   using T = TestType;
   const EachInstructionSet instructionSet;
   const std::vector<T> x = {0, -T{0}, INFINITY, -INFINITY};
-  for (const auto& [name, truth] : kFunctions) {
-    const auto results = runOver<T>(findMap(name, dataTypeOf<T>), x);
+  for (const auto& [routine, truth] : kFunctions) {
+    const auto results = runOver<T>(findMap(routine, dataTypeOf<T>), x);
     for (size_t i = 0; i < x.size(); ++i) {
-      CAPTURE(name, x[i], results[i]);
+      CAPTURE(infoOf(routine).name, x[i], results[i]);
       CHECK(identical(results[i], static_cast<T>(truth(x[i]))));
     }
   }
@@ -163,9 +163,10 @@ TEMPLATE_TEST_CASE("Bounded functions stay within their bounds", "[kernels][math
   using T = TestType;
   const EachInstructionSet instructionSet;
   const std::vector<T> x = Arguments<T>().forOneInput();
-  for (const char* name : {"sin", "cos", "tanh", "erf", "sigmoid"}) {
-    CAPTURE(name);
-    const auto results = runOver<T>(findMap(name, dataTypeOf<T>), x);
+  for (Routine routine :
+       {Routine::Sin, Routine::Cos, Routine::Tanh, Routine::Erf, Routine::Sigmoid}) {
+    CAPTURE(infoOf(routine).name);
+    const auto results = runOver<T>(findMap(routine, dataTypeOf<T>), x);
     CHECK(std::ranges::none_of(results, [](T y) { return std::abs(y) > 1; }));
   }
 }
@@ -185,8 +186,8 @@ TEMPLATE_TEST_CASE("pow and atan2 are within 4 ULP everywhere", "[kernels][math]
                        draw.within(reach) / std::log(near),
                        std::round(draw.within(reach) / std::log(near))});
   }
-  checkBinary("pow", powl, x, y);
-  checkBinary("atan2", atan2l, x, y);
+  checkBinary(Routine::Pow, powl, x, y);
+  checkBinary(Routine::Atan2, atan2l, x, y);
 }
 
 TEMPLATE_TEST_CASE("pow is exact where the result is a whole number", "[kernels][math]", float,
@@ -208,7 +209,7 @@ TEMPLATE_TEST_CASE("pow is exact where the result is a whole number", "[kernels]
     exponents.push_back(0.5);
     powers.push_back(base);
   }
-  const auto results = runOver<T>(findMap("pow", dataTypeOf<T>), bases, exponents);
+  const auto results = runOver<T>(findMap(Routine::Pow, dataTypeOf<T>), bases, exponents);
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i] != powers[i]) {
       FAIL(bases[i] << " to the power " << exponents[i] << " is inexact");

@@ -18,7 +18,7 @@ namespace {
 /// ONNX leaves open what many ops make of NaN, infinities, extreme sizes and empty arrays.
 bool isOrdinary(const NDArray& array) {
   const DataType dtype = array.dataType();
-  if (dtype > DataType::DOUBLE || array.size() == 0) return false;
+  if (!kNumericOrBool.contains(dtype) || array.size() == 0) return false;
   return std::ranges::all_of(array.toVector<double>(), [](double x) {
     return x == 0 || (std::abs(x) > 1e-12 && std::abs(x) < 1e6);
   });
@@ -68,7 +68,8 @@ std::vector<std::string> checkRoundTrip(const std::string& name, const CaseGraph
   return {};
 }
 
-TEST_CASE("builders and their gradients give the same after export and import", "[ops][onnx]") {
+/// Gives the refusals, as lines of onnx_refusals.txt.
+std::set<std::string> checkAllRoundTrips() {
   std::set<std::string> refusals;
   for (const Family* family : Family::all()) {
     for (const Entry& entry : family->entries) {
@@ -93,7 +94,25 @@ TEST_CASE("builders and their gradients give the same after export and import", 
       }
     }
   }
-  std::ifstream expected(TAPELESS_SOURCE_DIR "/tests/ops/onnx_refusals.txt");
+  return refusals;
+}
+
+constexpr const char* kRefusalsFile = TAPELESS_SOURCE_DIR "/tests/ops/onnx_refusals.txt";
+
+TEST_CASE("Store the exports that are refused", "[.][store]") {
+  const std::set<std::string> refusals = checkAllRoundTrips();
+  std::ofstream file(kRefusalsFile);
+  file << "# The entries of the op harness whose export to ONNX is refused for some case, with "
+          "each cause.\n"
+          "# A gradient is listed only if the entry itself exports. `ops_tests \"[store]\"` writes "
+          "this file.\n";
+  for (const std::string& refusal : refusals) file << refusal << '\n';
+  CHECK(file.flush().good());
+}
+
+TEST_CASE("builders and their gradients give the same after export and import", "[ops][onnx]") {
+  std::set<std::string> refusals = checkAllRoundTrips();
+  std::ifstream expected(kRefusalsFile);
   for (std::string line; std::getline(expected, line);) {
     if (!line.starts_with('#') && refusals.erase(line) == 0) FAIL_CHECK("not refused: " << line);
   }

@@ -30,7 +30,7 @@ Attributes blankAttributes(std::istream& words) {
   return attributes;
 }
 
-TEST_CASE("The registry has exactly the ops and attributes that files rely on", "[coverage]") {
+TEST_CASE("The ops have exactly the attributes that files rely on", "[coverage]") {
   const std::vector<std::string> names = opRegistry().names();
   std::set<std::string> unlisted(names.begin(), names.end());
   std::ifstream table(TAPELESS_SOURCE_DIR "/tests/ops/storable_ops.txt");
@@ -43,7 +43,10 @@ TEST_CASE("The registry has exactly the ops and attributes that files rely on", 
     CHECK(unlisted.erase(name) == 1);
     CHECK_NOTHROW(opRegistry().make(name, blankAttributes(words)));
   }
-  CHECK(unlisted == std::set<std::string>());
+  for (const std::string& name : unlisted) {
+    INFO(name << " has attributes, so it needs a line in storable_ops.txt");
+    CHECK(opRegistry().make(name, {})->attributes().empty());
+  }
 }
 
 }  // namespace

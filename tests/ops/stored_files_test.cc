@@ -122,7 +122,7 @@ Vars buildWhatNoEntryHas(const SameDiff& sd) {
   return withGradients(
       sd,
       {looped[1], custom[0], sd.recompute({x}, [](const Vars& v) { return tanh(v[0]); })[0],
-       elementwise("flushDenormal", {x}), elementwise("logOfTotal", {x}),
+       elementwise(Routine::FlushDenormal, {x}), elementwise(Variant::LogOfTotal, {x}),
        sd.random().binomial(1000, 0.25, DataType::INT64, {4}),
        sd.random().normalTruncated(0, 1, DataType::DOUBLE, {4})},
       {x}, 1);

@@ -1,4 +1,5 @@
 #include <numbers>
+#include <utility>
 
 #include "tests/support/checks.h"
 
@@ -43,6 +44,36 @@ TEST_CASE("a variable's element-wise methods take it as their first operand") {
   CHECK(holds(x.assign(0), {3}, {0, 0, 0}));
   CHECK(holds(x.dup(), {3}, {-7, 2, 4}));
   CHECK(holds(atan2(x.assign(0), x), {3}, {std::numbers::pi, 0, 0}));
+}
+
+TEST_CASE("a free function is the builder of math() that has its name") {
+  using Free = SDVariable (*)(const SDVariable&);
+  using Builder = SDVariable (SDMath::*)(const SDVariable&) const;
+  // clang-format off
+  const std::pair<Free, Builder> pairs[] = {
+      {abs, &SDMath::abs}, {neg, &SDMath::neg},
+      {sign, &SDMath::sign}, {square, &SDMath::square},
+      {cube, &SDMath::cube}, {ceil, &SDMath::ceil},
+      {floor, &SDMath::floor}, {round, &SDMath::round},
+      {reciprocal, &SDMath::reciprocal}, {sqrt, &SDMath::sqrt},
+      {rsqrt, &SDMath::rsqrt}, {exp, &SDMath::exp},
+      {expm1, &SDMath::expm1}, {log, &SDMath::log},
+      {log1p, &SDMath::log1p}, {sin, &SDMath::sin},
+      {cos, &SDMath::cos}, {tan, &SDMath::tan},
+      {asin, &SDMath::asin}, {acos, &SDMath::acos},
+      {atan, &SDMath::atan}, {sinh, &SDMath::sinh},
+      {cosh, &SDMath::cosh}, {tanh, &SDMath::tanh},
+      {asinh, &SDMath::asinh}, {acosh, &SDMath::acosh},
+      {atanh, &SDMath::atanh}, {erf, &SDMath::erf},
+      {erfc, &SDMath::erfc}, {rectifiedTanh, &SDMath::rectifiedTanh},
+      {rationalTanh, &SDMath::rationalTanh},
+  };
+  // clang-format on
+  const SameDiff sd;
+  const SDVariable x = sd.constant(NDArray::vectorOf({-0.75, 0.25, 0.625, 1.5}));
+  for (const auto& [function, builder] : pairs) {
+    CHECK(message(function(x).eval()) == message((sd.math().*builder)(x).eval()));
+  }
 }
 
 TEST_CASE("a variable's reductions take axes and flags") {

@@ -94,8 +94,9 @@ TEST_CASE("data of every dtype, and names of any text, come back whole") {
       NDArray::vectorOf<std::string>({"", "a\n\"b\"", std::string("\xff\0", 2)}),
       NDArray::scalarOf(int64_t{9007199254740993}), NDArray::zeros({0, 3}),
       normalArray({3, 400000}, 1, DataType::FLOAT)};
-  for (int i = 0; i < static_cast<int>(DataType::UTF8); ++i) {
-    arrays.push_back(NDArray::of<int>({{0, 1}, {2, 100}}).castTo(static_cast<DataType>(i)));
+  for (const DataTypeInfo& row : kDataTypes) {
+    if (row.dtype == DataType::UTF8) continue;
+    arrays.push_back(NDArray::of<int>({{0, 1}, {2, 100}}).castTo(row.dtype));
   }
   for (size_t i = 0; i < arrays.size(); ++i) {
     sd.constant(message("größe \"", i, "\"/\n"), arrays[i]);

@@ -67,6 +67,7 @@ class Entry:
     cases: tuple[Case, ...]
     result: str
     rejects: Class
+    call: str
 
 
 def case(*inputs: Input, **arguments: Any) -> Case:
@@ -81,10 +82,13 @@ def op(
     *cases: Case,
     result: str = T,
     rejects: Class | None = None,
+    call: str = "",
 ) -> Entry:
     """`reference(*inputs, **arguments)` gives an array, or a list or tuple of them.
 
     Results are converted to the dtype `result`, unless they are boolean or `Typed`. The dtypes in
-    `rejects`, by default all that are not in `dtypes`, must be a TypeError.
+    `rejects`, by default all that are not in `dtypes`, must be a TypeError. `call` is the C++
+    expression, in a family whose C++ file is generated.
     """
-    return Entry(name, dtypes, reference, cases, result, A - dtypes if rejects is None else rejects)
+    rejected = A - dtypes if rejects is None else rejects
+    return Entry(name, dtypes, reference, cases, result, rejected, call)

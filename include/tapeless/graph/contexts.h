@@ -5,29 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "tapeless/core/data_type.h"
 #include "tapeless/graph/value.h"
 
 namespace [[gnu::visibility("default")]] tapeless {
-
-/// A set of dtypes that an op takes.
-struct TypeClass {
-  std::string_view description;
-  bool (*contains)(DataType);
-};
-
-inline constexpr TypeClass kAnyType{"of any dtype", [](DataType) { return true; }};
-inline constexpr TypeClass kFloating{"floating point", isFloating};
-inline constexpr TypeClass kReal{
-    "float32 or float64", [](DataType t) { return t == DataType::FLOAT || t == DataType::DOUBLE; }};
-inline constexpr TypeClass kIntegers{"integer", isInteger};
-inline constexpr TypeClass kBool{"bool", [](DataType t) { return t == DataType::BOOL; }};
-inline constexpr TypeClass kInt64{"int64", [](DataType t) { return t == DataType::INT64; }};
-inline constexpr TypeClass kNumeric{"integer or floating point",
-                                    [](DataType t) { return isInteger(t) || isFloating(t); }};
-inline constexpr TypeClass kNumericOrBool{"bool, integer or floating point",
-                                          [](DataType t) { return t <= DataType::DOUBLE; }};
-inline constexpr TypeClass kIntegersOrBool{"bool or integer",
-                                           [](DataType t) { return t <= DataType::UINT64; }};
 
 /// Throws TypeError, naming the value, unless its dtype is in `types`.
 void requireType(const Value& value, TypeClass types);

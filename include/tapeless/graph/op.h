@@ -18,7 +18,14 @@ namespace [[gnu::visibility("default")]] tapeless {
 class BindContext;
 class GradContext;
 class InferContext;
+class Op;
 class ReachContext;
+
+namespace kernels {
+enum class Routine : uint8_t;
+}  // namespace kernels
+
+using OpPtr = std::shared_ptr<const Op>;
 
 /// All that passes know of an op. They never look at its name.
 struct OpTraits {
@@ -52,7 +59,7 @@ struct OpTraits {
   };
 
   Kind kind = Kind::Opaque;
-  std::string_view routine;
+  kernels::Routine routine{};  ///< Only the library's own element-wise ops have one.
   kernels::Reduction reduction{};
   std::vector<int64_t> axes;
   Work work = Work::Other;
@@ -67,6 +74,9 @@ struct OpTraits {
   /// Whether some elements of its result may be 0 because no element of an input goes there.
   bool leavesGaps = false;
   bool isSum = false;  ///< Whether it adds its two inputs, and `overSteps` takes a carried one.
+  /// `castOp`, if it has no kernel for HALF and BFLOAT16. Such inputs are then cast to FLOAT before
+  /// `decompose` and `bind` see them, and the results are rounded back.
+  OpPtr (*widensHalvesBy)(DataType to) = nullptr;
   bool spansSteps = false;  ///< Whether it has `overSteps`. The adapter sets this.
 
   bool canFailOn(DataType result) const {
@@ -136,7 +146,5 @@ class Op {
   /// the loss reaches. False if there is no rule. See `Reach`.
   virtual bool reach(ReachContext& context) const = 0;
 };
-
-using OpPtr = std::shared_ptr<const Op>;
 
 }  // namespace tapeless

@@ -39,6 +39,9 @@ SDVariable addNode(T op, const Vars& inputs) {
   return addNodeOutputs(std::move(op), inputs).at(0);
 }
 
+/// The op that casts its input to the dtype `to`.
+OpPtr castOp(DataType to);
+
 Vars variablesOf(Graph& graph, std::span<const ValueId> ids);
 /// Throws ValueError unless all are live values of `graph`.
 ValueIds idsOf(const Graph& graph, const Vars& variables);

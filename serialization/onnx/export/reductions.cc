@@ -133,7 +133,7 @@ Wires normalized(S s) {
   const Wire deviations = isCentered ? s[0] - mean : s[0];
   // ONNX Runtime fuses the form with Pow, and gets the dtypes wrong if a cast comes before it.
   const Node* source = s.graph.producer(s.graph.behindSwitches(s.node.inputs[0]));
-  const bool isCast = source != nullptr && source->op->name() == "cast";
+  const bool isCast = source != nullptr && source->op->traits().kind == OpTraits::Kind::Cast;
   const Wire squares = isCast ? deviations * deviations : op("Pow", {deviations, number(s[0], 2)});
   const Wire variance = reduce("ReduceMean", squares, axes, true);
   const Wire unit = deviations / op("Sqrt", {variance + s.get<double>("epsilon")});

@@ -1,4 +1,4 @@
-"""Element-wise ops of one input."""
+"""Element-wise functions. Their C++ entries are generated from this file."""
 
 from collections.abc import Callable
 from math import exp, inf, nan
@@ -20,7 +20,8 @@ def function(
     high: float | None = None,
 ) -> Entry:
     usual = (case(rand(4, low=low, high=high)), case(rand(low=low, high=high)), case(rand(0, 2)))
-    return op(f"math.{name}", dtypes, reference, *usual, case(edges()), *cases)
+    call = f"sd.math().{name}(x)"
+    return op(f"math.{name}", dtypes, reference, *usual, case(edges()), *cases, call=call)
 
 
 def slope(x: float, expected: float, dtype: str = "float32") -> Case:
@@ -88,6 +89,7 @@ ENTRIES = [
         lambda x, base: np.log(x) / np.log(base),
         case(rand(3, low=0), base=10),
         case(edges(), base=0.5),
+        call='sd.math().log(x, c.num("base"))',
     ),
     op(
         "math.step",
@@ -96,5 +98,6 @@ ENTRIES = [
         case(data([1, 2, 3]), cutoff=2).gradients(0),
         case(data([nan, inf]), cutoff=0),
         case(data([1, 2]), cutoff=1.5).only(I),
+        call='sd.math().step(x, c.num("cutoff"))',
     ),
 ]
