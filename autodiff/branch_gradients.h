@@ -1,8 +1,5 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "autodiff/gradient_sum.h"
 #include "graph/control/value_liveness.h"
 
@@ -12,9 +9,8 @@ namespace tapeless {
 /// is, so that adding two of them never makes a live gradient dead.
 class BranchGradients {
  public:
-  /// `nodes` are all that the outputs depend on, in order.
-  BranchGradients(Graph& graph, std::span<const NodeId> nodes)
-      : graph_(graph), alive_(graph, nodes) {}
+  /// It serves the nodes that the graph has by now.
+  explicit BranchGradients(Graph& graph) : graph_(graph), alive_(ValueLiveness::keptBy(graph)) {}
 
   /// The gradient rules. A switch takes the gradients of its two outputs as they stand.
   static void ofSwitch(GradContext& g, const GradientSum& ifFalse, const GradientSum& ifTrue);
@@ -28,7 +24,7 @@ class BranchGradients {
 
  private:
   Graph& graph_;
-  ValueLiveness alive_;
+  ValueLiveness& alive_;
 };
 
 }  // namespace tapeless

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "autodiff/reverse.h"
 #include "autodiff/subgraph_gradients.h"
@@ -116,11 +118,11 @@ class LoopGradient {
     for (size_t i = 0; i < body_.inputs.size(); ++i) {
       if (g_.needs(i + 1)) sources.push_back(body_.inputs[i]);
     }
-    std::vector<bool> isActive;
+    std::unordered_set<ValueId> active;
     for (size_t known = -1; std::exchange(known, sources.size()) != sources.size();) {
-      isActive = activeValues(graph, nodes_, sources);
+      active = activeValues(graph, nodes_, sources);
       for (size_t i = 0; i < carries_; ++i) {
-        if (isActive[body_.outputs[i]] && !isActive[body_.inputs[i]]) {
+        if (active.contains(body_.outputs[i]) && !active.contains(body_.inputs[i])) {
           sources.push_back(body_.inputs[i]);
         }
       }
@@ -131,13 +133,13 @@ class LoopGradient {
     for (size_t i = 0; i < body_.outputs.size(); ++i) {
       if (!g_.hasDy(i)) continue;
       sinks.push_back(body_.outputs[i]);
-      if (i < carries_) differentiated_[i] = isActive[body_.inputs[i]];
+      if (i < carries_) differentiated_[i] = active.contains(body_.inputs[i]);
     }
     while (!sinks.empty()) {
       std::vector<bool> isReached(graph.valueCount());
       neededNodes(graph, std::exchange(sinks, {}), [&](ValueId id) {
-        isReached[id] = isActive[id];
-        return !isActive[id];
+        isReached[id] = active.contains(id);
+        return !active.contains(id);
       });
       for (size_t i = 0; i < body_.inputs.size(); ++i) {
         if (!isReached[body_.inputs[i]] || differentiated_[i]) continue;
@@ -162,10 +164,10 @@ class LoopGradient {
                  .carries = loop_.carries,
                  .slices = loop_.slices,
                  .reverse = loop_.reverse};
-    const ValueIds numbered = stableNumbers(*loop_.body);
-    for (const ValueId id : wanted) {
-      request.extras.push_back(std::ranges::find(numbered, id) - numbered.begin());
-    }
+    std::unordered_map<ValueId, int64_t> numbers;
+    for (int64_t next = 0; const ValueId id : stableNumbers(*loop_.body))
+      numbers.emplace(id, next++);
+    for (const ValueId id : wanted) request.extras.push_back(numbers.at(id));
 
     Vars inputs = {length};
     for (size_t i = 1; i < g_.inputCount(); ++i) inputs.push_back(g_.input(i));

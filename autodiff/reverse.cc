@@ -1,6 +1,7 @@
 #include "autodiff/reverse.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "autodiff/branch_gradients.h"
 #include "autodiff/subgraph_gradients.h"
@@ -10,8 +11,8 @@
 namespace tapeless {
 namespace {
 
-bool passesGradient(const Node& node, const std::vector<bool>& isActive) {
-  return std::ranges::any_of(node.inputs, [&](ValueId input) { return isActive[input]; }) &&
+bool passesGradient(const Node& node, const std::unordered_set<ValueId>& active) {
+  return std::ranges::any_of(node.inputs, [&](ValueId input) { return active.contains(input); }) &&
          node.op->traits().kind != OpTraits::Kind::StopGradient;
 }
 
@@ -38,17 +39,23 @@ void differentiateComposite(GradContext& g) {
   }
 }
 
+/// What `ys` need, but for what is older than all `xs` and so cannot depend on them. A sweep over
+/// one block of a large graph then costs only that block.
+std::vector<NodeId> nodesBetween(const Graph& graph, const ValueIds& xs, const ValueIds& ys) {
+  return neededNodes(graph, ys,
+                     [oldest = std::ranges::min(xs)](ValueId id) { return id < oldest; });
+}
+
 class ReverseSweep {
  public:
   ReverseSweep(Graph& graph, Reach& reach, const ValueIds& ys, const ValueIds& xs)
       : graph_(graph),
         reach_(reach),
-        nodes_(neededNodes(graph, ys)),
-        branches_(graph, nodes_),
-        isActive_(activeValues(graph, nodes_, xs)),
-        sums_(graph.valueCount()) {}
+        nodes_(nodesBetween(graph, xs, ys)),
+        branches_(graph),
+        active_(activeValues(graph, nodes_, xs)) {}
 
-  const GradientSum& sumOf(ValueId id) const { return sums_[id]; }
+  const GradientSum& sumOf(ValueId id) { return sums_[id]; }
 
   void seed(const SDVariable& x, const SDVariable& gradient) {
     reach_.adopt(gradient);
@@ -59,7 +66,7 @@ class ReverseSweep {
     for (auto id = nodes_.rbegin(); id != nodes_.rend(); ++id) {
       const Node& node = graph_.node(*id);
       const auto hasGradient = [&](ValueId output) { return !sums_[output].empty(); };
-      if (!passesGradient(node, isActive_) || std::ranges::none_of(node.outputs(), hasGradient)) {
+      if (!passesGradient(node, active_) || std::ranges::none_of(node.outputs(), hasGradient)) {
         continue;
       }
       const CallScope call(graph_, node.call ? node.call : graph_.currentCall);
@@ -119,7 +126,7 @@ class ReverseSweep {
                         : sums_[output].unroundedTotal({graph_, output}));
     }
     std::vector<bool> needed;
-    for (const ValueId input : node.inputs) needed.push_back(isActive_[input]);
+    for (const ValueId input : node.inputs) needed.push_back(active_.contains(input));
     const Loop* loop = opAs<Loop>(*node.op);
     const Recompute* block = opAs<Recompute>(*node.op);
     const Node& read = loop != nullptr || block != nullptr ? node : *withReadsMarked(node, dys);
@@ -146,8 +153,8 @@ class ReverseSweep {
   Reach& reach_;
   std::vector<NodeId> nodes_;
   BranchGradients branches_;
-  std::vector<bool> isActive_;  ///< Floating, and depending on some x.
-  std::vector<GradientSum> sums_;
+  std::unordered_set<ValueId> active_;  ///< Floating, and depending on some x.
+  std::unordered_map<ValueId, GradientSum> sums_;
 };
 
 /// Without reading `x` if that can be avoided, since it may be a placeholder that nobody feeds.
@@ -158,18 +165,17 @@ SDVariable zerosFor(const SDVariable& x) {
 
 }  // namespace
 
-std::vector<bool> activeValues(const Graph& graph, std::span<const NodeId> nodes,
-                               const ValueIds& xs) {
-  std::vector<bool> isActive(graph.valueCount());
-  for (const ValueId x : xs) isActive[x] = true;
+std::unordered_set<ValueId> activeValues(const Graph& graph, std::span<const NodeId> nodes,
+                                         const ValueIds& xs) {
+  std::unordered_set<ValueId> active(xs.begin(), xs.end());
   for (const NodeId id : nodes) {
     const Node& node = graph.node(id);
-    if (!passesGradient(node, isActive)) continue;
+    if (!passesGradient(node, active)) continue;
     for (const ValueId output : node.outputs()) {
-      isActive[output] = isFloating(graph.type(output).dtype);
+      if (isFloating(graph.type(output).dtype)) active.insert(output);
     }
   }
-  return isActive;
+  return active;
 }
 
 std::vector<GradientSum> backpropagate(const Vars& ys, const Vars& dys, const Vars& xs) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "autodiff/gradient_sum.h"
@@ -27,8 +28,8 @@ Vars gradientsOfSum(const Vars& ys, const Vars& xs);
 
 Vars onesLikeEach(const Vars& ys);
 
-/// Marks the values that a gradient can flow from to one of `xs`, among those of `nodes`.
-std::vector<bool> activeValues(const Graph& graph, std::span<const NodeId> nodes,
-                               const ValueIds& xs);
+/// The values that a gradient can flow from to one of `xs`, among those of `nodes`.
+std::unordered_set<ValueId> activeValues(const Graph& graph, std::span<const NodeId> nodes,
+                                         const ValueIds& xs);
 
 }  // namespace tapeless

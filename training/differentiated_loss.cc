@@ -1,6 +1,6 @@
 #include "training/differentiated_loss.h"
 
-#include <algorithm>
+#include <set>
 
 #include "autodiff/reverse.h"
 #include "ops/building/toolkit.h"
@@ -29,13 +29,14 @@ DifferentiatedLoss::DifferentiatedLoss(QueryBuilder& builder, const ValueIds& lo
     total = total.isNull() ? totalOf(part) : total + totalOf(part);
   }
 
+  const std::set<ValueId> chosen(variables.begin(), variables.end());
   Vars weights;
   for (size_t i = 0; i < builder.sources().size(); ++i) {
     const ValueId source = builder.sources()[i];
     if (source == kNoValue || builder.source().value(source).kind != VariableType::VARIABLE) {
       continue;
     }
-    if (!variables.empty() && std::ranges::count(variables, source) == 0) continue;
+    if (!chosen.empty() && !chosen.contains(source)) continue;
     weights.emplace_back(total.graph(), builder.program().inputs[i]);
     parameters.push_back({source, i, weights.back()});
   }

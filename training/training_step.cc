@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "core/rounding.h"
 #include "ops/building/toolkit.h"
@@ -11,8 +12,6 @@
 
 namespace tapeless {
 namespace {
-
-bool contains(const ValueIds& list, ValueId id) { return std::ranges::count(list, id) > 0; }
 
 /// 0 if all of `x` is finite, and else NaN. Unlike the sum of `x`, it cannot overflow.
 SDVariable residueOf(const SDVariable& x) {
@@ -174,7 +173,7 @@ class StepBuilder : UpdateContext {
     const SDVariable weight = castLike(
         isExact_ ? sd_.where(numberLike(before, 0), before, isFixed) : before, parameter.gradient);
     const auto applies = [&](const auto& regularizer) {
-      return !regularizer.coefficient.isZero() && !contains(trainer_.noDecay, parameter.source);
+      return !regularizer.coefficient.isZero() && !noDecay_.contains(parameter.source);
     };
     SDVariable gradient = parameter.gradient;
     if (applies(config_.l1)) gradient += number("l1", config_.l1.coefficient) * sign(weight);
@@ -271,6 +270,7 @@ class StepBuilder : UpdateContext {
   const TrainerState& trainer_;
   const TrainingConfig& config_;
   bool hasTinyEpsilon_ = hasTinyEpsilon(config_);
+  std::set<ValueId> noDecay_{trainer_.noDecay.begin(), trainer_.noDecay.end()};
   QueryBuilder builder_;
   SDBase sd_;
   TrainingStep step_;

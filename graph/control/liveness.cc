@@ -8,8 +8,9 @@ namespace tapeless {
 Liveness::Id Liveness::intern(std::vector<Test> tests) {
   std::ranges::sort(tests);
   if (std::ranges::adjacent_find(tests, {}, &Test::predicate) != tests.end()) return kNever;
-  const auto [entry, isNew] = ids_.emplace(std::move(tests), static_cast<Id>(ids_.size()));
-  if (isNew) conjunctions_.push_back(&entry->first);
+  conjunctions_.resize(ids_.size() + 1);  // First, so that a failed allocation leaves no gap.
+  const auto entry = ids_.emplace(std::move(tests), static_cast<Id>(ids_.size())).first;
+  conjunctions_[entry->second] = &entry->first;
   return entry->second;
 }
 
@@ -26,6 +27,7 @@ void Liveness::noteChoice(ValueId choice, Id first, Id second) {
 Liveness::Id Liveness::both(Id a, Id b) {
   if (a == kNever || b == kNever) return kNever;
   if (a == b || b == kAlways) return a;
+  if (a == kAlways) return b;
   std::vector<Test> all;
   std::ranges::set_union(tests(a), tests(b), std::back_inserter(all));
   return intern(std::move(all));

@@ -2,28 +2,47 @@
 
 namespace tapeless {
 
-ValueLiveness::ValueLiveness(const Graph& graph, std::span<const NodeId> nodes) {
-  for (const NodeId id : nodes) {
-    const Node& node = graph.node(id);
-    const OpTraits::Kind kind = node.op->traits().kind;
-    if (kind == OpTraits::Kind::Switch) alive_.resize(graph.valueCount(), Liveness::kAlways);
-    if (alive_.empty()) continue;
+ValueLiveness::ValueLiveness(const Graph& graph, std::span<const NodeId> nodes,
+                             const Decided& decided) {
+  for (const NodeId id : nodes) add(graph, graph.node(id), decided);
+}
 
-    Liveness::Id alive = ofAll(node.inputs);
-    if (kind == OpTraits::Kind::Merge) {
-      const Liveness::Id first = of(node.inputs[0]);
-      const Liveness::Id second = of(node.inputs[1]);
-      alive = liveness_.either(first, second,
-                               [&] { return Liveness::Test{-1 - node.firstOutput, true}; });
-      liveness_.noteChoice(node.firstOutput + 1, first, second);
-    }
-    for (int32_t i = 0; i < node.outputCount; ++i) {
-      const Liveness::Id taken = kind == OpTraits::Kind::Switch
-                                     ? liveness_.when(graph.behindSwitches(node.inputs[1]), i == 1)
-                                     : Liveness::kAlways;
-      alive_[node.firstOutput + i] = liveness_.both(alive, taken);
-    }
+ValueLiveness& ValueLiveness::keptBy(Graph& graph) {
+  if (!graph.liveness) graph.liveness = std::make_shared<ValueLiveness>(graph, std::span<NodeId>());
+  ValueLiveness& kept = *graph.liveness;
+  for (; kept.firstUnseen_ < graph.nodeCount(); ++kept.firstUnseen_) {
+    kept.add(graph, graph.node(kept.firstUnseen_), {});
   }
+  return kept;
+}
+
+void ValueLiveness::add(const Graph& graph, const Node& node, const Decided& decided) {
+  const OpTraits::Kind kind = node.op->traits().kind;
+  if (alive_.empty() && kind != OpTraits::Kind::Switch) return;
+  alive_.resize(graph.valueCount(), Liveness::kAlways);
+
+  Liveness::Id alive = Liveness::kAlways;
+  if (kind == OpTraits::Kind::Merge) {
+    const Liveness::Id first = of(node.inputs[0]);
+    const Liveness::Id second = of(node.inputs[1]);
+    alive = liveness_.either(first, second,
+                             [&] { return Liveness::Test{-1 - node.firstOutput, true}; });
+    liveness_.noteChoice(node.firstOutput + 1, first, second);
+  } else {
+    alive = ofAll(node.inputs);
+  }
+  for (int32_t i = 0; i < node.outputCount; ++i) {
+    const Liveness::Id taken = kind == OpTraits::Kind::Switch
+                                   ? when(graph.behindSwitches(node.inputs[1]), i == 1, decided)
+                                   : Liveness::kAlways;
+    alive_[node.firstOutput + i] = liveness_.both(alive, taken);
+  }
+}
+
+Liveness::Id ValueLiveness::when(ValueId predicate, bool side, const Decided& decided) {
+  const std::optional<bool> value = decided ? decided(predicate) : std::nullopt;
+  if (!value) return liveness_.when(predicate, side);
+  return *value == side ? Liveness::kAlways : Liveness::kNever;
 }
 
 Liveness::Id ValueLiveness::ofAll(std::span<const ValueId> ids) {

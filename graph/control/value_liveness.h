@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,8 +13,14 @@ namespace tapeless {
 /// When each value of a graph with switches and merges is alive.
 class ValueLiveness {
  public:
+  /// The value of a predicate, if it is the same on every run.
+  using Decided = std::function<std::optional<bool>(ValueId predicate)>;
+
   /// `nodes` are in order, and include all that they depend on.
-  ValueLiveness(const Graph& graph, std::span<const NodeId> nodes);
+  ValueLiveness(const Graph& graph, std::span<const NodeId> nodes, const Decided& decided = {});
+  /// That of all the values of a graph that is being built. The graph keeps it, so a call costs
+  /// only the nodes that have been added since the last.
+  static ValueLiveness& keptBy(Graph& graph);
 
   Liveness::Id of(ValueId id) const {
     return std::cmp_less(id, alive_.size()) ? alive_[id] : Liveness::kAlways;
@@ -30,6 +38,10 @@ class ValueLiveness {
   Liveness::Id both(Liveness::Id a, Liveness::Id b) { return liveness_.both(a, b); }
 
  private:
+  void add(const Graph& graph, const Node& node, const Decided& decided);
+  Liveness::Id when(ValueId predicate, bool side, const Decided& decided);
+
+  NodeId firstUnseen_ = 0;  ///< For `keptBy`.
   Liveness liveness_;
   std::vector<Liveness::Id> alive_;  ///< Empty if there is no switch.
 };

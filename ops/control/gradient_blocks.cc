@@ -1,6 +1,6 @@
 #include "ops/control/gradient_blocks.h"
 
-#include <algorithm>
+#include <unordered_set>
 
 #include "ops/building/families.h"
 #include "ops/building/toolkit.h"
@@ -116,9 +116,10 @@ Vars control::customGradient(Graph& graph, const Vars& inputs, const Body<const 
         tracer.finish({callUserCode(graph, [&] { return body(parameters); })}, false);
     // The rule is all of an input's gradient, even if the body reaches for it by its outer handle.
     Vars arguments = joined({inputs, captures});
+    std::unordered_set<ValueId> ruled;
+    for (const SDVariable& input : inputs) ruled.insert(input.id());
     for (SDVariable& argument : arguments) {
-      const auto isSame = [&](const SDVariable& input) { return input.isSameAs(argument); };
-      if (std::ranges::any_of(inputs, isSame)) argument = sd.stopGradient(argument);
+      if (ruled.contains(argument.id())) argument = sd.stopGradient(argument);
     }
     results = inlineSubgraph(graph, *subgraphs[0], arguments);
   }

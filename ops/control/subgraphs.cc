@@ -1,7 +1,7 @@
 #include "ops/control/subgraphs.h"
 
 #include <algorithm>
-#include <map>
+#include <unordered_set>
 
 #include "graph/control/value_liveness.h"
 #include "graph/dependencies.h"
@@ -20,39 +20,20 @@ bool isRandomKey(const Node& node) { return node.op->traits().kind == OpTraits::
 class SubgraphTracer::Extraction {
  public:
   Extraction(const SubgraphTracer& tracer, const ValueIds& roots, bool hoist)
-      : tracer_(tracer), graph_(tracer.graph_), isInside_(graph_.valueCount()) {
-    const std::vector<NodeId> nodes = neededNodes(graph_, roots);
-    ValueLiveness alive(graph_, nodes);
+      : tracer_(tracer), graph_(tracer.graph_) {
+    const std::unordered_set<ValueId> staying = valuesThatMustStay(roots, hoist);
+    ValueLiveness& alive = ValueLiveness::keptBy(tracer.graph_);
     const Liveness::Id resultsAlive = alive.ofAll(roots);
-    for (const ValueId parameter : tracer.parameters_) isInside_[parameter] = true;
-    std::vector<bool> mustStay = isInside_;
-    for (const NodeId id : nodes) {
-      const Node& node = graph_.node(id);
-      const bool isTraced = id >= tracer.firstNode_;
-      if (isTraced && node.op->traits().kind == OpTraits::Kind::Track) {
-        throw ValueError(
-            "the running statistics of a batchNormLayer cannot be kept inside a body. Use "
-            "layerNorm, or batchNorm with statistics that you give it");
-      }
-      const bool stays =
-          isTraced && (node.op->traits().canFailOn(graph_.type(node.firstOutput).dtype) ||
-                       (isRandomKey(node) && !tracer.randomIndex_.isNull()) ||
-                       (!hoist && !node.inputs.empty()) ||
-                       std::ranges::any_of(node.inputs, [&](ValueId v) { return mustStay[v]; }));
-      for (const ValueId output : node.outputs()) {
-        mustStay[output] = stays;
-        // A dead input would kill the whole node, so a value that may be dead while the results
-        // are alive is computed again inside.
-        isInside_[output] = stays || !alive.follows(output, resultsAlive);
-      }
-    }
+    std::unordered_set<ValueId> listed;
     neededNodes(graph_, roots, [&](ValueId id) {
-      const bool isCaptured = !isInside_[id] && !graph_.value(id).isLiteral();
+      // A dead input would kill the whole node, so a value that may be dead while the results
+      // are alive is computed again inside.
+      const bool isInside = staying.contains(id) || !alive.follows(id, resultsAlive);
+      const bool isCaptured = !isInside && !graph_.value(id).isLiteral();
       const bool isVariedKey =
-          isInside_[id] && graph_.producer(id) != nullptr && isRandomKey(*graph_.producer(id));
-      if ((isCaptured || isVariedKey) && std::ranges::count(captured_, id) == 0) {
-        captured_.push_back(id);
-      }
+          isInside && graph_.producer(id) != nullptr && isRandomKey(*graph_.producer(id));
+      if (isVariedKey) variedKeys_.insert(id);
+      if ((isCaptured || isVariedKey) && listed.insert(id).second) captured_.push_back(id);
       return isCaptured;
     });
   }
@@ -67,7 +48,7 @@ class SubgraphTracer::Extraction {
     for (const ValueIds* ids : {&tracer_.parameters_, &captured_}) {
       for (const ValueId id : *ids) {
         ValueId input = program.addInput(graph_.type(id), graph_.value(id).name);
-        if (ids == &captured_ && isInside_[id]) {
+        if (ids == &captured_ && variedKeys_.contains(id)) {
           input = branchKey({inner, input}, {inner, copier.copy(tracer_.randomIndex_.id())}).id();
         }
         copier.map(id, input);
@@ -78,16 +59,36 @@ class SubgraphTracer::Extraction {
   }
 
  private:
+  /// The parameters, and the traced values that cannot be computed before the subgraph runs.
+  std::unordered_set<ValueId> valuesThatMustStay(const ValueIds& roots, bool hoist) const {
+    std::unordered_set<ValueId> staying(tracer_.parameters_.begin(), tracer_.parameters_.end());
+    const auto isOuter = [&](ValueId id) { return id < tracer_.firstValue_; };
+    for (const NodeId id : neededNodes(graph_, roots, isOuter)) {
+      const Node& node = graph_.node(id);
+      if (node.op->traits().kind == OpTraits::Kind::Track) {
+        throw ValueError(
+            "the running statistics of a batchNormLayer cannot be kept inside a body. Use "
+            "layerNorm, or batchNorm with statistics that you give it");
+      }
+      if (node.op->traits().canFailOn(graph_.type(node.firstOutput).dtype) ||
+          (isRandomKey(node) && !tracer_.randomIndex_.isNull()) ||
+          (!hoist && !node.inputs.empty()) ||
+          std::ranges::any_of(node.inputs, [&](ValueId v) { return staying.contains(v); })) {
+        for (const ValueId output : node.outputs()) staying.insert(output);
+      }
+    }
+    return staying;
+  }
+
   const SubgraphTracer& tracer_;
   const Graph& graph_;
-  std::vector<bool> isInside_;
+  std::unordered_set<ValueId> variedKeys_;  ///< Captured, and then mixed with the random index.
   ValueIds captured_;
 };
 
 SubgraphTracer::SubgraphTracer(Graph& graph)
     : graph_(graph),
       firstValue_(graph.valueCount()),
-      firstNode_(graph.nodeCount()),
       outerInterceptor_(graph.exchangeInterceptor({})) {}
 
 void SubgraphTracer::leave() {

@@ -41,7 +41,6 @@ class SubgraphTracer {
 
   Graph& graph_;
   ValueId firstValue_;
-  NodeId firstNode_;
   ValueId endValue_ = kNoValue;
   Graph::Interceptor outerInterceptor_;
   ValueIds parameters_;

@@ -5,6 +5,25 @@
 #include "tapeless/graph/graph.h"
 
 namespace tapeless {
+namespace {
+
+template <class Item, class Key>
+VarIndex indexOfList(const std::vector<Item>& items, Key Item::* key) {
+  VarIndex index;
+  for (size_t i = VarIndex::kFirstIndexed; i < items.size(); ++i) index.add(items[i].*key, i);
+  return index;
+}
+
+template <class Item, class Key>
+std::optional<size_t> positionInList(const std::vector<Item>& items, Key Item::* key,
+                                     const VarIndex& index, const VarRef& variable) {
+  for (size_t i = 0; i < std::min(items.size(), VarIndex::kFirstIndexed); ++i) {
+    if (variable == items[i].*key) return i;
+  }
+  return index.find(variable);
+}
+
+}  // namespace
 
 VarRef::VarRef(SDVariable variable) : variable_(std::move(variable)) {
   variable_.graph();  // Throws for a handle that refers to nothing.
@@ -25,6 +44,28 @@ bool VarRef::operator==(const VarRef& other) const {
   return variable_.isSameAs(other.variable_);
 }
 
+void VarIndex::add(const VarRef& variable, size_t position) {
+  if (position < kFirstIndexed) return;
+  const SDVariable& handle = variable.variable_;
+  if (handle.isNull()) {
+    byName_.emplace(variable.name_, position);
+  } else {
+    byHandle_[&handle.graph()].emplace(handle.id(), position);
+  }
+}
+
+std::optional<size_t> VarIndex::find(const VarRef& variable) const {
+  const SDVariable& handle = variable.variable_;
+  for (const auto& [graph, positions] : byHandle_) {
+    if (positions.empty() || (!handle.isNull() && &handle.graph() != graph)) continue;
+    const auto found =
+        positions.find(handle.isNull() ? graph->names().find(variable.name_) : handle.id());
+    if (found != positions.end()) return found->second;
+  }
+  const auto found = byName_.empty() ? byName_.end() : byName_.find(variable.name());
+  return found == byName_.end() ? std::nullopt : std::optional(found->second);
+}
+
 Names::Names(std::initializer_list<VarRef> list) : refs_(list) {}
 
 ValueIds Names::resolve(const Graph& graph) const {
@@ -42,30 +83,38 @@ ValueIds Names::resolveOptional(const Graph& graph, std::string_view what) const
   return resolve(graph);
 }
 
-Feeds::Feeds(std::initializer_list<Feed> feeds) : feeds_(feeds) {}
-Feeds::Feeds(std::vector<Feed> feeds) : feeds_(std::move(feeds)) {}
+Feeds::Feeds(std::initializer_list<Feed> feeds) : Feeds(std::vector<Feed>(feeds)) {}
+Feeds::Feeds(std::vector<Feed> feeds)
+    : feeds_(std::move(feeds)), index_(indexOfList(feeds_, &Feed::placeholder)) {}
 
 Feeds& Feeds::set(VarRef placeholder, NDArray array) {
-  std::erase_if(feeds_, [&](const Feed& feed) { return feed.placeholder == placeholder; });
+  if (const auto position = positionInList(feeds_, &Feed::placeholder, index_, placeholder)) {
+    feeds_[*position].array = std::move(array);
+    return *this;
+  }
+  // Once it is in the index, nothing may fail.
+  if (feeds_.size() == feeds_.capacity()) feeds_.reserve(2 * feeds_.size() + 1);
+  index_.add(placeholder, feeds_.size());
   feeds_.push_back({std::move(placeholder), std::move(array)});
   return *this;
 }
 
 NDArray Feeds::at(const VarRef& placeholder) const {
-  const auto found = std::ranges::find(feeds_, placeholder, &Feed::placeholder);
-  if (found == feeds_.end()) throw ValueError("there is no feed for '", placeholder.name(), "'");
-  return found->array;
+  const auto position = positionInList(feeds_, &Feed::placeholder, index_, placeholder);
+  if (!position) throw ValueError("there is no feed for '", placeholder.name(), "'");
+  return feeds_[*position].array;
 }
+
+Values::Values(std::vector<Entry> entries)
+    : entries_(std::move(entries)), index_(indexOfList(entries_, &Entry::variable)) {}
 
 bool Values::contains(const VarRef& variable) const {
-  return std::ranges::any_of(entries_, [&](const Entry& e) { return variable == e.variable; });
+  return positionInList(entries_, &Entry::variable, index_, variable).has_value();
 }
 
-Values::Values(std::vector<Entry> entries) : entries_(std::move(entries)) {}
-
 NDArray Values::at(const VarRef& variable) const {
-  for (const Entry& entry : entries_) {
-    if (variable == entry.variable) return entry.array;
+  if (const auto position = positionInList(entries_, &Entry::variable, index_, variable)) {
+    return entries_[*position].array;
   }
   throw ValueError("the variable '", variable.name(), "' is not among those that were asked for");
 }

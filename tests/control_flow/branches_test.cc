@@ -106,6 +106,42 @@ TEST_CASE("branches may give lists, text, outer values and gradients") {
   CHECK(negative.at(results[1]).item<std::string>() == "no");
 }
 
+TEST_CASE("values reach deep branches from any level, with their gradients") {
+  const SameDiff sd = eachWayToRun();
+  const SDVariable key = sd.placeHolder("key", DataType::INT32, {});
+  const SDVariable top = sd.var("top", NDArray::scalarOf(3.0));
+  const SDVariable table = sd.var("table", NDArray::vectorOf({5.0, 7.0}));
+  const Vars above = {key > 2, key > 1, key > 0};  // The innermost predicate is the oldest.
+  const auto zero = [&] { return sd.constant(0.0); };
+  const SDVariable y =
+      sd.ifCond(
+            above[2],
+            [&] {
+              const SDVariable middle = top * top;
+              CHECK_THROWS_AS(sd.reshape(sd.mmul(table, table), {7}), ShapeError);
+              return sd.ifCond(
+                  above[1],
+                  [&] {
+                    return sd.ifCond(
+                        above[0], [&] { return middle * sd.gather(table, key - 3, 0); },
+                        [&] { return top; });
+                  },
+                  zero);
+            },
+            zero)
+          .markAsLoss();
+  const auto at = [&](int value) {
+    const auto [gradients, outputs] =
+        sd.calculateGradientsAndOutputs({{key, NDArray::scalarOf(value)}}, {y}, {top, table});
+    return std::array{outputs.at(y).item(), gradients.at(top).item(),
+                      gradients.at(table).getScalar({1})};
+  };
+  CHECK(at(0) == std::array{0.0, 0.0, 0.0});
+  CHECK(at(1) == std::array{0.0, 0.0, 0.0});
+  CHECK(at(2) == std::array{3.0, 1.0, 0.0});
+  CHECK(at(4) == std::array{63.0, 42.0, 9.0});
+}
+
 TEST_CASE("a bad conditional is refused, and leaves the graph usable") {
   const SameDiff sd;
   const SDVariable x = sd.var("x", NDArray::ones({2}));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <sstream>
 
 #include <catch2/generators/catch_generators_range.hpp>
 
@@ -179,8 +180,8 @@ TEST_CASE("nested conditionals and loops agree with plain C++, to the second der
   const SDVariable point =
       sd.placeHolder("point", DataType::DOUBLE, {kWidth + 1, seed % 2 == 0 ? kWidth : -1});
   const GraphBackend backend{sd, sd.gather(point, {1, 2, 3}, 0)};
-  const SDVariable y =
-      sd.sum(randomBlock(backend, {sd.gather(point, sd.constant(0), 0)}, RandomStream(seed), 3));
+  const SDVariable y = sd.sum(
+      "y", randomBlock(backend, {sd.gather(point, sd.constant(0), 0)}, RandomStream(seed), 3));
   const SDVariable slope = sd.sum(sd.gradients(y, {point})[0] * sd.constant(given[1]));
   const SDVariable curve = sd.sum(sd.gradients(slope, {point})[0] * sd.constant(given[2]));
   sd.stack("results", 0, {y, slope, curve});
@@ -190,6 +191,11 @@ TEST_CASE("nested conditionals and loops agree with plain C++, to the second der
   const SameDiff loaded = reloaded(sd);
   loaded.setOptimize(seed % 4 != 0);
   CHECK_CLOSE(loaded.outputSingle(feeds, "results"), NDArray::vectorOf(expected), 1e-9);
+
+  std::stringstream model;
+  sd.exportOnnx(model, {"y"});
+  CHECK_CLOSE(SameDiff::importOnnx(model).outputSingle(feeds, "y"), NDArray::scalarOf(expected[0]),
+              1e-9);
 }
 
 }  // namespace tapeless

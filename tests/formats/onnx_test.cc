@@ -67,6 +67,65 @@ TEST_CASE("nested branches export with their gradients, and run only the side th
               {{"x", floats({4}, 2)}, {"place", NDArray::scalarOf(at)}}, {y});
 }
 
+TEST_CASE("exported branches come back with shapes that do not depend on data") {
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {-1, 4});
+  Vars state = {x, x};
+  for (uint64_t i = 0; i < 3; ++i) {
+    const auto widenedRows = [&] {
+      return sd.concat(1, {state[0], sd.mmul(x, sd.var(floats({4, 4}, i)))});
+    };
+    const auto nested = [&] {
+      const SDVariable shared =
+          sd.ifCond(sd.sum(x) > 0, widenedRows, [&] { return sin(widenedRows()); });
+      return Vars{shared, shared * 2};
+    };
+    state = sd.ifCond(sd.mean(state[1]) > 0, nested, [&] { return Vars(2, -widenedRows()); });
+  }
+  const SDVariable y = state[0] + state[1];
+  // Real time refuses a shape that depends on data.
+  Function imported = fromOnnxBytes(onnxBytes(sd, {y}))
+                          .compile({"x"}, {y.name()}, {.shapes = {{3, 4}}, .realtime = true});
+  for (uint64_t seed = 0; seed < 6; ++seed) {
+    const NDArray given = floats({3, 4}, seed);
+    CHECK_CLOSE(imported.run({given})[0], y.eval({{x, given}}), 1e-6);
+    keepExport(message("branches-in-a-row-", seed), sd, {{x, given}}, {y});
+  }
+}
+
+TEST_CASE("a chain of else-ifs exports, though it is deeper than a model's graphs can nest") {
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {-1});
+  const SDVariable key = sd.placeHolder("key", DataType::INT32, {});
+  const SDVariable w = sd.var("w", NDArray::scalarOf(2.0F));
+  const std::function<SDVariable(int)> from = [&](int i) {
+    if (i == 40) return -x;
+    return sd.ifCond(sd.eq(key, i), [&] { return x * w + i; }, [&] { return from(i + 1); });
+  };
+  const SDVariable y = from(0);
+  const SameDiff imported = fromOnnxBytes(onnxBytes(sd, {y}));
+  for (const int at : {0, 23, 24, 39, 40}) {
+    const Feeds feeds = {{"x", NDArray::ones({2})}, {"key", NDArray::scalarOf(at)}};
+    CHECK(imported.outputSingle(feeds, y.name()) ==
+          NDArray::full({2}, DataType::FLOAT, at < 40 ? 2 + at : -1));
+    keepExport(message("else-ifs-", at), sd, feeds, {y});
+  }
+}
+
+TEST_CASE("merges of unrelated switches export with their gradients") {
+  const SameDiff sd;
+  const SDVariable p = sd.placeHolder("p", DataType::BOOL, {});
+  const SDVariable q = sd.placeHolder("q", DataType::BOOL, {});
+  const SDVariable a = sd.var("a", floats({2}, 1));
+  const SDVariable b = sd.var("b", floats({3}, 2));
+  const SDVariable either = sd.merge(sin(sd.switchOp(a, p)[1]), sin(sd.switchOp(b, q)[1]));
+  const int bits = GENERATE(0, 1, 2, 3);
+  checkExport(
+      message("merges-", bits), sd,
+      {{"p", NDArray::scalarOf((bits & 1) != 0)}, {"q", NDArray::scalarOf((bits & 2) != 0)}},
+      {sd.merge(sd.sum(either * either), sd.sum(a))});
+}
+
 TEST_CASE("a while loop around a branch exports with its gradient") {
   const SameDiff sd;
   const SDVariable steps = sd.placeHolder("steps", DataType::INT64, {});

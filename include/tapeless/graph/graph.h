@@ -17,6 +17,7 @@
 
 namespace [[gnu::visibility("default")]] tapeless {
 
+class ValueLiveness;
 class GraphHost;
 
 /// A number that no other call in this process returns.
@@ -103,6 +104,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   std::map<std::string, std::string> annotations;
   RandomState random;
   std::shared_ptr<GraphHost> host;
+  std::shared_ptr<ValueLiveness> liveness;  ///< See `ValueLiveness::keptBy`.
 
  private:
   void requireShapesUnchanged(ValueId edited) const;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,8 +28,24 @@ class VarRef {
   bool operator==(const VarRef& other) const;
 
  private:
+  friend class VarIndex;
+
   std::string name_;
   SDVariable variable_;
+};
+
+/// Finds a variable's position in a long list, by its handle or by the name that it has by then.
+class VarIndex {
+ public:
+  /// The positions below this are left to a search, which spares a short list any allocation.
+  static constexpr size_t kFirstIndexed = 8;
+
+  void add(const VarRef& variable, size_t position);
+  std::optional<size_t> find(const VarRef& variable) const;
+
+ private:
+  std::map<std::string, size_t> byName_;
+  std::map<const Graph*, std::map<ValueId, size_t>> byHandle_;
 };
 
 /// A list of variables.
@@ -76,6 +94,7 @@ class Feeds {
 
  private:
   std::vector<Feed> feeds_;
+  VarIndex index_;
 };
 
 /// The results of a run, in the order that they were asked for. They belong to the caller.
@@ -100,6 +119,7 @@ class Values {
 
  private:
   std::vector<Entry> entries_;
+  VarIndex index_;
 };
 
 /// Throws TypeError or ShapeError, starting with `what`, unless `array` has the type of `value`.

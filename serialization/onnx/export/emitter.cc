@@ -93,6 +93,7 @@ GraphProto Emitter::subgraph(const std::vector<TensorType>& inputs,
     declare(parameters.emplace_back(fresh("input", type.dtype)).name, type, *graph.add_input());
   }
   GraphProto* const outer = std::exchange(target_, &graph);
+  ++depth_;
   try {
     const Wires given = body(parameters);
     // A graph's results must be its own.
@@ -101,9 +102,11 @@ GraphProto Emitter::subgraph(const std::vector<TensorType>& inputs,
     }
   } catch (...) {
     target_ = outer;
+    --depth_;
     throw;
   }
   target_ = outer;
+  --depth_;
   return graph;
 }
 

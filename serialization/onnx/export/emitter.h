@@ -55,12 +55,15 @@ class Emitter {
                       const std::function<Wires(const Wires&)>& body);
   Wires branch(W condition, const std::vector<TensorType>& results,
                const std::function<Wires()>& ifTrue, const std::function<Wires()>& ifFalse);
+  /// How many graphs lie around the one that is being written.
+  int depth() const { return depth_; }
 
  private:
   std::string nameOf(W wire);
 
   GraphProto& main_;
   GraphProto* target_;
+  int depth_ = 0;
   std::set<std::string> names_;
 };
 

@@ -1,10 +1,14 @@
-// Writes a program's nodes in order. ONNX has no dead values, so each run of nodes that are alive
-// under one condition becomes an If, whose other branch gives zeros that nothing reads.
+// Writes a program's nodes, region by region. ONNX has no dead values, so a run of nodes that are
+// not alive in all of their region becomes an If, whose other branch gives zeros that nothing
+// reads.
 
+#include <algorithm>
 #include <map>
+#include <span>
 
-#include "graph/control/liveness.h"
+#include "graph/control/value_liveness.h"
 #include "graph/dependencies.h"
+#include "serialization/onnx/export/regions.h"
 #include "serialization/onnx/export/site.h"
 
 namespace tapeless::onnx::writing {
@@ -26,6 +30,19 @@ const Translation* findTranslation(std::string_view primitive) {
   return found == table.end() ? nullptr : found->second;
 }
 
+/// How deep branches may nest in what is written next. Protobuf reads about 30 levels of graphs,
+/// and a loop in a branch takes two.
+int depthLeft(const Emitter& emitter, const Graph& graph) {
+  constexpr int kDeepestGraph = 24;
+  return kDeepestGraph - emitter.depth() - 2 * graph.nesting();
+}
+
+std::map<ValueId, Wire> inputWires(const Program& program, const Wires& inputs) {
+  std::map<ValueId, Wire> wires;
+  for (size_t i = 0; i < inputs.size(); ++i) wires[program.inputs[i]] = inputs[i];
+  return wires;
+}
+
 class ProgramWriter {
  public:
   ProgramWriter(const Program& program, const Wires& inputs, Emitter& emitter, Refusals& refusals)
@@ -33,40 +50,29 @@ class ProgramWriter {
         graph_(*program.graph),
         emitter_(emitter),
         refusals_(refusals),
-        alive_(graph_.valueCount(), Liveness::kAlways),
-        lastReader_(graph_.valueCount(), kNoNode) {
-    for (size_t i = 0; i < inputs.size(); ++i) wires_[program.inputs[i]] = inputs[i];
-  }
+        wires_(inputWires(program, inputs)),
+        nodes_(neededNodes(graph_, program.outputs)),
+        alive_(graph_, nodes_, [this](ValueId predicate) { return fixedValueOf(predicate); }),
+        regions_(program, nodes_, alive_, depthLeft(emitter, graph_)) {}
 
   Wires write() {
-    const std::vector<NodeId> nodes = neededNodes(graph_, program_.outputs);
-    noteReaders(nodes);
-    for (const NodeId id : nodes) add(id);
-    flush();
-    Wires outputs;
     for (const ValueId id : program_.outputs) {
-      if (alive_[id] != Liveness::kAlways) {
-        throw ValueError(graph_.value(id).describe(), " lies in a branch that may not be taken");
-      }
-      outputs.push_back(wireOf(id));
+      if (alive_.of(id) == Liveness::kAlways) continue;
+      throw ValueError(graph_.value(id).describe(), " lies in a branch that may not be taken");
     }
-    return outputs;
+    writeRegion(Regions::kMain);
+    return wiresOf(program_.outputs);
   }
 
  private:
-  static constexpr NodeId kAfterAll = INT32_MAX;
+  using Item = Regions::Item;
+  /// What one graph has of `allOf`: by the name of a conjunction's wire, and one more test.
+  using Conjunctions = std::map<std::pair<std::string, Liveness::Test>, Wire>;
 
-  void noteReaders(const std::vector<NodeId>& nodes) {
-    const auto note = [&](ValueId id, NodeId reader) {
-      NodeId& last = lastReader_[graph_.behindSwitches(id)];
-      last = std::max(last, reader);
-    };
-    for (const NodeId id : nodes) {
-      const Node& node = graph_.node(id);
-      for (const ValueId input : node.inputs) note(input, id);
-      if (node.op->traits().kind == Kind::Switch) note(node.inputs[1], kAfterAll);
-    }
-    for (const ValueId id : program_.outputs) note(id, kAfterAll);
+  std::optional<bool> fixedValueOf(ValueId predicate) {
+    if (graph_.producer(predicate) != nullptr) return std::nullopt;
+    const std::optional<NDArray>& value = wireOf(predicate).constant;
+    return value ? std::optional(value->item<bool>()) : std::nullopt;
   }
 
   const Wire& wireOf(ValueId id) {
@@ -75,95 +81,114 @@ class ProgramWriter {
     return wires_[id];
   }
 
-  Wire isAlive(Liveness::Id condition) {
+  Wires wiresOf(const ValueIds& ids) {
+    Wires wires;
+    for (const ValueId id : ids) wires.push_back(wireOf(id));
+    return wires;
+  }
+
+  std::vector<TensorType> typesOf(const ValueIds& ids) const {
+    std::vector<TensorType> types;
+    for (const ValueId id : ids) types.push_back(graph_.type(id));
+    return types;
+  }
+
+  Wire allOf(const Regions::Tests& tests, Conjunctions& written) {
     Wire all;
-    for (const auto& [predicate, expected] : liveness_.tests(condition)) {
-      const Wire holds = expected ? wireOf(predicate) : test("Not", {wireOf(predicate)});
-      all = all.emitter == nullptr ? holds : test("And", {all, holds});
+    for (const Liveness::Test& next : tests) {
+      const auto [entry, isNew] = written.try_emplace({all.name, next});
+      if (isNew) {
+        Wire holds = wireOf(next.predicate);
+        // A constant has no name.
+        if (!next.expected || holds.constant)
+          holds = test(next.expected ? "Identity" : "Not", {holds});
+        entry->second = all.emitter == nullptr ? holds : test("And", {all, holds});
+      }
+      all = entry->second;
     }
     return all;
   }
 
-  void add(NodeId id) {
-    const Node& node = graph_.node(id);
-    if (node.op->traits().kind == Kind::Merge) {
-      addMerge(node);
-      return;
-    }
-    Liveness::Id alive = Liveness::kAlways;
-    for (const ValueId input : node.inputs) alive = liveness_.both(alive, alive_[input]);
-    for (const ValueId output : node.outputs()) alive_[output] = alive;
-    if (alive == Liveness::kNever) return;
-    if (node.op->traits().kind == Kind::Switch) {
-      addSwitch(node, alive);
-      return;
-    }
-    if (alive != runAlive_) flush();
-    runAlive_ = alive;
-    run_.push_back(id);
-  }
-
-  void addSwitch(const Node& node, Liveness::Id alive) {
-    const ValueId predicate = graph_.behindSwitches(node.inputs[1]);
-    const bool isWritten = wires_.contains(predicate) || graph_.producer(predicate) == nullptr;
-    const std::optional<NDArray> known = isWritten ? wireOf(predicate).constant : std::nullopt;
-    for (const bool side : {false, true}) {
-      const Liveness::Id ifKnown = known && known->item<bool>() == side ? alive : Liveness::kNever;
-      alive_[node.firstOutput + (side ? 1 : 0)] =
-          known ? ifKnown : liveness_.both(alive, liveness_.when(predicate, side));
+  void writeRegion(Regions::Id region) {
+    const std::vector<Item>& items = regions_.items(region);
+    const Liveness::Id given = regions_.condition(region);
+    Conjunctions written;
+    const auto holds = [&](Liveness::Id condition) {
+      return allOf(regions_.testsBeyond(condition, given), written);
+    };
+    for (auto first = items.begin(); first != items.end();) {
+      const auto end = std::find_if(first, items.end(),
+                                    [&](const Item& item) { return item.alive != first->alive; });
+      // No earlier item is alive under the test that a disjunction makes, so it starts a run.
+      if (const Node& node = graph_.node(first->nodes[0]);
+          first->sides && regions_.isDisjunction(node)) {
+        wires_[-1 - node.firstOutput] =
+            test("Or", {holds(alive_.of(node.inputs[0])), holds(alive_.of(node.inputs[1]))});
+      }
+      if (first->alive == given) {
+        writeItems({first, end});
+      } else {
+        writeGuarded({first, end}, holds(first->alive));
+      }
+      first = end;
     }
   }
 
-  void addMerge(const Node& node) {
-    flush();
-    const Liveness::Id first = alive_[node.inputs[0]];
-    const Liveness::Id second = alive_[node.inputs[1]];
-    const ValueId result = node.firstOutput;
-    const ValueId choice = result + 1;
-    alive_[result] = alive_[choice] = liveness_.either(first, second, [&] {
-      wires_[-1 - result] = test("Or", {isAlive(first), isAlive(second)});
-      return Liveness::Test{-1 - result, true};
-    });
-    if (alive_[result] == Liveness::kNever) return;
-    liveness_.noteChoice(choice, first, second);
-    if (first == Liveness::kNever || first == alive_[result]) {
-      wires_[result] = wireOf(node.inputs[first == Liveness::kNever ? 1 : 0]);
-      wires_[choice] = emitter_.constant(NDArray::scalarOf(first == Liveness::kNever));
-      return;
-    }
-    const Wire takesFirst = isAlive(first);
-    wires_[choice] = test("Not", {takesFirst});
-    wires_[result] = emitter_.branch(
-        takesFirst, {graph_.type(result)}, [&] { return Wires{wireOf(node.inputs[0])}; },
-        [&] { return Wires{wireOf(node.inputs[1])}; })[0];
-  }
-
-  /// Writes the run of nodes that has gathered.
-  void flush() {
-    const std::vector<NodeId> run = std::exchange(run_, {});
-    if (runAlive_ == Liveness::kAlways) {
-      for (const NodeId id : run) translate(graph_.node(id));
-      return;
-    }
+  void writeGuarded(std::span<const Item> run, W guard) {
     ValueIds leaving;
-    std::vector<TensorType> types;
-    for (const NodeId id : run) {
-      for (const ValueId output : graph_.node(id).outputs()) {
-        if (lastReader_[output] <= run.back()) continue;
-        leaving.push_back(output);
-        types.push_back(graph_.type(output));
+    for (const Item& item : run) {
+      for (const NodeId id : item.nodes) {
+        for (const ValueId output : graph_.node(id).outputs()) {
+          if (regions_.isReadAfter(output, run.back().nodes.back())) leaving.push_back(output);
+        }
       }
     }
     if (leaving.empty()) return;
+    const std::vector<TensorType> types = typesOf(leaving);
     const auto taken = [&] {
-      for (const NodeId id : run) translate(graph_.node(id));
-      Wires results;
-      for (const ValueId id : leaving) results.push_back(wireOf(id));
-      return results;
+      writeItems(run);
+      return wiresOf(leaving);
     };
-    const Wires results =
-        emitter_.branch(isAlive(runAlive_), types, taken, [&] { return standIns(types); });
+    const Wires results = emitter_.branch(guard, types, taken, [&] { return standIns(types); });
     for (size_t i = 0; i < leaving.size(); ++i) wires_[leaving[i]] = results[i];
+  }
+
+  void writeItems(std::span<const Item> run) {
+    for (const Item& item : run) {
+      const Node& node = graph_.node(item.nodes[0]);
+      if (item.sides) {
+        writeMerges(item, *item.sides);
+      } else if (node.op->traits().kind == Kind::Merge) {
+        const size_t choice = regions_.fixedChoice(node).value();
+        wires_[node.firstOutput] = wireOf(node.inputs[choice]);
+        wires_[node.firstOutput + 1] = emitter_.constant(NDArray::scalarOf(choice == 1));
+      } else {
+        translate(node);
+      }
+    }
+  }
+
+  void writeMerges(const Item& item, const std::array<Regions::Id, 2>& sides) {
+    ValueIds merged;
+    std::array<ValueIds, 2> inputs;
+    for (const NodeId id : item.nodes) {
+      const Node& node = graph_.node(id);
+      merged.push_back(node.firstOutput);
+      for (const size_t side : {0, 1}) inputs[side].push_back(node.inputs[side]);
+    }
+    const auto writeSide = [&](size_t side) {
+      writeRegion(sides[side]);
+      return wiresOf(inputs[side]);
+    };
+    Conjunctions none;
+    const Wire takesFirst =
+        allOf(regions_.testsBeyond(regions_.condition(sides[0]), item.alive), none);
+    const Wires results = emitter_.branch(
+        takesFirst, typesOf(merged), [&] { return writeSide(0); }, [&] { return writeSide(1); });
+    for (size_t i = 0; i < merged.size(); ++i) {
+      wires_[merged[i]] = results[i];
+      if (regions_.isRead(merged[i] + 1)) wires_[merged[i] + 1] = test("Not", {takesFirst});
+    }
   }
 
   Wires standIns(const std::vector<TensorType>& types) {
@@ -199,12 +224,10 @@ class ProgramWriter {
   const Graph& graph_;
   Emitter& emitter_;
   Refusals& refusals_;
-  Liveness liveness_;
-  std::vector<Liveness::Id> alive_;
-  std::vector<NodeId> lastReader_;
   std::map<ValueId, Wire> wires_;  ///< A negative id stands for whether a merge is alive.
-  std::vector<NodeId> run_;
-  Liveness::Id runAlive_ = Liveness::kAlways;
+  std::vector<NodeId> nodes_;
+  ValueLiveness alive_;
+  Regions regions_;
 };
 
 }  // namespace
