@@ -2,94 +2,108 @@
 
 #include <algorithm>
 
-#include "api/session.h"
-#include "graph/scheduler/runner.h"
-#include "ops/queries/query.h"
+#include "api/compiled_graph.h"
+#include "graph/weights.h"
+#include "training/session.h"
 
 namespace tapeless {
 
-/// Its program's inputs are the caller's, in order, and then the weights.
-class Function::Impl {
+class [[gnu::visibility("hidden")]] Function::Impl {
  public:
-  Impl(Graph& graph, ValueIds inputs, ValueIds outputs, CompileOptions options,
-       const ExecutionOptions& execution)
-      : graph_(graph.shared_from_this()),
-        inputIds_(std::move(inputs)),
-        outputIds_(std::move(outputs)),
-        options_(std::move(options)),
-        execution_{options_.threads, execution.optimize, options_.realtime, execution.bfloat16} {
-    build();
+  Impl(Graph& graph, CompileRequest request)
+      : graph_(graph.weak_from_this()),
+        changes_(graph.weights().changes()),
+        random_(graph.random),
+        compiled_(std::make_shared<const CompiledGraph>(graph, std::move(request))) {
+    takeWeights(graph, compiled_);
+    for (size_t i = 0; i < compiled_->states.size(); ++i) {
+      const auto& [dtype, shape] = compiled_->states[i].declared.type;
+      hasState_.push_back(!shape.hasUnknownDimension());
+      if (hasState_[i]) stateAt(i) = NDArray::zeros(shape, dtype);
+    }
   }
 
   Impl(const Impl& other)
       : graph_(other.graph_),
-        inputIds_(other.inputIds_),
-        outputIds_(other.outputIds_),
-        options_(other.options_),
-        execution_(other.execution_),
-        revision_(other.revision_),
-        query_(other.query_),
-        cache_(other.cache_),
-        arguments_(other.arguments_),
-        results_(outputIds_.size()) {
-    if (query_.keyInput) own_ = OwnStream{graph_->random.runs++, graph_->random.restarts};
-    startRunner();
+        changes_(other.changes_),
+        changesSeen_(other.changesSeen_),
+        random_(other.random_),
+        hasState_(other.hasState_) {
+    start(other.compiled_, other.weights_);
+    if (compiled_->query.keyInput) own_ = OwnStream{random_->runs++, random_->restarts};
+    for (size_t i = 0; i < hasState_.size(); ++i) stateAt(i) = other.stateAt(i).dup();
   }
 
-  /// Null unless an edit has made its plans wrong.
-  std::unique_ptr<Impl> rebuiltIfStale() const {
-    if (revision_ == graph_->revision()) return nullptr;
-    auto rebuilt = std::make_unique<Impl>(*graph_, inputIds_, outputIds_, options_, execution_);
-    rebuilt->own_ = own_;
-    return rebuilt;
+  void refresh() {
+    const std::shared_ptr<Graph> graph = graph_.lock();
+    if (!graph && *changes_ == changesSeen_) return;
+    if (!graph)
+      throw ValueError("refresh: the graph has been destroyed, and its new weights with it");
+    std::shared_ptr<const CompiledGraph> compiled = compiled_;
+    if (compiled->revision != graph->revision()) {
+      compiled = std::make_shared<const CompiledGraph>(*graph, compiled->request);
+    }
+    for (size_t i = 0; i < hasState_.size(); ++i) {
+      if (hasState_[i])
+        requireSuits(compiled->states[i].declared, stateAt(i), "refresh: the state ");
+    }
+    takeWeights(*graph, compiled);
   }
 
-  void refreshWeights() {
-    copyWeights();
-    runner_->forgetSteadyInputs();
-  }
-
-  std::vector<NDArray> runToNewArrays(ArrayList inputs, const StopToken* stop) {
-    const Borrowing borrowing(*this, inputs);
-    std::vector<NDArray> outputs(outputIds_.size());
-    runner_->run(arguments_, outputs, stop);
+  std::vector<NDArray> runToNewArrays(ArrayList inputs) {
+    const Borrowing borrowing(*this, inputs, {});
+    std::vector<NDArray> outputs(compiled_->outputs.size());
+    execute(nullptr);
+    std::move(results_.begin(), results_.begin() + std::ssize(outputs), outputs.begin());
+    advanceState();
     return outputs;
   }
 
   void run(ArrayList inputs, ArrayList outputs, const StopToken* stop) {
-    requireCount("outputs", outputs.size(), outputIds_.size());
-    const Borrowing borrowing(*this, inputs);
+    requireCount("outputs", outputs.size(), compiled_->outputs.size());
+    const Borrowing borrowing(*this, inputs, outputs);
     requireSeparate(inputs, outputs);
-    const Stage* stage =
-        execution_.optimize ? &runner_->prepare(std::span<const NDArray>(arguments_)) : nullptr;
-    const bool knowsTypes = stage != nullptr && !stage->rest;
-    for (size_t i = 0; i < outputs.size() && knowsTypes; ++i) {
-      requireOutputType(i, outputs[i], stage->plan.outputTypes[i]);
-      results_[i] = outputs[i];
-    }
-    runner_->run(arguments_, results_, stop);
-    for (size_t i = 0; i < outputs.size() && !knowsTypes; ++i) {
-      requireOutputType(i, outputs[i], {results_[i].dataType(), results_[i].shape()});
-    }
+    execute(stop);
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!results_[i].overlaps(outputs[i])) outputs[i].copyFrom(results_[i]);
     }
+    advanceState();
   }
+
+  NDArray state(const VarRef& past) const {
+    const size_t i = findState(past);
+    requireState(i);
+    return stateAt(i).dup();
+  }
+
+  void setState(const VarRef& past, const NDArray& value) {
+    const size_t i = findState(past);
+    requireSuits(compiled_->states[i].declared, value, "setState: the array for ");
+    // In place, so that a stream can be restarted in real time.
+    if (hasState_[i] && !compiled_->states[i].output) {
+      stateAt(i).copyFrom(value);
+    } else {
+      stateAt(i) = value.dup();
+    }
+    hasState_[i] = true;
+  }
+
+  std::shared_ptr<Profile> profile;
 
  private:
   /// Holds the caller's arrays for the length of one run.
   class Borrowing {
    public:
-    Borrowing(Impl& function, ArrayList inputs) : function_(function) {
+    Borrowing(Impl& function, ArrayList inputs, std::span<const NDArray> outputs)
+        : function_(function) {
       function.requireInputs(inputs);
       std::ranges::copy(inputs, function.arguments_.begin());
-      if (function.query_.keyInput) {
-        function.query_.setKey(function.nextRandom(), function.arguments_);
-      }
+      std::ranges::copy(outputs, function.results_.begin());
+      function.givenOutputs_ = outputs;
     }
     ~Borrowing() {
-      std::fill_n(function_.arguments_.begin(), function_.inputIds_.size(), NDArray());
-      std::ranges::fill(function_.results_, NDArray());
+      std::fill_n(function_.arguments_.begin(), function_.compiled_->inputs.size(), NDArray());
+      std::fill_n(function_.results_.begin(), function_.compiled_->outputs.size(), NDArray());
     }
     Borrowing(const Borrowing&) = delete;
     Borrowing& operator=(const Borrowing&) = delete;
@@ -105,172 +119,179 @@ class Function::Impl {
     uint64_t runs = 0;
   };
 
+  /// The memory of one of the caller's arrays.
+  struct Span {
+    std::pair<uintptr_t, uintptr_t> addresses;
+    std::optional<size_t> output;
+  };
+
+  NDArray& stateAt(size_t i) { return arguments_[compiled_->inputs.size() + i]; }
+  const NDArray& stateAt(size_t i) const { return arguments_[compiled_->inputs.size() + i]; }
+
+  void takeWeights(const Graph& graph, const std::shared_ptr<const CompiledGraph>& compiled) {
+    SharedWeights weights = compiled->lendWeights(graph);
+    if (!runner_ || compiled != compiled_ || weights != weights_)
+      start(compiled, std::move(weights));
+    changesSeen_ = *changes_;
+  }
+
+  /// Keeps the state. If it throws, it has changed nothing.
+  void start(std::shared_ptr<const CompiledGraph> compiled, SharedWeights weights) {
+    const ExecutionOptions& execution = compiled->request.execution;
+    auto runner = std::make_unique<Runner>(compiled->program, weights, compiled->cache, execution);
+    runner->checkOutput = [this](size_t i, const TensorType& type) { requireOutputType(i, type); };
+    const std::vector<Shape>& shapes = compiled->plannedShapes;
+    const auto open = std::ranges::find_if(shapes, &Shape::hasUnknownDimension);
+    if (open == shapes.end() && execution.optimize) {
+      const Runner::Start first = runner->prepare(shapes);
+      if (execution.realtime) compiled->requireRealtime(first);
+    } else if (execution.realtime) {
+      const size_t i = open - shapes.begin();
+      const size_t inputs = compiled->inputs.size();
+      throw ValueError("realtime needs every size of ",
+                       i < inputs
+                           ? compiled->inputs[i].describe() + ". Give it in .shapes"
+                           : "the state " + compiled->states[i - inputs].declared.describe());
+    }
+
+    std::vector<NDArray> arguments(shapes.size());
+    const size_t kept =
+        std::min(arguments_.size(), compiled->inputs.size() + compiled->states.size());
+    std::copy_n(arguments_.begin(), kept, arguments.begin());
+    if (compiled->query.keyInput) compiled->query.setKey(RandomStream(0), arguments);
+    spans_.reserve(compiled->inputs.size() + compiled->outputs.size());
+    results_ = std::vector<NDArray>(compiled->query.program->outputs.size());
+    arguments_ = std::move(arguments);
+    runner_ = std::move(runner);
+    weights_ = std::move(weights);
+    compiled_ = std::move(compiled);
+  }
+
   RandomStream nextRandom() {
-    const RandomState& random = graph_->random;
-    if (!own_) return random.forNextRun();
-    if (const uint64_t restarts = random.restarts; restarts != own_->restarts) {
+    if (!own_) return random_->forNextRun();
+    if (const uint64_t restarts = random_->restarts; restarts != own_->restarts) {
       own_ = OwnStream{own_->number, restarts};
     }
-    return random.forClone(own_->number).branch(own_->runs++);
+    return random_->forClone(own_->number).branch(own_->runs++);
   }
 
-  const Program& program() const { return *query_.program; }
-  const Value& inputValue(size_t i) const { return program().graph->value(program().inputs[i]); }
-  const Value& outputValue(size_t i) const { return program().graph->value(program().outputs[i]); }
-
-  static void requireCount(std::string_view what, size_t given, size_t wanted) {
-    if (given != wanted) throw ValueError("the function has ", wanted, " ", what, ", not ", given);
+  void execute(const StopToken* stop) {
+    if (compiled_->query.keyInput) compiled_->query.setKey(nextRandom(), arguments_);
+    runner_->timer = profile.get();
+    if (profile) profile->countRun();
+    runner_->run(arguments_, results_, stop);
   }
 
-  TensorType plannedType(size_t i) const {
-    const Value& input = graph_->value(inputIds_[i]);
-    if (options_.shapes.empty()) return input.type;
-    if (const std::optional<Shape> shape = unifyShapes(input.type.shape, options_.shapes[i])) {
-      return {input.type.dtype, *shape};
-    }
-    throw ShapeError("the input ", input.describe(), " cannot have the shape ", options_.shapes[i]);
-  }
-
-  void build() {
-    if (options_.realtime && !execution_.optimize) {
-      throw ValueError("it cannot run in real time after setOptimize(false), which allocates");
-    }
-    if (!options_.shapes.empty()) {
-      requireCount("input shapes", options_.shapes.size(), inputIds_.size());
-    }
-    QueryBuilder builder(*graph_, options_.mode);
-    for (size_t i = 0; i < inputIds_.size(); ++i) {
-      const Value& input = graph_->value(inputIds_[i]);
-      if (input.kind != VariableType::PLACEHOLDER ||
-          std::ranges::count(inputIds_, inputIds_[i]) > 1) {
-        throw ValueError("the input ", input.describe(), " must be a placeholder, listed once");
-      }
-      builder.addInput(options_.realtime ? plannedType(i) : input.type, inputIds_[i]);
-    }
-    const Vars outputs = builder.copy(outputIds_);
-    std::vector<bool>& isWeight = builder.program().steadyInputs;
-    isWeight.resize(builder.sources().size());
-    for (size_t i = inputIds_.size(); i < builder.sources().size(); ++i) {
-      const ValueId source = builder.sources()[i];
-      isWeight[i] = source != kNoValue;
-      if (source == kNoValue || graph_->value(source).kind != VariableType::PLACEHOLDER) continue;
-      throw ValueError("the outputs need the placeholder ", graph_->value(source).describe(),
-                       ", which is not among the inputs");
-    }
-    query_ = std::move(builder).finish(outputs);
-    revision_ = graph_->revision();
-    arguments_.assign(query_.sources.size(), {});
-    results_.resize(outputIds_.size());
-    copyWeights();
-    startRunner();
-  }
-
-  /// All of them, or none if memory runs out.
-  void copyWeights() {
-    std::vector<NDArray> copies = arguments_;
-    for (size_t i = inputIds_.size(); i < copies.size(); ++i) {
-      if (i != query_.keyInput) copies[i] = graph_->value(query_.sources[i]).array.dup();
-    }
-    arguments_ = std::move(copies);
-  }
-
-  void startRunner() {
-    if (query_.keyInput) {
-      arguments_[*query_.keyInput] = NDArray();  // A clone must not share it.
-      query_.setKey(RandomStream(0), arguments_);
-    }
-    runner_.emplace(query_.program, cache_, execution_);
-    std::vector<Shape> shapes;
-    for (size_t i = 0; i < arguments_.size(); ++i) {
-      shapes.push_back(i < inputIds_.size() ? plannedType(i).shape : arguments_[i].shape());
-      if (!shapes[i].hasUnknownDimension()) continue;
-      if (!options_.realtime) return;
-      throw ValueError("realtime needs every size of ", inputValue(i).describe(),
-                       ". Give it in .shapes");
-    }
-    if (!execution_.optimize) return;
-    const Stage& stage = runner_->prepare(std::span<const Shape>(shapes));
-    if (options_.realtime) requireRealtime(stage);
-  }
-
-  void requireRealtime(const Stage& stage) const {
-    const auto refuse = [](const std::shared_ptr<const Call>& call, std::string_view cause) {
-      ValueError error("it cannot run in real time, because ", cause);
-      if (call) call->explain(error);
-      return error;
-    };
-    if (stage.rest) {
-      throw refuse(stage.rest->graph->node(stage.shapeFinders[0]).call,
-                   "its shape depends on data");
-    }
-    for (const Plan::Step& step : stage.plan.steps) {
-      if (step.allocates) throw refuse(step.call, "its kernel allocates");
-    }
-    for (const ValueIds* ids : {&program().inputs, &program().outputs}) {
-      for (const ValueId id : *ids) {
-        const Value& value = program().graph->value(id);
-        if (value.type.dtype == DataType::UTF8) {
-          throw refuse(nullptr, value.describe() + " is text");
-        }
+  /// The old value's memory is left to the next call's result.
+  void advanceState() {
+    for (size_t i = 0; i < hasState_.size(); ++i) {
+      if (const std::optional<size_t> output = compiled_->states[i].output) {
+        std::swap(stateAt(i), results_[*output]);
       }
     }
+  }
+
+  size_t findState(const VarRef& past) const {
+    const std::shared_ptr<Graph> graph = graph_.lock();
+    const ValueId id = graph ? past.resolve(*graph) : kNoValue;
+    for (size_t i = 0; i < hasState_.size(); ++i) {
+      const SharedName& name = compiled_->states[i].declared.name;
+      if (graph ? id == compiled_->request.state[i].past : name && *name == past.name()) return i;
+    }
+    throw ValueError("the function has no state '", past.name(), "'");
+  }
+
+  void requireState(size_t i) const {
+    if (hasState_[i]) return;
+    throw ValueError("the state ", compiled_->states[i].declared.describe(),
+                     " has no value yet, as not all its sizes are known. Call setState");
   }
 
   void requireDense(const NDArray& array, const Value& value) const {
-    if (!options_.realtime || array.isContiguous()) return;
+    if (!compiled_->request.execution.realtime || array.isContiguous()) return;
     throw ValueError("in real time the array for ", value.describe(), " must be contiguous");
   }
 
   void requireInputs(ArrayList inputs) const {
-    requireCount("inputs", inputs.size(), inputIds_.size());
+    requireCount("inputs", inputs.size(), compiled_->inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
-      requireSuits(inputValue(i), inputs[i], "the input ");
-      requireDense(inputs[i], inputValue(i));
+      requireSuits(compiled_->inputs[i], inputs[i], "the input ");
+      requireDense(inputs[i], compiled_->inputs[i]);
     }
+    for (size_t i = 0; i < hasState_.size(); ++i) requireState(i);
   }
 
-  void requireSeparate(ArrayList inputs, ArrayList outputs) const {
+  void requireSeparate(ArrayList inputs, ArrayList outputs) {
+    spans_.clear();
+    for (const NDArray& input : inputs) {
+      if (input.size() > 0) spans_.push_back({input.addresses()});
+    }
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const auto overlaps = [&](const NDArray& other) { return outputs[i].overlaps(other); };
-      if (std::ranges::any_of(inputs, overlaps) ||
-          std::ranges::any_of(outputs.first(i), overlaps)) {
-        throw ValueError("the array for the output ", outputValue(i).describe(),
-                         " overlaps an input or another output");
-      }
+      const Value& value = compiled_->outputs[i];
       if (outputs[i].isReadOnly()) {
-        throw ReadOnlyError("the array for the output ", outputValue(i).describe(),
-                            " is read-only");
+        throw ReadOnlyError("the array for the output ", value.describe(), " is read-only");
       }
-      requireDense(outputs[i], outputValue(i));
+      requireDense(outputs[i], value);
+      if (outputs[i].size() > 0) spans_.push_back({outputs[i].addresses(), i});
+    }
+    std::ranges::sort(spans_, {}, &Span::addresses);
+    const Span* furthest = nullptr;
+    for (const Span& span : spans_) {
+      if (furthest != nullptr && span.addresses.first < furthest->addresses.second) {
+        if (const std::optional<size_t> output = std::max(span.output, furthest->output)) {
+          throw ValueError("the array for the output ", compiled_->outputs[*output].describe(),
+                           " overlaps an input or another output");
+        }
+      }
+      if (furthest == nullptr || span.addresses.second > furthest->addresses.second)
+        furthest = &span;
     }
   }
 
-  void requireOutputType(size_t i, const NDArray& array, const TensorType& type) const {
-    if (array.dataType() == type.dtype && array.shape() == type.shape) return;
-    requireSuits({.type = type, .name = graph_->value(outputIds_[i]).name}, array,
-                 "the array for the output ");
+  void requireOutputType(size_t i, const TensorType& type) const {
+    if (i < givenOutputs_.size()) {
+      const NDArray& array = givenOutputs_[i];
+      if (array.dataType() == type.dtype && array.shape() == type.shape) return;
+      requireSuits({.type = type, .name = compiled_->outputs[i].name}, array,
+                   "the array for the output ");
+    }
+    if (i < compiled_->outputs.size()) return;
+    const Value& past =
+        compiled_->states[compiled_->stateOfOutput[i - compiled_->outputs.size()]].declared;
+    if (past.type.shape.isCompatibleWith(type.shape)) return;
+    throw ShapeError("the state ", past.describe(), " cannot become ", type);
   }
 
-  std::shared_ptr<Graph> graph_;
-  ValueIds inputIds_;
-  ValueIds outputIds_;
-  CompileOptions options_;
-  ExecutionOptions execution_;
-  uint64_t revision_ = 0;
-  Query query_;
+  std::weak_ptr<Graph> graph_;
+  std::shared_ptr<const uint64_t> changes_;
+  uint64_t changesSeen_ = 0;
+  std::shared_ptr<RandomState> random_;
   std::optional<OwnStream> own_;
-  std::shared_ptr<PlanCache> cache_ = std::make_shared<PlanCache>();
-  std::vector<NDArray> arguments_;
+  std::shared_ptr<const CompiledGraph> compiled_;
+  SharedWeights weights_;
+  std::unique_ptr<Runner> runner_;
+  std::vector<bool> hasState_;
+  std::vector<NDArray> arguments_;  ///< As the program takes them, but for the weights.
   std::vector<NDArray> results_;
-  std::optional<Runner> runner_;
+  std::span<const NDArray> givenOutputs_;
+  std::vector<Span> spans_;  ///< A member so that its memory is kept.
 };
 
 ArrayList::ArrayList(std::initializer_list<NDArray> list) : span(list.begin(), list.size()) {}
 ArrayList::ArrayList(const std::vector<NDArray>& list) : span(list) {}
 
-Function::Function(Graph& graph, ValueIds inputs, ValueIds outputs, const CompileOptions& options)
-    : impl_(std::make_unique<Impl>(graph, std::move(inputs), std::move(outputs), options,
-                                   *Session::of(graph).execution)) {}
+Function::Function(Graph& graph, ValueIds inputs, ValueIds outputs, const CompileOptions& options) {
+  const ExecutionOptions& ofGraph = *Session::of(graph).execution;
+  CompileRequest request{std::move(inputs), std::move(outputs)};
+  for (const auto& [past, present] : options.state) {
+    request.state.push_back({past.resolve(graph), present.resolve(graph)});
+  }
+  request.shapes = options.shapes;
+  request.mode = options.mode;
+  request.execution = {options.threads, ofGraph.optimize, options.realtime, ofGraph.bfloat16};
+  impl_ = std::make_unique<Impl>(graph, std::move(request));
+}
+
 Function::Function(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Function::Function(Function&& other) noexcept = default;
 Function& Function::operator=(Function&& other) noexcept = default;
@@ -287,17 +308,12 @@ void Function::run(ArrayList inputs, ArrayList outputs, const StopToken& stop) {
   impl().run(inputs, outputs, &stop);
 }
 
-std::vector<NDArray> Function::run(ArrayList inputs) {
-  return impl().runToNewArrays(inputs, nullptr);
-}
-void Function::refresh() {
-  if (std::unique_ptr<Impl> rebuilt = impl().rebuiltIfStale()) {
-    impl_ = std::move(rebuilt);
-  } else {
-    impl_->refreshWeights();
-  }
-}
+std::vector<NDArray> Function::run(ArrayList inputs) { return impl().runToNewArrays(inputs); }
 
+NDArray Function::state(const VarRef& past) const { return impl().state(past); }
+void Function::setState(const VarRef& past, const NDArray& value) { impl().setState(past, value); }
+void Function::setProfile(std::shared_ptr<Profile> profile) { impl().profile = std::move(profile); }
+void Function::refresh() { impl().refresh(); }
 Function Function::clone() const { return Function(std::make_unique<Impl>(impl())); }
 
 }  // namespace tapeless

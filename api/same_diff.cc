@@ -2,9 +2,9 @@
 
 #include "tapeless/api/same_diff.h"
 
-#include "api/session.h"
 #include "kernels/matmul/product.h"
 #include "tapeless/ops/primitive.h"
+#include "training/session.h"
 
 namespace tapeless {
 namespace {
@@ -17,7 +17,7 @@ void requireThreadLimit(int threads) {
 
 SameDiff::SameDiff(Seed seed) : SameDiff(GraphFile{Graph::make()}, false) { setSeed(seed.value); }
 
-void SameDiff::setSeed(uint64_t seed) const { graph().random.restart(seed); }
+void SameDiff::setSeed(uint64_t seed) const { graph().random->restart(seed); }
 
 Values SameDiff::output(const Feeds& feeds, const Names& names, const RunOptions& options) const {
   const ValueIds ids = names.resolve(graph());
@@ -38,6 +38,15 @@ Profile SameDiff::profile(const Feeds& feeds, const Names& names, int64_t runs, 
   Profile times;
   for (int64_t run = 0; run < runs; ++run) output(feeds, names, {.mode = mode, .profile = &times});
   return times;
+}
+
+std::string SameDiff::schedule(const Feeds& feeds, const Names& names, Mode mode) const {
+  const Session& session = Session::of(graph());
+  if (!session.execution->optimize)
+    throw ValueError("after setOptimize(false) there is no schedule");
+  std::string text;
+  session.run(graph(), feeds, names.resolve(graph()), {}, mode, {}, &text);
+  return text;
 }
 
 Function SameDiff::compile(const Names& inputs, const Names& outputs,

@@ -101,7 +101,7 @@ void SameDiff::exportOnnx(std::ostream& out, const Names& outputs) const {
 void SameDiff::saveWeights(const std::filesystem::path& path) const {
   NamedArrays weights;
   for (const SDVariable& x : variables()) {
-    if (isWeight(x)) weights[x.name()] = graph().value(x.id()).array;
+    if (isWeight(x)) weights[x.name()] = graph().dataOf(x.id());
   }
   saveArrays(path, weights);
 }

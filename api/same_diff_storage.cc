@@ -2,15 +2,16 @@
 
 #include <sstream>
 
-#include "api/session.h"
+#include "graph/weights.h"
 #include "serialization/graph_file.h"
 #include "tapeless/api/same_diff.h"
+#include "training/session.h"
 
 namespace tapeless {
 
 SameDiff::SameDiff(const GraphFile& content, bool withUpdaterState) : SDBase(*content.graph) {
   graph().host = std::make_shared<Session>();
-  if (!withUpdaterState) graph().dropMasters();
+  if (!withUpdaterState) graph().weights().dropMasters();
   for (const TrainingState& stored : content.trainers) {
     try {
       Session::of(graph()).addTrainer(TrainerState::restore(graph(), stored, withUpdaterState));

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "api/session.h"
 #include "tapeless/api/same_diff.h"
 #include "tapeless/ops/primitive.h"
 #include "training/optimizers/minimize.h"
+#include "training/session.h"
 
 namespace tapeless {
 namespace {

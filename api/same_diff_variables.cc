@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "api/session.h"
 #include "graph/dependencies.h"
+#include "graph/weights.h"
 #include "ops/queries/query.h"
 #include "ops/queries/retype.h"
 #include "tapeless/api/same_diff.h"
 #include "tapeless/ops/primitive.h"
 #include "training/extremes.h"
+#include "training/session.h"
 
 namespace tapeless {
 namespace {
@@ -67,7 +68,7 @@ void requireNoOverflow(const Graph& graph, const Graph& twin) {
   for (ValueId id = 0; id < graph.valueCount(); ++id) {
     const Value& value = graph.value(id);
     if (value.retired) continue;
-    if (const std::optional<double> number = findOverflow(value.array, twin.value(id).array)) {
+    if (const std::optional<double> number = findOverflow(graph.dataOf(id), twin.dataOf(id))) {
       throw ValueError("the ", value.kind, " ", value.describe(), " holds ", *number, ", which ",
                        twin.type(id).dtype, " cannot");
     }
@@ -246,10 +247,12 @@ void SameDiff::copyVariables(const Names& from, const Names& to, double tau) con
     // In a half type a small tau would be rounded away.
     const bool needsMaster = tau < 1 && computeType(target.type.dtype) != target.type.dtype &&
                              std::ranges::count(runningStatistics(graph()), targets[i].id()) == 0;
-    values.push_back(
-        blend(source, needsMaster ? graph().masterOf(targets[i].id()) : target.array, tau));
+    values.push_back(blend(
+        source,
+        needsMaster ? graph().weights().masterOf(targets[i].id()) : graph().dataOf(targets[i].id()),
+        tau));
   }
-  for (size_t i = 0; i < targets.size(); ++i) graph().assign(targets[i].id(), values[i]);
+  for (size_t i = 0; i < targets.size(); ++i) graph().weights().assign(targets[i].id(), values[i]);
 }
 
 }  // namespace tapeless

@@ -31,6 +31,7 @@ void checkGradient(const SDVariable& y, const Vars& xs, const GradientCheck& opt
   const Graph& graph = y.graph();
   requireDouble(y);
   QueryBuilder builder(graph, Mode::Training);
+  builder.keepConstants();
   Vars copies;
   for (const ValueId id : idsOf(graph, xs)) {
     const SDVariable x(y.graph(), id);
@@ -57,7 +58,7 @@ void checkGradient(const SDVariable& y, const Vars& xs, const GradientCheck& opt
   if (backward.keyInput) backward.setKey(RandomStream(options.seed), inputs);
   for (size_t i = 0; i < xs.size(); ++i) inputs[i] = inputs[i].dup();
   const auto cache = std::make_shared<PlanCache>();
-  Runner runner(forward, cache, {});
+  Runner runner(forward, {}, cache, {});
   const auto evaluate = [&] {
     NDArray value;
     runner.run(inputs, {&value, 1});
@@ -65,7 +66,7 @@ void checkGradient(const SDVariable& y, const Vars& xs, const GradientCheck& opt
   };
   const NDArray weights = inputs.back() = randomWeights(evaluate().shape(), options.seed);
   std::vector<NDArray> analytic(outputs.size());
-  Runner(backward.program, cache, {}).run(inputs, analytic);
+  Runner(backward.program, {}, cache, {}).run(inputs, analytic);
 
   for (size_t i = 0; i < xs.size(); ++i) {
     if (analytic[i].shape() != inputs[i].shape()) {

@@ -41,7 +41,7 @@ endfunction()
 
 tapeless_layer(core absl::hash absl::strings)
 tapeless_layer(kernels hwy::hwy DNNL::dnnl OpenBLAS::OpenBLAS OpenMP::OpenMP_CXX)
-tapeless_layer(graph absl::hash absl::strings utf8_range::utf8_validity)
+tapeless_layer(graph absl::cleanup absl::hash absl::str_format absl::strings utf8_range::utf8_validity)
 tapeless_layer(ops)
 tapeless_layer(autodiff)
 tapeless_layer(serialization

@@ -128,14 +128,15 @@ NDArray NDArray::wrapExactly(const Shape& shape, const DataBuffer& buffer) {
   return wrap(shape, buffer);
 }
 
+std::pair<uintptr_t, uintptr_t> NDArray::addresses() const {
+  const auto base = reinterpret_cast<uintptr_t>(storage().rawData());
+  return {base + state().beginByte, base + state().endByte};
+}
+
 bool NDArray::overlaps(const NDArray& other) const {
   if (size() == 0 || other.size() == 0) return false;
-  const auto addressesOf = [](const NDArray& array) {
-    const auto base = reinterpret_cast<uintptr_t>(array.storage().rawData());
-    return std::pair(base + array.state().beginByte, base + array.state().endByte);
-  };
-  const auto [begin, end] = addressesOf(*this);
-  const auto [otherBegin, otherEnd] = addressesOf(other);
+  const auto [begin, end] = addresses();
+  const auto [otherBegin, otherEnd] = other.addresses();
   return begin < otherEnd && otherBegin < end;
 }
 

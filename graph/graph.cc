@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "graph/program.h"
+#include "graph/weights.h"
 
 namespace tapeless {
 
@@ -19,6 +20,13 @@ void requireRoomFor(size_t values) {
 uint64_t uniqueId() {
   static std::atomic<uint64_t> next{1};
   return next++;
+}
+
+Graph::Graph() : weights_(std::make_unique<Weights>()) {}
+Graph::~Graph() = default;
+
+bool Graph::hasNode(bool (*isWanted)(const OpTraits&)) const {
+  return std::ranges::any_of(nodes_, [&](const Node& node) { return isWanted(node.op->traits()); });
 }
 
 const Node* Graph::producer(ValueId id) const {
@@ -53,6 +61,9 @@ InferContext Graph::inferContext(std::span<const ValueId> inputs) const {
 
 ValueId Graph::addLeaf(Value leaf) {
   requireRoomFor(values_.size() + 1);
+  if (leaf.kind == VariableType::VARIABLE) {
+    weights_->set(valueCount(), std::exchange(leaf.array, {}));
+  }
   values_.push_back(std::move(leaf));
   return valueCount() - 1;
 }
@@ -134,46 +145,37 @@ void Graph::requireLive(ValueId id) const {
                    "outside it. Return it from the body");
 }
 
+const NDArray& Graph::dataOf(ValueId id) const {
+  return values_[id].kind == VariableType::VARIABLE ? weights_->at(id) : values_[id].array;
+}
+
 void Graph::replaceLeaf(ValueId id, VariableType kind, NDArray array) {
   const Value before = values_[id];
+  const bool isVariable = kind == VariableType::VARIABLE;
   values_[id].kind = kind;
-  values_[id].array = std::move(array);
-  if (before.kind == VariableType::CONSTANT) {
-    try {
-      requireShapesUnchanged(id);
-    } catch (const Error&) {
-      values_[id] = before;
-      throw;
-    }
+  values_[id].array = isVariable ? NDArray() : array;
+  try {
+    if (before.kind == VariableType::CONSTANT) requireShapesUnchanged(id);
+    if (isVariable) weights_->set(id, std::move(array));
+  } catch (...) {
+    values_[id] = before;
+    throw;
   }
-  masters_.erase(id);
+  if (!isVariable) weights_->erase(id);
   revision_ = uniqueId();
-}
-
-void Graph::assign(ValueId id, const NDArray& array) {
-  const NDArray& target = values_[id].array;
-  if (array.dataType() == target.dataType()) {
-    target.copyFrom(array);
-    masters_.erase(id);
-  } else {
-    const NDArray rounded = array.castTo(target.dataType());
-    masterOf(id).copyFrom(array);
-    target.copyFrom(rounded);
-  }
-  noteWrite(id);
-}
-
-const NDArray& Graph::masterOf(ValueId id) {
-  const auto known = masters_.find(id);
-  if (known != masters_.end()) return known->second;
-  return masters_.emplace(id, values_[id].array.castTo(DataType::FLOAT)).first->second;
 }
 
 void Graph::takeDataTypesOf(const Graph& twin) {
   for (ValueId id = 0; id < valueCount(); ++id) {
-    if (values_[id].type.dtype != twin.type(id).dtype) masters_.erase(id);
-    values_[id].type.dtype = twin.type(id).dtype;
-    values_[id].array = twin.value(id).array;
+    Value& value = values_[id];
+    if (value.type.dtype == twin.type(id).dtype) continue;
+    value.type.dtype = twin.type(id).dtype;
+    if (value.kind == VariableType::VARIABLE) {
+      weights_->set(id, twin.dataOf(id));
+    } else {
+      weights_->erase(id);
+      value.array = twin.dataOf(id);
+    }
   }
   for (NodeId id = 0; id < nodeCount(); ++id) nodes_[id].op = twin.node(id).op;
   revision_ = uniqueId();

@@ -26,10 +26,6 @@ struct Program {
   ValueId gate = kNoValue;
   /// Values that are computed for the errors that they may throw.
   ValueIds checks;
-  /// If it is to be run many times in one arena: for each input, whether it keeps its data from run
-  /// to run. What follows from those and from constants alone is then computed only once.
-  /// A program with a gate has none.
-  std::vector<bool> steadyInputs;
   /// Names it in a cache of plans.
   uint64_t id = uniqueId();
 

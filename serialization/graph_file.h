@@ -33,7 +33,7 @@ struct GraphFile {
   std::shared_ptr<Graph> graph;
   std::vector<TrainingState> trainers;
   // For writing only:
-  bool withMasters = true;                  ///< See `Graph::masterOf`.
+  bool withMasters = true;                  ///< See `Weights::masterOf`.
   std::map<ValueId, NDArray> weights = {};  ///< In place of the data of these variables.
 };
 

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "graph/program.h"
+#include "graph/weights.h"
 #include "serialization/graph_file.h"
 #include "serialization/migrations.h"
 #include "serialization/records.h"
@@ -42,10 +43,10 @@ class GraphReader {
       throw ValueError("there are two annotations '", annotation.key(), "'");
     }
     const file::RandomState& random = stored.random();
-    graph.random.seed = random.seed();
-    graph.random.initializations = random.initializations();
-    graph.random.streams = random.streams();
-    graph.random.runs = random.runs();
+    graph.random->seed = random.seed();
+    graph.random->initializations = random.initializations();
+    graph.random->streams = random.streams();
+    graph.random->runs = random.runs();
     for (const file::TrainerState& trainer : structure_.trainers()) {
       content.trainers.push_back(readTrainer(trainer, graph));
     }
@@ -108,10 +109,10 @@ class GraphReader {
     const Value& value = graph.value(id);
     const DataType dtype = value.type.dtype;
     if (value.kind != VariableType::VARIABLE || computeType(dtype) == dtype ||
-        master.dataType() != DataType::FLOAT || master.castTo(dtype) != value.array) {
+        master.dataType() != DataType::FLOAT || master.castTo(dtype) != graph.dataOf(id)) {
       throw ValueError("the master copy of ", value.describe(), " does not round to it");
     }
-    graph.assign(id, master);
+    graph.weights().assign(id, master);
   }
 
   /// One shared name for each text, so that calls follow a later rename of their variables.

@@ -5,6 +5,7 @@
 #include <utf8_validity.h>
 
 #include "graph/program.h"
+#include "graph/weights.h"
 #include "serialization/graph_file.h"
 #include "serialization/records.h"
 #include "tapeless/ops/primitive.h"
@@ -26,10 +27,10 @@ class GraphWriter {
     file::Graph& written = *records_.structure.mutable_graphs()->rbegin();
     writeAnnotations(graph, written);
     file::RandomState& random = *written.mutable_random();
-    random.set_seed(graph.random.seed);
-    random.set_initializations(graph.random.initializations);
-    random.set_streams(graph.random.streams);
-    random.set_runs(graph.random.runs);
+    random.set_seed(graph.random->seed);
+    random.set_initializations(graph.random->initializations);
+    random.set_streams(graph.random->streams);
+    random.set_runs(graph.random->runs);
     for (const TrainingState& trainer : content.trainers) writeTrainer(trainer, numbers);
     requireBoundedSize(records_.structure);
   }
@@ -85,10 +86,10 @@ class GraphWriter {
       out.set_variable(addTensor(given->second));
       return;
     }
-    const NDArray& array = graph.value(id).array;
+    const NDArray& array = graph.dataOf(id);
     out.set_variable(addTensor(array));
-    const auto master = graph.masters().find(id);
-    if (content_.withMasters && master != graph.masters().end() &&
+    const auto master = graph.weights().masters().find(id);
+    if (content_.withMasters && master != graph.weights().masters().end() &&
         master->second != array.castTo(DataType::FLOAT) &&
         master->second.castTo(array.dataType()) == array) {
       out.set_master(addTensor(master->second));

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/weights.h"
 #include "tapeless/core/indices.h"
-#include "tapeless/core/stop_token.h"
 #include "tapeless/graph/step_timer.h"
 #include "tapeless/training/data/data_set.h"
 #include "training/non_finite.h"
@@ -26,15 +26,15 @@ void adoptFirstRank(Graph& graph, const Distribution& distribution) {
     const DataType dtype = graph.type(id).dtype;
     const bool hasMaster =
         computeType(dtype) != dtype &&
-        distribution.any(distribution.rank() == 0 && graph.masters().contains(id));
-    const NDArray values = hasMaster ? graph.masterOf(id) : graph.value(id).array;
+        distribution.any(distribution.rank() == 0 && graph.weights().masters().contains(id));
+    const NDArray values = hasMaster ? graph.weights().masterOf(id) : graph.dataOf(id).dup();
     distribution.group->broadcast(values, 0);
-    graph.assign(id, values);
+    graph.weights().assign(id, values);
   }
-  const NDArray random = NDArray::vectorOf({graph.random.seed.load(), graph.random.runs.load()});
+  const NDArray random = NDArray::vectorOf({graph.random->seed.load(), graph.random->runs.load()});
   distribution.group->broadcast(random, 0);
-  graph.random.seed = random.getScalar<uint64_t>({0});
-  graph.random.runs = random.getScalar<uint64_t>({1});
+  graph.random->seed = random.getScalar<uint64_t>({0});
+  graph.random->runs = random.getScalar<uint64_t>({1});
 }
 
 Feeds noExamples() { return {{"", NDArray::zeros({0})}}; }
@@ -43,7 +43,7 @@ GradientExchange::GradientExchange(ShardStep step, Distribution distribution,
                                    std::shared_ptr<PlanCache> cache)
     : step_(std::move(step)),
       distribution_(std::move(distribution)),
-      runner_(step_.query.program, std::move(cache), {}),
+      runner_(step_.query.program, step_.query.weights, std::move(cache), {}),
       inputs_(step_.query.sources.size()),
       sums_(step_.sums.size()) {
   inputs_[ShardStep::kCountInput] = NDArray::scalarOf(0.0);
@@ -123,9 +123,9 @@ std::vector<NDArray> GradientExchange::run(const Graph& graph, const Feeds& feed
       if (!outputs[i].overlaps(sums_[i])) sums_[i].copyFrom(outputs[i]);
     }
   }
-  const double start = steadySeconds();
-  for (const NDArray& bucket : buckets_) distribution_.group->sum(bucket);
-  if (timer != nullptr) timer->stepDone("sum over the ranks", nullptr, start, steadySeconds());
+  timed(timer, "sum over the ranks", nullptr, [&] {
+    for (const NDArray& bucket : buckets_) distribution_.group->sum(bucket);
+  });
   if (sums_[ShardStep::kCount].item() == 0) {
     throw ValueError("no rank has an example for this step");
   }

@@ -196,8 +196,11 @@ std::string explainNonFinite(const Graph& source, const Query& query,
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (query.sources[i] == kNoValue) continue;
       const Value& value = source.value(query.sources[i]);
-      given[i] = blameLeaf(value.kind == VariableType::PLACEHOLDER ? "the feed for" : "the weight",
-                           value, inputs[i], Blame::kGivenInfinity);
+      given[i] =
+          query.weights[i]
+              ? blameLeaf("the constant", value, inputs[i], Blame::kConstantInfinity)
+              : blameLeaf(value.kind == VariableType::PLACEHOLDER ? "the feed for" : "the weight",
+                          value, inputs[i], Blame::kGivenInfinity);
     }
     // The first, which is the loss, costs much less than the others.
     for (const ValueIds& roots : {ValueIds{results.at(0)}, results}) {

@@ -18,13 +18,14 @@ std::string abridgedOps(const std::string& ops) {
 
 }  // namespace
 
-void Profile::stepDone(std::string_view ops, const Call* call, double start, double end) {
+void Profile::stepDone(std::string_view ops, const Call* call, double start, double end,
+                       double own) {
   std::string origin = call == nullptr ? "" : call->builder;
   if (call != nullptr && call->result) origin += message(" '", *call->result, "'");
   const auto [entry, isNew] = positions_.try_emplace({std::string(ops), origin}, rows_.size());
   if (isNew) rows_.push_back({std::string(ops), std::move(origin)});
   ++rows_[entry->second].calls;
-  rows_[entry->second].seconds += end - start;
+  rows_[entry->second].seconds += own;
   constexpr size_t kMostEvents = 200'000;
   if (events_.size() < kMostEvents) events_.push_back({entry->second, start, end - start});
 }
@@ -75,8 +76,10 @@ std::string Profile::table(size_t most) const {
 void Profile::writeChromeTrace(const std::filesystem::path& path) const {
   std::vector<TraceSpan> spans;
   spans.reserve(events_.size());
+  // A loop is reported after its steps, but starts before them.
+  const auto first = std::ranges::min_element(events_, {}, &Event::start);
   for (const auto& [row, start, taken] : events_) {
-    spans.push_back({rows_[row].ops, rows_[row].origin, start - events_[0].start, taken});
+    spans.push_back({rows_[row].ops, rows_[row].origin, start - first->start, taken});
   }
   tapeless::writeChromeTrace(spans, path);
 }

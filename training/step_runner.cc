@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/weights.h"
 #include "kernels/parallel.h"
 #include "training/non_finite.h"
 
@@ -12,7 +13,7 @@ namespace {
 
 uint64_t writesTo(const Graph& graph, const ValueIds& variables) {
   uint64_t writes = 0;
-  for (const ValueId id : variables) writes += graph.value(id).writes;
+  for (const ValueId id : variables) writes += graph.weights().writes(id);
   return writes;
 }
 
@@ -20,7 +21,7 @@ uint64_t writesTo(const Graph& graph, const ValueIds& variables) {
 
 StepRunner::Execution::Execution(TrainingStep built, const StepRunner& owner)
     : step(std::move(built)),
-      runner(step.query.program, owner.cache_, *owner.execution_),
+      runner(step.query.program, step.query.weights, owner.cache_, *owner.execution_),
       inputs(step.query.sources.size()),
       outputs(step.query.program->outputs.size()) {
   for (const TrainingStep::Coefficient& coefficient : step.coefficients) {
@@ -114,15 +115,19 @@ TrainingStep StepRunner::buildStep(const Graph& graph, const ValueIds& fetched,
 }
 
 RandomStream StepRunner::randomOfStep(const Graph& graph) const {
-  return graph.random.forTrainer(state_.name).branch(state_.steps + state_.skipped);
+  return graph.random->forTrainer(state_.name).branch(state_.steps + state_.skipped);
 }
 
 void StepRunner::gatherInputs(Graph& graph, const Feeds& feeds, Execution& execution) const {
   const TrainingStep& step = execution.step;
+  for (const Program::Update& update : step.query.program->updates) {
+    const ValueId source = step.query.sources[update.input];
+    if (source != kNoValue) graph.weights().detach(source);
+  }
   step.query.gatherInputs(graph, feeds, execution.inputs);
   if (step.query.keyInput) step.query.setKey(randomOfStep(graph), execution.inputs);
   for (const auto& [input, variable] : step.masters) {
-    execution.inputs[input] = graph.masterOf(variable);
+    execution.inputs[input] = graph.weights().masterOf(variable);
   }
   for (const auto& [input, missedSteps, formula] : step.coefficients) {
     execution.inputs[input].data<double>()[0] =
@@ -242,7 +247,7 @@ StepResult StepRunner::runStep(Graph& graph, const Feeds& feeds, const ValueIds&
     variant.hasApplied = true;
     ++state_.steps;
     for (int64_t* missed : variant.missedByFrozen) ++*missed;
-    for (const ValueId id : done.step.trained) graph.noteWrite(id);
+    for (const ValueId id : done.step.trained) graph.weights().noteWrite(id);
   } else if (state_.config.skipNonFinite) {
     ++state_.skipped;
   } else {

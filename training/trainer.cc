@@ -1,7 +1,7 @@
 #include "tapeless/training/trainer.h"
 
+#include "training/session.h"
 #include "training/step_runner.h"
-#include "training/training_host.h"
 
 namespace tapeless {
 
@@ -35,7 +35,7 @@ void Trainer::setProfile(std::shared_ptr<Profile> profile) const {
 }
 
 void Trainer::save(const std::filesystem::path& path) const {
-  writeGraphFile(TrainingHost::of(*graph_).toFile(*graph_, true), path);
+  writeGraphFile(Session::of(*graph_).toFile(*graph_, true), path);
 }
 
 }  // namespace tapeless

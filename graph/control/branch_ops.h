@@ -27,7 +27,8 @@ struct Merge {
   static std::vector<TensorType> infer(const InferContext& c);
 };
 
-// The planner replaces those two with guards on nodes and the three ops below, which no file holds.
+// `guardBranches` replaces those two with guards on nodes and the three ops below, which no file
+// holds.
 
 /// Whether each BOOL scalar input is as expected. Those after the first that is not may be unset.
 struct AllOf {

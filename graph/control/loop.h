@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -18,19 +17,11 @@ namespace tapeless {
 /// the next carries and then the values to stack.
 /// Outputs: the last carries, the stacked values, the `extras`, and the number of iterations.
 struct Loop {
-  /// What `simplify` is given.
+  /// Where a pass meets one.
   struct Site {
     Graph& graph;
     std::span<const ValueId> inputs;
     std::span<const TensorType> outputs;
-  };
-
-  /// How far the planner has come with it.
-  enum class Phase : uint8_t {
-    Built,
-    Fitted,   ///< The subgraphs have been specialised for the inputs' shapes.
-    Trimmed,  ///< It has only what is needed.
-    Lean,     ///< Work that is faster for all steps at once has left it.
   };
 
   /// A while loop also has a `condition`, with the body's inputs, and neither slices nor stacks.
@@ -41,19 +32,23 @@ struct Loop {
   int64_t slices = 0;
   bool reverse = false;  ///< Slices and stacks are taken from the last to the first.
   /// More values of the body to stack, by `stableNumbers`. A gradient asks for what it needs with
-  /// a node of its own, and the planner joins all that have one body and the same inputs.
+  /// a node of its own, and `joinLoops` joins all that have one body and the same inputs.
   std::vector<int64_t> extras;
-  Phase phase = Phase::Built;
 
   std::string_view name() const { return isWhile ? "while" : "scan"; }
   void fields(FieldVisitor& v);
   static OpTraits traits() {
     return {.work = OpTraits::Work::Loop, .canFail = true, .isUnbounded = true};
   }
+  // These two compile the body, so they are defined with the passes and with the scheduler.
   std::vector<TensorType> infer(const InferContext& c) const;
-  std::optional<ValueIds> simplify(const Site& site) const;
   Kernel bind(const BindContext& c) const;
 
+  /// Throws unless the subgraphs suit the counts above, and the node's inputs suit the subgraphs.
+  void requireWellFormed(const InferContext& c) const;
+  /// The number of iterations of a scan, if it is known.
+  int64_t length(const InferContext& c) const;
+  Shape shapeInBody(const InferContext& c, size_t bodyInput) const;
   /// The body, with the extras among its outputs.
   Program wholeBody() const;
   bool isSliced(size_t bodyInput) const {
@@ -63,5 +58,7 @@ struct Loop {
 
 /// The inputs of a subgraph and then its nodes' outputs, whose order survives saving and loading.
 ValueIds stableNumbers(const Program& subgraph);
+
+bool hasLoop(const Graph& graph);
 
 }  // namespace tapeless

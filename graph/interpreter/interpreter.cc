@@ -16,13 +16,6 @@
 namespace tapeless {
 namespace {
 
-NDArray pack(const Kernel::Packing& packing, const std::vector<void*>& inputs) {
-  NDArray packed = allocateBytes(packing.bytes);
-  void* const output = bytesOf(packed);
-  packing.run({&inputs[packing.input], &output, bytesOf(allocateBytes(packing.scratchBytes))});
-  return packed;
-}
-
 std::vector<NDArray> runKernel(const Op& op, std::span<const Value> inputs,
                                const std::vector<TensorType>& types,
                                const EvaluateOptions& options) {
@@ -50,11 +43,16 @@ std::vector<NDArray> runKernel(const Op& op, std::span<const Value> inputs,
     } else {
       kernel = op.bind(context);
     }
-    const NDArray packed = kernel.packing ? pack(*kernel.packing, pointers) : NDArray();
-    if (kernel.packing) pointers.insert(pointers.begin() + std::ssize(inputs), bytesOf(packed));
+    std::vector<NDArray> prepared;
+    for (const Kernel::Preparation& preparation : kernel.preparations) {
+      std::vector<void*> sources;
+      for (const size_t source : preparation.sources) sources.push_back(pointers[source]);
+      prepared.push_back(runPreparation(preparation, sources, options.stop));
+      pointers.insert(pointers.end() - std::ssize(types), bytesOf(prepared.back()));
+    }
     const NDArray scratch = allocateBytes(kernel.scratchBytes);
     kernel.run({pointers.data(), pointers.data() + pointers.size() - types.size(), bytesOf(scratch),
-                options.stop});
+                options.stop, options.timer});
   }
 
   std::vector<NDArray> outputs;
@@ -161,16 +159,14 @@ std::vector<NDArray> evaluateOp(const OpPtr& op, std::span<const Value> inputs,
   std::optional<ValueIds> results = lower(*parts.graph, op, ids, types);
   if (!results) return runKernel(*op, inputs, types, options);
   parts.outputs = *std::move(results);
-  return interpret(parts, {}, options);
+  return interpret(parts, {}, {options.threads, options.stop, options.optimizeSubgraphs});
 }
 
 std::vector<NDArray> evaluateNode(const Node& node, std::span<const Value> inputs,
-                                  EvaluateOptions options) {
-  StepTimer* const timer = std::exchange(options.timer, nullptr);
-  if (timer == nullptr) return evaluateOp(node.op, inputs, options);
-  const double start = steadySeconds();
-  std::vector<NDArray> outputs = evaluateOp(node.op, inputs, options);
-  timer->stepDone(node.op->name(), node.call.get(), start, steadySeconds());
+                                  const EvaluateOptions& options) {
+  std::vector<NDArray> outputs;
+  timed(options.timer, node.op->name(), node.call.get(),
+        [&] { outputs = evaluateOp(node.op, inputs, options); });
   return outputs;
 }
 

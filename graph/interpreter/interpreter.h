@@ -24,7 +24,7 @@ std::vector<NDArray> evaluateOp(const OpPtr& op, std::span<const Value> inputs,
 
 /// The same for a node's op, as one step for the timer.
 std::vector<NDArray> evaluateNode(const Node& node, std::span<const Value> inputs,
-                                  EvaluateOptions options);
+                                  const EvaluateOptions& options);
 
 /// Computes `roots` and updates nothing. It gives every value by its id, and none for those that
 /// are dead or not needed.

@@ -46,4 +46,13 @@ NDArray wrapKernelData(void* data, const TensorType& type) {
 
 NDArray allocateBytes(size_t bytes) { return NDArray::uninitialized({bytes}, DataType::UINT8); }
 
+NDArray runPreparation(const Kernel::Preparation& preparation, const std::vector<void*>& sources,
+                       const StopToken* stop) {
+  NDArray result = allocateBytes(preparation.bytes);
+  void* const output = bytesOf(result);
+  const NDArray scratch = allocateBytes(preparation.scratchBytes);
+  preparation.run({sources.data(), &output, bytesOf(scratch), stop});
+  return result;
+}
+
 }  // namespace tapeless

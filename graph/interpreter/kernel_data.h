@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "tapeless/core/ndarray.h"
 #include "tapeless/graph/tensor_type.h"
+#include "tapeless/kernels/kernel.h"
 
 /// Between arrays and the memory that kernels work on, which is dense and holds text as handles.
 namespace tapeless {
@@ -22,6 +24,10 @@ NDArray wrapKernelData(void* data, const TensorType& type);
 
 /// Uninitialised and aligned memory for arenas and scratch.
 NDArray allocateBytes(size_t bytes);
+
+/// Runs a kernel's preparation into new memory.
+NDArray runPreparation(const Kernel::Preparation& preparation, const std::vector<void*>& sources,
+                       const StopToken* stop);
 
 inline std::byte* bytesOf(const NDArray& data) {
   return static_cast<std::byte*>(const_cast<void*>(data.rawData()));

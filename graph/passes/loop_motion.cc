@@ -1,11 +1,11 @@
-#include "graph/passes/loop_motion.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "graph/dependencies.h"
-#include "graph/passes/specialize.h"
+#include "graph/passes/passes.h"
+#include "graph/passes/rebuild.h"
+#include "graph/passes/rewriter.h"
 #include "tapeless/graph/op_adapter.h"
 
 namespace tapeless {
@@ -258,8 +258,7 @@ class LoopMotion {
     }
     Loop lean{.carries = std::ssize(carried),
               .slices = std::ssize(body.inputs) - std::ssize(carried),
-              .reverse = loop_.reverse,
-              .phase = Loop::Phase::Lean};
+              .reverse = loop_.reverse};
     for (size_t i = loop_.carries + loop_.slices; i < body_.inputs.size(); ++i) {
       addInput(body_.inputs[i], site_.inputs[i + 1]);
     }
@@ -271,9 +270,8 @@ class LoopMotion {
     }
     body.outputs.insert(body.outputs.end(), stacked_.begin(), stacked_.end());
 
-    std::vector<std::optional<Shape>> shapes;
-    for (const ValueId id : body.inputs) shapes.emplace_back(graph_.type(id).shape);
-    lean.body = std::make_shared<const Program>(specialize(body, shapes));
+    lean.body = std::make_shared<const Program>(
+        rebuild(body, [](Rebuilder& r, const Node& node) { return r.keep(node); }));
     const ValueIds outputs = site_.graph.addNode(makeOp(std::move(lean)), inputs);
     auto output = outputs.begin();
     for (const size_t carry : carried) results[carry] = *output++;
@@ -301,12 +299,19 @@ class LoopMotion {
   std::map<ValueId, ValueId> outside_;
 };
 
-}  // namespace
-
 std::optional<ValueIds> moveWorkOutOfLoop(const Loop& loop, const Loop::Site& site) {
   const std::optional<std::vector<int64_t>> steps = site.graph.inferContext(site.inputs).ints(0);
-  if (!steps || steps->at(0) < 2) return std::nullopt;
+  if (loop.isWhile || !steps || steps->at(0) < 2) return std::nullopt;
   return LoopMotion(loop, site, steps->at(0)).run();
+}
+
+}  // namespace
+
+Program moveWorkOutOfLoops(Program program) {
+  if (!hasLoop(*program.graph)) return program;
+  std::vector<KnownInput> inputs;
+  for (const ValueId id : program.inputs) inputs.push_back({program.graph->type(id).shape});
+  return rewrite(program, inputs, moveWorkOutOfLoop).program;
 }
 
 }  // namespace tapeless

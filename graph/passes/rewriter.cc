@@ -5,10 +5,12 @@
 #include <tuple>
 #include <unordered_map>
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/hash/hash.h>
 
 #include "graph/interpreter/interpreter.h"
 #include "graph/interpreter/lowering.h"
+#include "tapeless/graph/op_adapter.h"
 
 namespace tapeless {
 namespace {
@@ -27,7 +29,8 @@ struct Rewriter::Tables {
   HashMap<std::tuple<DataType, std::vector<int64_t>, std::string>, ValueId> constants;
 };
 
-Rewriter::Rewriter(Graph& graph) : graph_(graph), tables_(std::make_unique<Tables>()) {
+Rewriter::Rewriter(Graph& graph, LoopRule loopRule)
+    : graph_(graph), loopRule_(loopRule), tables_(std::make_unique<Tables>()) {
   graph_.exchangeInterceptor(
       [this](const OpPtr& op, ValueIds in) { return add(op, std::move(in)); });
 }
@@ -79,6 +82,14 @@ std::optional<ValueIds> Rewriter::fold(const OpPtr& op, const ValueIds& inputs,
   return folded;
 }
 
+std::optional<ValueIds> Rewriter::applyLoopRule(const Op& op, const Loop::Site& site) {
+  const Loop* loop = loopRule_ == nullptr ? nullptr : opAs<Loop>(op);
+  if (loop == nullptr) return std::nullopt;
+  const LoopRule rule = std::exchange(loopRule_, nullptr);
+  const absl::Cleanup restore = [&] { loopRule_ = rule; };
+  return rule(*loop, site);
+}
+
 ValueIds Rewriter::add(const OpPtr& op, ValueIds inputs) {
   for (ValueId& id : inputs) id = firstEqualConstant(id);
   const InferContext context = graph_.inferContext(inputs);
@@ -86,6 +97,7 @@ ValueIds Rewriter::add(const OpPtr& op, ValueIds inputs) {
   if (context.knowsAllShapes()) {
     if (auto folded = fold(op, inputs, outputs)) return *std::move(folded);
     if (std::ranges::all_of(outputs, isConcrete)) {
+      if (auto results = applyLoopRule(*op, {graph_, inputs, outputs})) return *std::move(results);
       if (auto simpler = op->simplify(graph_, inputs, outputs)) return *std::move(simpler);
       if (auto parts = lower(graph_, op, inputs, outputs)) return *std::move(parts);
     }

@@ -1,17 +1,24 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 
-#include "tapeless/graph/graph.h"
+#include "graph/control/loop.h"
+#include "graph/passes/passes.h"
 
 namespace tapeless {
 
+/// Gives what replaces the outputs of a loop all of whose sizes are known, or none to leave it.
+using LoopRule = std::optional<ValueIds> (*)(const Loop& loop, const Loop::Site& site);
+
 /// While it lives, each node that is added to `graph` is first folded if its inputs are constants,
-/// simplified or decomposed by its op's own rules, and merged with an equal node. The nodes that
+/// simplified or lowered by its op's own rules, and merged with an equal node. The nodes that
 /// those rules add get the same treatment.
 class Rewriter {
  public:
-  explicit Rewriter(Graph& graph);
+  /// `loopRule` is not applied to the loops that it adds itself.
+  Rewriter(Graph& graph, LoopRule loopRule);
   ~Rewriter();
   Rewriter(const Rewriter&) = delete;
   Rewriter& operator=(const Rewriter&) = delete;
@@ -25,10 +32,15 @@ class Rewriter {
   ValueIds add(const OpPtr& op, ValueIds inputs);
   std::optional<ValueIds> fold(const OpPtr& op, const ValueIds& inputs,
                                const std::vector<TensorType>& outputs);
+  std::optional<ValueIds> applyLoopRule(const Op& op, const Loop::Site& site);
   ValueId firstEqualConstant(ValueId id);
 
   Graph& graph_;
+  LoopRule loopRule_;
   std::unique_ptr<Tables> tables_;
 };
+
+/// Puts each node of a normalised program through a `Rewriter`, for these inputs.
+Specialized rewrite(const Program& program, std::span<const KnownInput> inputs, LoopRule loopRule);
 
 }  // namespace tapeless

@@ -1,9 +1,9 @@
-#include "graph/passes/trim_loops.h"
-
 #include <algorithm>
 #include <map>
 
 #include "graph/control/loop.h"
+#include "graph/passes/passes.h"
+#include "graph/passes/rebuild.h"
 #include "tapeless/graph/op_adapter.h"
 
 namespace tapeless {
@@ -25,9 +25,14 @@ struct Needs {
   Needs(const Graph& graph, const ValueIds& roots);
 };
 
-const Loop* specializedLoop(const Node& node) {
+/// Null unless the node is a loop whose sizes are known, and whose body is therefore specialised.
+const Loop* specializedLoop(const Graph& graph, const Node& node) {
   const Loop* loop = opAs<Loop>(*node.op);
-  return loop != nullptr && loop->phase != Loop::Phase::Built ? loop : nullptr;
+  const auto isOpen = [&](ValueId id) { return graph.type(id).shape.hasUnknownDimension(); };
+  return loop == nullptr || std::ranges::any_of(node.inputs, isOpen) ||
+                 std::ranges::any_of(node.outputs(), isOpen)
+             ? nullptr
+             : loop;
 }
 
 ValueIds marked(const ValueIds& ids, const Marks& marks) {
@@ -74,7 +79,7 @@ Needs::Needs(const Graph& graph, const ValueIds& roots) : values(graph.valueCoun
     if (std::count(first, first + node.outputCount, true) == 0) continue;
     if (node.guard != kNoValue) values[node.guard] = true;
     const LoopUse* use = nullptr;
-    if (const Loop* loop = specializedLoop(node)) {
+    if (const Loop* loop = specializedLoop(graph, node)) {
       use = &(loops[id] = useOf(*loop, {first, first + node.outputCount - 1}));
     }
     for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -83,86 +88,53 @@ Needs::Needs(const Graph& graph, const ValueIds& roots) : values(graph.valueCoun
   }
 }
 
-Program rebuilt(const Program& program);
+Program withTrimmedLoops(const Program& program);
 
 Loop trimmed(const Loop& loop, const LoopUse& use) {
   Loop result = loop;
-  result.phase = std::max(loop.phase, Loop::Phase::Trimmed);
   const auto inputs = use.bodyInputs.begin();
   result.carries = std::count(inputs, inputs + loop.carries, true);
   result.slices = std::count(inputs + loop.carries, inputs + loop.carries + loop.slices, true);
   result.body = std::make_shared<const Program>(
-      rebuilt(withMarked(*loop.body, use.bodyInputs, use.bodyOutputs)));
+      withTrimmedLoops(withMarked(*loop.body, use.bodyInputs, use.bodyOutputs)));
   if (loop.isWhile) {
     result.condition = std::make_shared<const Program>(
-        rebuilt(withMarked(*loop.condition, use.bodyInputs, {true})));
+        withTrimmedLoops(withMarked(*loop.condition, use.bodyInputs, {true})));
   }
   return result;
 }
 
-Program rebuilt(const Program& program) {
-  const Graph& from = *program.graph;
-  const Needs needs(from, program.roots());
-  Program result;
-  ValueIds copies(from.valueCount(), kNoValue);
-  for (const ValueId id : program.inputs) {
-    copies[id] = result.addInput(from.type(id), from.value(id).name);
+ValueIds addTrimmed(Rebuilder& r, const Node& node, LoopUse use) {
+  const OpPtr op = makeOp(trimmed(*opAs<Loop>(*node.op), use));
+  use.bodyInputs.insert(use.bodyInputs.begin(), true);
+  use.bodyOutputs.push_back(true);
+  std::vector<TensorType> types;
+  for (const ValueId id : marked(node.outputs(), use.bodyOutputs)) {
+    types.push_back(r.from().type(id));
   }
-  const auto copyOf = [&](ValueId id) {
-    if (id != kNoValue && copies[id] == kNoValue) {
-      copies[id] = result.graph->addLeaf(from.value(id));
-    }
-    return id == kNoValue ? kNoValue : copies[id];
-  };
-  const auto copiesOf = [&](ValueIds ids) {
-    std::ranges::transform(ids, ids.begin(), copyOf);
-    return ids;
-  };
+  ValueId next = r.to().appendNode(op, r.copiesOf(marked(node.inputs, use.bodyInputs)),
+                                   std::move(types), r.copyOf(node.guard))[0];
+  ValueIds outputs;
+  for (const bool isKept : use.bodyOutputs) outputs.push_back(isKept ? next++ : kNoValue);
+  return outputs;
+}
 
-  for (NodeId id = 0; id < from.nodeCount(); ++id) {
-    Node node = from.node(id);
-    ValueIds outputs = node.outputs();
-    if (std::ranges::none_of(outputs, [&](ValueId output) { return needs.values[output]; })) {
-      continue;
+Program withTrimmedLoops(const Program& program) {
+  const Graph& graph = *program.graph;
+  const Needs needs(graph, program.roots());
+  return rebuild(program, [&](Rebuilder& r, const Node& node) {
+    if (std::ranges::none_of(node.outputs(), [&](ValueId id) { return needs.values[id]; })) {
+      return ValueIds(node.outputCount, kNoValue);
     }
-    if (const auto found = needs.loops.find(id); found != needs.loops.end()) {
-      LoopUse use = found->second;
-      node.op = makeOp(trimmed(*specializedLoop(node), use));
-      use.bodyInputs.insert(use.bodyInputs.begin(), true);
-      use.bodyOutputs.push_back(true);
-      node.inputs = marked(node.inputs, use.bodyInputs);
-      outputs = marked(outputs, use.bodyOutputs);
-    }
-    std::vector<TensorType> types;
-    for (const ValueId output : outputs) types.push_back(from.type(output));
-    const CallScope call(*result.graph, node.call);
-    const ValueIds added = result.graph->appendNode(node.op, copiesOf(node.inputs),
-                                                    std::move(types), copyOf(node.guard));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      copies[outputs[i]] = added[i];
-      result.graph->setLabel(added[i], from.value(outputs[i]).name);
-    }
-  }
-  result.outputs = copiesOf(program.outputs);
-  result.checks = copiesOf(program.checks);
-  result.gate = copyOf(program.gate);
-  for (const auto& [input, value] : program.updates) {
-    result.updates.push_back({input, copyOf(value)});
-  }
-  return result;
+    const auto use = needs.loops.find(graph.value(node.firstOutput).node);
+    return use == needs.loops.end() ? r.keep(node) : addTrimmed(r, node, use->second);
+  });
 }
 
 }  // namespace
 
-bool hasSpecializedLoop(const Graph& graph) {
-  for (NodeId id = 0; id < graph.nodeCount(); ++id) {
-    if (specializedLoop(graph.node(id)) != nullptr) return true;
-  }
-  return false;
-}
-
 Program trimLoops(Program program) {
-  return hasSpecializedLoop(*program.graph) ? rebuilt(program) : std::move(program);
+  return hasLoop(*program.graph) ? withTrimmedLoops(program) : std::move(program);
 }
 
 }  // namespace tapeless

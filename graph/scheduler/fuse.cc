@@ -225,7 +225,9 @@ class Fuser {
   /// Works out what the group reads and must write. A view that others read is not written: its
   /// source is, and the view follows as a node of its own.
   void emit(NodeGroup group, std::vector<NodeGroup>& ordered) const {
-    if (group.members.size() == 1) {
+    const OpTraits::Kind first = graph_.node(group.members[0].node).op->traits().kind;
+    // A lone reduction has a kernel that suits its axes.
+    if (group.members.size() == 1 && (group.size == 0 || first == Kind::Reduce)) {
       ordered.push_back(std::move(group));
       return;
     }

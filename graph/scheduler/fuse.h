@@ -8,7 +8,7 @@
 
 namespace tapeless {
 
-/// Nodes that run as one step: a single node, or several as one tile program.
+/// Nodes that run as one step: a tile program, or a single node with its own kernel.
 struct NodeGroup {
   struct Member {
     NodeId node;
@@ -18,7 +18,7 @@ struct NodeGroup {
   std::vector<Member> members;  ///< In an order that they can run in.
   int64_t size = 0;
   int64_t columns = 0;  ///< 0 if no reduction has fixed a grid.
-  ValueIds inputs;      ///< These two are filled in for a group of several nodes.
+  ValueIds inputs;      ///< These two are filled in for a tile program.
   ValueIds outputs;
 };
 

@@ -74,12 +74,6 @@ BufferId MemoryPlanner::addTemporary(size_t bytes, StepId writer) {
   return static_cast<BufferId>(buffers_.size() - 1);
 }
 
-BufferId MemoryPlanner::addLasting(size_t bytes) {
-  const BufferId id = addTemporary(bytes, -1);
-  buffers_[id].lasts = true;
-  return id;
-}
-
 BufferId MemoryPlanner::addExternal(Plan::Space space, size_t index, size_t bytes) {
   const BufferId id = addTemporary(bytes, -1);
   buffers_[id].address = {space, static_cast<uint32_t>(index)};
@@ -164,9 +158,6 @@ size_t MemoryPlanner::finish(size_t start) {
 
   // Buffers that replace one another form a chain, which shares one place.
   BestFit arena(start);
-  for (Buffer& buffer : buffers_) {
-    if (buffer.lasts) buffer.address.offset = arena.take(alignUp(buffer.bytes));
-  }
   using Tenant = std::tuple<StepId, size_t, size_t>;  // Last use, offset, bytes.
   std::priority_queue<Tenant, std::vector<Tenant>, std::greater<>> tenants;
   for (BufferId head = 0; head < std::ssize(buffers_); ++head) {

@@ -16,8 +16,6 @@ class MemoryPlanner {
 
   /// A buffer that `writer` fills. It goes into the arena unless something better turns up.
   BufferId addTemporary(size_t bytes, StepId writer);
-  /// A buffer of the arena that has its place to itself, so that it lasts from run to run.
-  BufferId addLasting(size_t bytes);
   /// An input or a constant.
   BufferId addExternal(Plan::Space space, size_t index, size_t bytes);
 
@@ -26,11 +24,7 @@ class MemoryPlanner {
   /// The writer of `result`, which runs under `guard`, could write it over `source`.
   void allowInPlace(BufferId result, BufferId source, ValueId guard);
 
-  size_t bytes(BufferId buffer) const { return buffers_[buffer].bytes; }
-  bool isTemporary(BufferId buffer) const {
-    return buffers_[buffer].address.space == Plan::kArena && !buffers_[buffer].lasts;
-  }
-  bool isInput(BufferId buffer) const { return buffers_[buffer].address.space == Plan::kInput; }
+  bool isTemporary(BufferId buffer) const { return buffers_[buffer].address.space == Plan::kArena; }
   /// Has a temporary written straight to an output of the plan.
   void placeAtOutput(BufferId buffer, size_t output);
   /// Has a temporary written straight over `input`, from step `earliest` on, if that is safe.
@@ -50,7 +44,6 @@ class MemoryPlanner {
     size_t bytes;
     StepId writer;
     Plan::Address address;
-    bool lasts = false;
     ValueId writerGuard = kNoValue;
     std::vector<Read> reads;  ///< In step order.
     std::vector<BufferId> mayReplace;

@@ -8,20 +8,22 @@
 #include <string>
 #include <vector>
 
-#include "graph/program.h"
+#include "graph/scheduler/schedule.h"
 
 namespace tapeless {
 
-class StepTimer;
+/// For a plan that serves several parts of a program: the user's call, in the part that is running,
+/// that corresponds to a call of the plan.
+using CallMap = std::function<const Call*(const Call*)>;
 
-/// A program for fixed shapes, as a flat list of bound kernels over one arena. It never changes,
+/// A schedule made ready to run: a flat list of bound kernels over one arena. It never changes,
 /// so any number of threads may run it, each with an arena of its own.
 struct Plan {
   enum Space : uint8_t { kArena, kInput, kOutput, kConstant };
 
   struct Address {
     Space space = kArena;
-    uint32_t index = 0;  ///< Which input, output or constant.
+    uint32_t index = 0;  ///< Which one. The preparations count as further inputs.
     size_t offset = 0;
     bool operator==(const Address&) const = default;
   };
@@ -39,26 +41,33 @@ struct Plan {
     bool allocates = false;
   };
 
+  struct Preparation {
+    Kernel::Preparation work;
+    std::shared_ptr<const Call> call;
+    std::string label;
+  };
+
   std::vector<Step> steps;
-  size_t steadySteps = 0;  ///< The first so many read only constants and steady inputs.
-  /// If there is a gate and it is false at step `firstUpdateStep`, the run ends there.
+  /// What follows from the weights alone. Whoever runs the plan provides the results.
+  std::vector<Preparation> preparations;
+  std::vector<bool> readsInput;  ///< For each input, whether a step reads it as it is.
+  /// If there is a gate and it is false at step `firstGatedStep`, the run ends there.
   std::optional<Address> gate;
-  size_t firstUpdateStep = 0;
+  size_t firstGatedStep = 0;
   std::vector<TensorType> outputTypes;
   size_t arenaBytes = 0;  ///< It starts with room for one step's pointers.
   std::vector<NDArray> heldArrays;
   std::vector<void*> constants;
 
-  /// Takes dense kernel data, of which no output or updated input may overlap anything else.
-  /// Its scratch memory is the arena. A repeat skips the steady steps.
-  void run(const KernelArgs& args) const;
-  void run(const KernelArgs& args, StepTimer& timer) const;
+  /// Runs as a kernel does, with the arena as its scratch memory. No output or updated input may
+  /// overlap anything else.
+  void run(const KernelArgs& args, const CallMap& calls = {}) const;
 
   /// An estimate of the memory that it holds on to.
   size_t bytes() const;
 };
 
-/// Plans a specialised program all of whose shapes are known.
-Plan makePlan(const Program& program, const KernelOptions& options);
+/// Binds a kernel to each step, and gives each buffer its place.
+Plan makePlan(const ProgramSchedule& schedule, const KernelOptions& options);
 
 }  // namespace tapeless

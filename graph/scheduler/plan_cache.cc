@@ -1,5 +1,7 @@
 #include "graph/scheduler/plan_cache.h"
 
+#include <algorithm>
+
 #include "graph/interpreter/kernel_data.h"
 
 namespace tapeless {
@@ -36,16 +38,18 @@ size_t PlanCache::entryCount() const {
   return entries_.size();
 }
 
-NDArray PlanCache::takeArena(size_t bytes) {
+NDArray PlanCache::takeArena(size_t bytes, size_t outgrown) {
   {
     const std::scoped_lock lock(mutex_);
     if (!idleArenas_.empty()) {
       NDArray arena = std::move(idleArenas_.back());
       idleArenas_.pop_back();
       if (arena.byteSize() >= bytes) return arena;
+      outgrown = std::max(outgrown, arena.byteSize());
     }
   }
-  return allocateBytes(bytes);
+  // Arenas that each grew by a little would leave the heap full of holes that none of them fits.
+  return allocateBytes(std::max(bytes, outgrown + outgrown / 2));
 }
 
 void PlanCache::returnArena(NDArray arena) {

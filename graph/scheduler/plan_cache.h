@@ -40,8 +40,9 @@ class PlanCache {
   size_t bytes() const;
   size_t entryCount() const;
 
-  /// At least `bytes` of uninitialised memory, to be given back after use.
-  NDArray takeArena(size_t bytes);
+  /// At least `bytes` of uninitialised memory, to be given back after use. `outgrown` is the size
+  /// of the arena that it replaces.
+  NDArray takeArena(size_t bytes, size_t outgrown);
   void returnArena(NDArray arena);
 
  private:

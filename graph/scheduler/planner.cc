@@ -1,396 +1,325 @@
-// Turns a program into steps: fuses its nodes, works out how each value lies in memory, and binds
-// the kernels. The memory planner then gives the buffers their places.
+// Turns a schedule into a plan: binds each step's kernel, sets apart what follows from the weights
+// alone, and has the memory planner give the buffers their places.
 
 #include <algorithm>
-#include <map>
 
-#include "graph/dependencies.h"
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
 #include "graph/interpreter/kernel_data.h"
-#include "graph/scheduler/fuse.h"
+#include "graph/op_text.h"
 #include "graph/scheduler/memory_planner.h"
 #include "graph/scheduler/plan.h"
-#include "graph/scheduler/write_group.h"
-#include "kernels/movement/strided_copy.h"
-#include "kernels/routines.h"
+#include "graph/scheduler/step_kernel.h"
 
 namespace tapeless {
 namespace {
 
-using BufferId = MemoryPlanner::BufferId;
-using StepId = MemoryPlanner::StepId;
+/// Runs a kernel on operands that are parts of a preparation's sources and of its one result.
+struct PreparationRun {
+  struct Source {
+    std::optional<size_t> index;  ///< None for a constant.
+    size_t offset = 0;
+    NDArray constant;
+  };
 
-/// Where a value is: a view of some buffer.
-struct Placement {
-  BufferId buffer = -1;
-  int64_t byteOffset = 0;
-  Operand layout;
-};
+  std::function<void(const KernelArgs&)> run;
+  std::vector<Source> inputs;
+  std::vector<size_t> outputOffsets;
 
-/// Throws MemoryError before a kernel is made for it, whose sums of bytes would overflow.
-void requireRoomFor(const Operand& result) { result.denseBytes(); }
-
-/// When a step runs.
-struct Occasion {
-  ValueId guard = kNoValue;
-  bool isSteady = false;
-};
-
-/// A step whose buffers have no addresses yet.
-struct DraftStep {
-  Plan::Step step;
-  std::vector<Placement> operands;
-  BufferId scratch = -1;
-  Occasion when;
-  bool isDropped = false;
-};
-
-/// Marks what is the same in every run and worth keeping: what takes no more room than its sources.
-std::vector<bool> steadyValues(const Program& program) {
-  const Graph& graph = *program.graph;
-  std::vector<bool> isSteady(graph.valueCount());
-  if (program.steadyInputs.empty()) return isSteady;
-  for (size_t i = 0; i < program.inputs.size(); ++i) {
-    isSteady[program.inputs[i]] = program.steadyInputs[i];
+  size_t listBytes() const {
+    return alignUp((inputs.size() + outputOffsets.size()) * sizeof(void*));
   }
-  for (ValueId id = 0; id < graph.valueCount(); ++id) {
-    if (graph.value(id).kind == VariableType::CONSTANT) isSteady[id] = true;
-    const Node* node = graph.producer(id);
-    if (node == nullptr || node->guard != kNoValue || node->outputCount > 1) continue;
-    int64_t sources = 0;
-    for (const ValueId input : node->inputs) sources += graph.type(input).shape.size();
-    const OpTraits traits = node->op->traits();
-    isSteady[id] =
-        graph.type(id).shape.size() <= sources && graph.type(id).dtype != DataType::UTF8 &&
-        traits.kind != OpTraits::Kind::Broadcast &&
-        std::ranges::all_of(node->inputs, [&](ValueId input) { return isSteady[input]; });
+
+  void operator()(const KernelArgs& args) const {
+    auto* list = reinterpret_cast<void**>(args.scratch);
+    void** next = list;
+    for (const auto& [index, offset, constant] : inputs) {
+      *next++ = (index ? static_cast<std::byte*>(args.inputs[*index]) : bytesOf(constant)) + offset;
+    }
+    for (const size_t offset : outputOffsets) *next++ = args.out() + offset;
+    run({list, list + inputs.size(), args.scratch + listBytes(), args.stop, args.timer});
   }
-  return isSteady;
-}
+};
 
 class Planner {
  public:
-  Planner(const Program& program, const KernelOptions& options)
-      : program_(program),
-        graph_(*program.graph),
-        options_(options),
-        isSteady_(steadyValues(program)),
-        placements_(graph_.valueCount()) {}
+  Planner(const ProgramSchedule& schedule, const KernelOptions& options)
+      : schedule_(schedule), options_(options), places_(schedule.buffers.size()) {}
 
   Plan run() && {
-    for (size_t i = 0; i < program_.inputs.size(); ++i) {
-      placements_[program_.inputs[i]] = external(Plan::kInput, i, graph_.type(program_.inputs[i]));
+    const size_t firstUpdate = schedule_.steps.size() - schedule_.updateCount;
+    for (size_t i = 0; i <= schedule_.steps.size(); ++i) {
+      if (schedule_.gate.value != kNoValue && i == schedule_.firstGatedStep) {
+        plan_.firstGatedStep = drafts_.size();
+        memory_.addRead(locate(schedule_.gate.placement).buffer, nextStep());
+      }
+      if (i < schedule_.steps.size()) addStep(schedule_.steps[i]);
     }
-    const std::vector<NodeId> all = neededNodes(graph_, program_.roots());
-    std::vector<NodeId> early =
-        program_.gate == kNoValue ? all : neededNodes(graph_, program_.rootsBeforeUpdates());
-    std::vector<NodeId> late;
-    std::ranges::set_difference(all, early, std::back_inserter(late));
-    const std::vector<int32_t> readers = countReaders(graph_, all, program_.roots());
-
-    for (const NodeGroup& group : fuse(graph_, takeSteady(early), readers)) addGroup(group);
-    for (const NodeGroup& group : fuse(graph_, early, readers)) addGroup(group);
-    for (size_t i = 0; i < program_.outputs.size(); ++i) addOutput(i);
-    if (program_.gate != kNoValue) {
-      firstUpdateStep_ = nextStep();
-      memory_.addRead(placementOf(program_.gate).buffer, firstUpdateStep_);
-    }
-    for (const NodeGroup& group : fuse(graph_, late, readers)) addGroup(group);
-    addUpdates();
+    dropUpdatesMadeInPlace(std::span(schedule_.steps).subspan(firstUpdate));
     assignAddresses();
+    markWhatIsRead();
+    plan_.outputTypes = schedule_.outputTypes;
     return std::move(plan_);
   }
 
  private:
-  /// Takes out the nodes that need to run only once.
-  std::vector<NodeId> takeSteady(std::vector<NodeId>& nodes) const {
-    const auto rest = std::ranges::stable_partition(
-        nodes, [&](NodeId id) { return !isSteady_[graph_.node(id).firstOutput]; });
-    std::vector<NodeId> steady(rest.begin(), rest.end());
-    nodes.erase(rest.begin(), rest.end());
-    return steady;
-  }
+  using BufferId = MemoryPlanner::BufferId;
+  using Memory = ProgramSchedule::Buffer::Kind;
+  using StepId = MemoryPlanner::StepId;
+
+  /// An operand of a kernel, in the memory planner's terms. With no buffer it is not looked at.
+  struct Location {
+    BufferId buffer = -1;
+    size_t offset = 0;
+    const ProgramSchedule::Placement* value = nullptr;  ///< Null for what a kernel has had prepared.
+    bool isWeight = false;
+  };
+
+  /// A step whose buffers have no addresses yet.
+  struct Draft {
+    Plan::Step step;
+    std::vector<Location> operands;
+    BufferId scratch = -1;
+    const ProgramSchedule::Flag* guard = nullptr;
+    bool isDropped = false;
+  };
 
   StepId nextStep() const { return static_cast<StepId>(drafts_.size()); }
 
-  Placement external(Plan::Space space, size_t index, const TensorType& type) {
-    const Operand layout = Operand::dense(type.dtype, type.shape);
-    return {memory_.addExternal(space, index, layout.denseBytes()), 0, layout};
-  }
-
-  const Placement& placementOf(ValueId id) {
-    if (placements_[id].buffer == -1) {
-      const NDArray& array = graph_.value(id).array;
-      placements_[id] = external(Plan::kConstant, plan_.constants.size(), graph_.type(id));
-      if (array.dataType() == DataType::UTF8) plan_.heldArrays.push_back(array);
-      plan_.constants.push_back(bytesOf(plan_.heldArrays.emplace_back(toKernelData(array))));
+  BufferId addBuffer(const ProgramSchedule::Buffer& buffer) {
+    if (buffer.kind == Memory::Input) {
+      return memory_.addExternal(Plan::kInput, buffer.index, buffer.bytes);
     }
-    return placements_[id];
-  }
-
-  bool fillsBuffer(const Placement& value) const {
-    return value.layout.isDense() && value.layout.denseBytes() == memory_.bytes(value.buffer);
-  }
-
-  /// `skippedUnder` is a guard under which the kernel does not look at its last input.
-  std::vector<Placement> addStep(Kernel kernel, std::vector<Placement> operands,
-                                 const std::vector<Operand>& outputs, Occasion when,
-                                 ValueId skippedUnder = kNoValue) {
-    const ValueId guard = when.guard;
-    const StepId step = nextStep();
-    const size_t inputCount = operands.size();
-    std::map<BufferId, int> timesRead;
-    for (size_t i = 0; i < inputCount; ++i) {
-      memory_.addRead(operands[i].buffer, step, i + 1 == inputCount ? skippedUnder : kNoValue);
-      ++timesRead[operands[i].buffer];
+    if (buffer.kind == Memory::Constant) {
+      if (buffer.constant.dataType() == DataType::UTF8) plan_.heldArrays.push_back(buffer.constant);
+      plan_.constants.push_back(
+          bytesOf(plan_.heldArrays.emplace_back(toKernelData(buffer.constant))));
+      return memory_.addExternal(Plan::kConstant, plan_.constants.size() - 1, buffer.bytes);
     }
-    if (guard != kNoValue) {
-      memory_.addRead(placementOf(guard).buffer, step);
-      ++timesRead[placementOf(guard).buffer];
+    const BufferId id = memory_.addTemporary(buffer.bytes, nextStep());
+    if (buffer.kind == Memory::Output) memory_.placeAtOutput(id, buffer.index);
+    return id;
+  }
+
+  /// A temporary must first be located for the step that writes it.
+  Location locate(const ProgramSchedule::Placement& value) {
+    Location& place = places_[value.buffer];
+    if (place.buffer == -1) place.buffer = addBuffer(schedule_.buffers[value.buffer]);
+    return {place.buffer, place.offset + value.byteOffset, &value, value.layout.isWeight};
+  }
+
+  void addStep(const ProgramSchedule::Step& step) {
+    Kernel kernel = bindStep(schedule_, step, options_);
+    std::vector<Location> operands;
+    for (const ProgramSchedule::Placement& input : step.inputs) operands.push_back(locate(input));
+    for (Kernel::Preparation& work : kernel.preparations) {
+      operands.push_back(addKernelPreparation(std::move(work), operands, step));
     }
-    std::vector<Placement> results;
-    for (const Operand& layout : outputs) {
-      const size_t bytes = layout.denseBytes();
-      results.push_back(
-          {when.isSteady ? memory_.addLasting(bytes) : memory_.addTemporary(bytes, step), 0,
-           layout});
+    for (size_t i = 0; i < kernel.preparations.size(); ++i) {
+      if (kernel.preparations[i].isIntermediate) operands[step.inputs.size() + i] = {};
     }
-    for (const auto& [output, input] : kernel.inPlace) {
-      const Placement& source = operands[input];
-      // Text handles are followed even if their step was skipped, so they must start as null.
-      const bool isText = outputs[output].dtype == DataType::UTF8;
-      if (fillsBuffer(source) && timesRead[source.buffer] == 1 && !isText && !when.isSteady) {
-        memory_.allowInPlace(results[output].buffer, source.buffer, guard);
-      }
-    }
-    operands.insert(operands.end(), results.begin(), results.end());
-    // Made apart: GCC destroys a nested aggregate twice if a later member's allocation fails.
-    Plan::Step bound{.run = std::move(kernel.run),
-                     .inputCount = inputCount,
-                     .label = "copy",
-                     .allocates = kernel.allocates};
-    drafts_.push_back({.step = std::move(bound),
-                       .operands = std::move(operands),
-                       .scratch = memory_.addTemporary(kernel.scratchBytes, step),
-                       .when = when});
-    return results;
-  }
-
-  Placement addCopy(const Placement& source, Occasion when) {
-    const Operand dense = Operand::dense(source.layout.dtype, source.layout.shape);
-    requireRoomFor(dense);
-    return addStep(kernels::denseCopy(source.layout, options_), {source}, {dense}, when)[0];
-  }
-
-  /// A value is copied under the guard that it was computed under, so all its readers can share.
-  Occasion occasionOf(ValueId id) const {
-    const Node* producer = graph_.producer(id);
-    return {producer == nullptr ? kNoValue : producer->guard, isSteady_[id]};
-  }
-
-  Placement addPacking(Kernel::Packing packing, const Placement& source, Occasion when) {
-    Kernel kernel{.run = std::move(packing.run), .scratchBytes = packing.scratchBytes};
-    const Operand bytes = Operand::dense(DataType::UINT8, {packing.bytes});
-    Placement packed = addStep(std::move(kernel), {source}, {bytes}, when)[0];
-    drafts_.back().step.label = "pack";
-    return packed;
-  }
-
-  Placement denseOf(ValueId id) {
-    Placement placement = placementOf(id);
-    if (placement.layout.isDense()) {
-      placement.layout = Operand::dense(placement.layout.dtype, placement.layout.shape);
-      return placement;
-    }
-    const auto found = denseCopies_.find(id);
-    if (found != denseCopies_.end()) return found->second;
-    return denseCopies_[id] = addCopy(placement, occasionOf(id));
-  }
-
-  std::vector<Operand> denseLayouts(const ValueIds& ids) const {
-    std::vector<Operand> layouts;
-    for (const ValueId id : ids) {
-      layouts.push_back(Operand::dense(graph_.type(id).dtype, graph_.type(id).shape));
-    }
-    return layouts;
-  }
-
-  /// Tries the node as a view of its first input as that lies, and then of a dense copy.
-  bool tryView(const Node& node, BindContext context) {
-    Placement source = placementOf(node.inputs[0]);
-    std::optional<View> view = node.op->view(context);
-    if (!view && !source.layout.isDense()) {
-      context.inputs[0] = Operand::dense(source.layout.dtype, source.layout.shape);
-      view = node.op->view(context);
-      if (view) source = denseOf(node.inputs[0]);
-    }
-    if (!view) return false;
-    const auto& [dtype, shape] = graph_.type(node.firstOutput);
-    const auto bytes = static_cast<int64_t>(kernels::elementBytes(dtype));
-    placements_[node.firstOutput] = {source.buffer,
-                                     source.byteOffset + view->offset * bytes,
-                                     {dtype, shape, std::move(view->strides)}};
-    return true;
-  }
-
-  void addNode(const Node& node) {
-    const OpTraits traits = node.op->traits();
-    const ValueIds outputs = node.outputs();
-    BindContext context{.outputs = denseLayouts(outputs), .options = options_};
-    const auto isEmpty = [](const Operand& output) { return output.shape.size() == 0; };
-    if (!traits.canFail && std::ranges::all_of(context.outputs, isEmpty)) {
-      for (size_t i = 0; i < outputs.size(); ++i) {
-        placements_[outputs[i]] = {memory_.addTemporary(0, nextStep()), 0, context.outputs[i]};
-      }
+    if (step.isPreparation) {
+      addPreparedStep(std::move(kernel), operands, step);
       return;
     }
-    for (const ValueId id : node.inputs) {
-      const Value& value = graph_.value(id);
-      context.inputs.push_back(placementOf(id).layout);
-      context.constants.push_back(value.kind == VariableType::CONSTANT ? &value.array : nullptr);
-    }
-    if (!node.inputs.empty() && tryView(node, context)) return;
-
-    std::vector<Placement> inputs;
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      const bool asItLies =
-          !context.inputs[i].isDense() && node.op->acceptsStrides(i, context.inputs[i]);
-      inputs.push_back(asItLies ? placementOf(node.inputs[i]) : denseOf(node.inputs[i]));
-      context.inputs[i] = inputs[i].layout;
-      // Packing for a branch that may never be taken would not pay.
-      context.inputs[i].isSteady = isSteady_[node.inputs[i]] && node.guard == kNoValue;
-    }
-    std::ranges::for_each(context.outputs, requireRoomFor);
-    Kernel kernel = node.op->bind(context);
-    if (kernel.packing) {
-      const size_t i = kernel.packing->input;
-      inputs.push_back(addPacking(*std::move(kernel.packing), inputs[i],
-                                  {node.guard, context.inputs[i].isSteady}));
-      drafts_.back().step.call = node.call;
-    }
-    const ValueId skippedUnder = traits.kind == OpTraits::Kind::Choose ? node.inputs[0] : kNoValue;
-    define(outputs, addStep(std::move(kernel), std::move(inputs), context.outputs,
-                            occasionOf(outputs[0]), skippedUnder));
-    drafts_.back().step.call = node.call;
-    drafts_.back().step.label = node.op->name();
+    for (const size_t input : kernel.unreadInputs) operands[input] = {};
+    const size_t inputCount = operands.size();
+    for (const ProgramSchedule::Placement& output : step.outputs) operands.push_back(locate(output));
+    addDraft(std::move(kernel), std::move(operands), inputCount, step, step.ops);
   }
 
-  void addGroup(const NodeGroup& group) {
-    const Node& first = graph_.node(group.members[0].node);
-    try {
-      if (group.members.size() == 1) {
-        addNode(first);
-        return;
+  /// What a kernel needs done first becomes a preparation of the plan, or else a step of its own.
+  Location addKernelPreparation(Kernel::Preparation work, const std::vector<Location>& operands,
+                                const ProgramSchedule::Step& step) {
+    const std::string label = step.kind == ProgramSchedule::Step::Kind::Loop ? "prepare" : "pack";
+    std::vector<Location> sources;
+    for (const size_t source : work.sources) sources.push_back(operands[source]);
+    if (std::ranges::all_of(sources, &Location::isWeight) &&
+        (!work.canFail || step.guard.value == kNoValue)) {
+      return addPreparation(std::move(work), sources, {0}, step, label);
+    }
+    const size_t inputCount = sources.size();
+    const Location result =
+        sources.emplace_back(Location{memory_.addTemporary(work.bytes, nextStep())});
+    Kernel kernel{.run = std::move(work.run), .scratchBytes = work.scratchBytes};
+    kernel.allocates = work.allocates;
+    addDraft(std::move(kernel), std::move(sources), inputCount, step, label);
+    return result;
+  }
+
+  /// The step's outputs lie one after the other in the preparation's result.
+  void addPreparedStep(Kernel kernel, const std::vector<Location>& operands,
+                       const ProgramSchedule::Step& step) {
+    Kernel::Preparation work{identityOf(step, options_)};
+    work.run = std::move(kernel.run);
+    work.scratchBytes = kernel.scratchBytes;
+    work.allocates = kernel.allocates;
+    work.canFail = step.op && (step.op->traits().canFailOn(step.outputs[0].layout.dtype) ||
+                               !step.op->isBuiltIn());
+    std::vector<size_t> offsets;
+    for (const ProgramSchedule::Placement& output : step.outputs) {
+      offsets.push_back(
+          std::exchange(work.bytes, work.bytes + alignUp(output.layout.denseBytes())));
+    }
+    const BufferId result =
+        addPreparation(std::move(work), operands, offsets, step, step.ops).buffer;
+    for (size_t i = 0; i < offsets.size(); ++i)
+      places_[step.outputs[i].buffer] = {result, offsets[i]};
+  }
+
+  bool isWholeInput(const Location& operand) const {
+    if (operand.value == nullptr) return false;
+    const ProgramSchedule::Buffer& buffer = schedule_.buffers[operand.value->buffer];
+    return buffer.kind == Memory::Input && buffer.bytes == operand.value->layout.denseBytes();
+  }
+
+  Location addPreparation(Kernel::Preparation work, const std::vector<Location>& operands,
+                          std::vector<size_t> outputOffsets, const ProgramSchedule::Step& step,
+                          const std::string& label) {
+    PreparationRun run{std::move(work.run)};
+    run.outputOffsets = std::move(outputOffsets);
+    work.sources.clear();
+    for (const Location& operand : operands) {
+      PreparationRun::Source& source = run.inputs.emplace_back();
+      if (operand.buffer == -1) continue;
+      source.offset = operand.offset;
+      absl::StrAppend(&work.name, "|", operand.offset);
+      if (operand.value != nullptr) {
+        const Operand& layout = operand.value->layout;
+        absl::StrAppend(&work.name, " ", static_cast<int>(layout.dtype), " ",
+                        absl::StrJoin(layout.shape.dims(), ","), " ",
+                        absl::StrJoin(layout.strides, ","));
       }
-      std::vector<Placement> inputs;
-      std::vector<Operand> layouts;
-      for (const ValueId id : group.inputs) {
-        layouts.push_back(inputs.emplace_back(placementOf(id)).layout);
+      const Plan::Address address = memory_.addressOf(operand.buffer);
+      if (address.space == Plan::kInput) {
+        source.index = work.sources.size();
+        work.sources.push_back(address.index);
+      } else {
+        source.constant = schedule_.buffers[operand.value->buffer].constant;
+        absl::StrAppend(&work.name, "=", contentOf(source.constant, uniqueId()));
       }
-      define(group.outputs,
-             addStep(writeGroup(graph_, group, layouts).compile(options_), std::move(inputs),
-                     denseLayouts(group.outputs), occasionOf(first.firstOutput)));
-    } catch (Error& error) {
-      first.explain(error);
-      throw;
     }
-    std::string label;
-    for (const NodeGroup::Member& member : group.members) {
-      label += message(label.empty() ? "" : " ", graph_.node(member.node).op->name());
-    }
-    drafts_.back().step.label = std::move(label);
-    drafts_.back().step.call = graph_.node(group.members.back().node).call;
+    if (work.undo && !isWholeInput(operands[0])) work.undo = {};
+    work.scratchBytes += run.listBytes();
+    work.run = std::move(run);
+    const size_t index = schedule_.inputCount + plan_.preparations.size();
+    const BufferId result = memory_.addExternal(Plan::kInput, index, work.bytes);
+    Plan::Preparation& added = plan_.preparations.emplace_back();
+    added.work = std::move(work);
+    added.call = step.call;
+    added.label = label;
+    return {.buffer = result, .isWeight = true};
   }
 
-  void define(const ValueIds& ids, const std::vector<Placement>& placements) {
-    for (size_t i = 0; i < ids.size(); ++i) placements_[ids[i]] = placements[i];
-  }
-
-  void addOutput(size_t index) {
-    const ValueId id = program_.outputs[index];
-    Placement value = placementOf(id);
-    if (!fillsBuffer(value) || !memory_.isTemporary(value.buffer)) {
-      value = addCopy(value, {occasionOf(id).guard});
+  void addDraft(Kernel kernel, std::vector<Location> operands, size_t inputCount,
+                const ProgramSchedule::Step& step, const std::string& label) {
+    std::vector<BufferId> reads;
+    for (size_t i = 0; i < inputCount; ++i) {
+      if (operands[i].buffer == -1) continue;
+      memory_.addRead(reads.emplace_back(operands[i].buffer), nextStep(),
+                      i + 1 == inputCount ? step.skipsLastInputUnder : kNoValue);
     }
-    memory_.placeAtOutput(value.buffer, index);
-    plan_.outputTypes.push_back(graph_.type(id));
-  }
-
-  /// Each update ends with a copy to its input, which is dropped if the value can be made there.
-  void addUpdates() {
-    std::vector<Placement> values;
-    for (const auto& [input, id] : program_.updates) {
-      if (graph_.type(id) != graph_.type(program_.inputs[input])) {
-        throw ShapeError("the value ", graph_.value(program_.inputs[input]).describe(),
-                         " cannot become ", graph_.type(id));
+    const bool isGuarded = step.guard.value != kNoValue;
+    if (isGuarded)
+      memory_.addRead(reads.emplace_back(locate(step.guard.placement).buffer), nextStep());
+    std::ranges::sort(reads);
+    for (const auto& [output, input] : kernel.inPlace) {
+      const Location& source = operands[input];
+      const Location& result = operands[inputCount + output];
+      // Text handles are followed even if their step was skipped, so they must start as null.
+      if (source.value != nullptr && schedule_.fillsBuffer(*source.value) &&
+          std::ranges::equal_range(reads, source.buffer).size() == 1 &&
+          result.value->layout.dtype != DataType::UTF8) {
+        memory_.allowInPlace(result.buffer, source.buffer, step.guard.value);
       }
-      const Placement& value = placementOf(id);
-      // What still lies in an input, as when two are swapped, is saved before any is overwritten.
-      const bool isUnchanged = id == program_.inputs[input];
-      values.push_back(memory_.isInput(value.buffer) && !isUnchanged ? addCopy(value, {}) : value);
     }
-    const StepId firstCopy = nextStep();
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Placement& target = placements_[program_.inputs[program_.updates[i].input]];
-      addStep(kernels::denseCopy(values[i].layout, options_), {values[i]}, {}, {});
-      drafts_.back().operands.push_back(target);
-    }
-    for (size_t i = 0; i < values.size(); ++i) {
-      DraftStep& copy = drafts_[firstCopy + i];
-      const BufferId target = copy.operands[1].buffer;
-      copy.isDropped = values[i].buffer == target ||
-                       (fillsBuffer(values[i]) &&
-                        memory_.tryPlaceAtInput(values[i].buffer, target, firstUpdateStep_));
+    const BufferId scratch = memory_.addTemporary(kernel.scratchBytes, nextStep());
+    Draft& draft = drafts_.emplace_back();
+    draft.step.run = std::move(kernel.run);
+    draft.step.inputCount = inputCount;
+    draft.step.call = step.call;
+    draft.step.label = label;
+    draft.step.allocates = kernel.allocates;
+    draft.operands = std::move(operands);
+    draft.scratch = scratch;
+    if (isGuarded) draft.guard = &step.guard;
+  }
+
+  /// The copy that ends an update is not needed if the value can be made where the input lies.
+  void dropUpdatesMadeInPlace(std::span<const ProgramSchedule::Step> copies) {
+    for (size_t i = 0; i < copies.size(); ++i) {
+      Draft& copy = drafts_[drafts_.size() - copies.size() + i];
+      copy.isDropped = schedule_.fillsBuffer(copies[i].inputs[0]) &&
+                       memory_.tryPlaceAtInput(copy.operands[0].buffer, copy.operands[1].buffer,
+                                               static_cast<StepId>(plan_.firstGatedStep));
     }
   }
 
-  Plan::Address addressOf(const Placement& placement) const {
-    Plan::Address address = memory_.addressOf(placement.buffer);
-    address.offset += placement.byteOffset;
+  Plan::Address addressOf(const Location& location) const {
+    if (location.buffer == -1) return {};
+    Plan::Address address = memory_.addressOf(location.buffer);
+    address.offset += location.offset;
     return address;
   }
 
   void assignAddresses() {
     size_t mostOperands = 0;
-    for (const DraftStep& draft : drafts_) {
-      mostOperands = std::max(mostOperands, draft.operands.size());
-    }
+    for (const Draft& draft : drafts_) mostOperands = std::max(mostOperands, draft.operands.size());
     plan_.arenaBytes = memory_.finish(alignUp(mostOperands * sizeof(void*)));
-    if (program_.gate != kNoValue) plan_.gate = addressOf(placements_[program_.gate]);
-    plan_.firstUpdateStep = firstUpdateStep_;
+    if (schedule_.gate.value != kNoValue) plan_.gate = addressOf(locate(schedule_.gate.placement));
 
-    std::erase_if(drafts_, [](const DraftStep& draft) { return draft.isDropped; });
-    const auto isSteady = [](const DraftStep& draft) { return draft.when.isSteady; };
-    plan_.steadySteps = std::ranges::stable_partition(drafts_, isSteady).begin() - drafts_.begin();
+    std::erase_if(drafts_, [](const Draft& draft) { return draft.isDropped; });
     plan_.steps.resize(drafts_.size());
     for (size_t i = drafts_.size(); i-- > 0;) {
-      const DraftStep& draft = drafts_[i];
-      Plan::Step& step = plan_.steps[i] = std::move(drafts_[i].step);
-      for (const Placement& operand : draft.operands) step.operands.push_back(addressOf(operand));
+      Draft& draft = drafts_[i];
+      Plan::Step& step = plan_.steps[i] = std::move(draft.step);
+      step.operands.reserve(draft.operands.size());
+      for (const Location& operand : draft.operands) step.operands.push_back(addressOf(operand));
       step.scratchOffset = memory_.addressOf(draft.scratch).offset;
-      if (draft.when.guard == kNoValue) continue;
-      step.guard = addressOf(placements_[draft.when.guard]);
-      const bool nextIsAlike = i + 1 < drafts_.size() && i + 1 != plan_.firstUpdateStep &&
-                               drafts_[i + 1].when.guard == draft.when.guard;
+      if (draft.guard == nullptr) continue;
+      step.guard = addressOf(locate(draft.guard->placement));
+      const bool nextIsAlike = i + 1 < drafts_.size() && i + 1 != plan_.firstGatedStep &&
+                               drafts_[i + 1].guard != nullptr &&
+                               drafts_[i + 1].guard->value == draft.guard->value;
       step.skipTo = nextIsAlike ? plan_.steps[i + 1].skipTo : i + 1;
     }
   }
 
-  const Program& program_;
-  const Graph& graph_;
+  void markWhatIsRead() {
+    const size_t inputs = schedule_.inputCount;
+    std::vector<bool> isRead(inputs + plan_.preparations.size());
+    const auto mark = [&](const std::optional<Plan::Address>& address) {
+      if (address && address->space == Plan::kInput) isRead[address->index] = true;
+    };
+    mark(plan_.gate);
+    for (const Plan::Step& step : plan_.steps) {
+      mark(step.guard);
+      std::ranges::for_each(step.operands, mark);
+    }
+    for (Plan::Preparation& preparation : plan_.preparations) {
+      preparation.work.isIntermediate = false;
+      for (const size_t source : preparation.work.sources) {
+        if (source >= inputs)
+          plan_.preparations[source - inputs].work.isIntermediate = !isRead[source];
+      }
+    }
+    isRead.resize(inputs);
+    plan_.readsInput = std::move(isRead);
+  }
+
+  const ProgramSchedule& schedule_;
   KernelOptions options_;
-  std::vector<bool> isSteady_;
   Plan plan_;
   MemoryPlanner memory_;
-  std::vector<Placement> placements_;
-  std::map<ValueId, Placement> denseCopies_;
-  std::vector<DraftStep> drafts_;
-  StepId firstUpdateStep_ = 0;
+  std::vector<Location> places_;  ///< For each buffer of the schedule.
+  std::vector<Draft> drafts_;
 };
 
 }  // namespace
 
-Plan makePlan(const Program& program, const KernelOptions& options) {
-  return Planner(program, options).run();
+Plan makePlan(const ProgramSchedule& schedule, const KernelOptions& options) {
+  return Planner(schedule, options).run();
 }
 
 }  // namespace tapeless

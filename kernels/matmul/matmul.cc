@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/matmul/product.h"
+#include "kernels/matmul/split_product.h"
 #include "kernels/movement/strided_walk.h"
 #include "kernels/parallel.h"
 #include "kernels/task_sums.h"
@@ -63,6 +64,7 @@ Product chooseProduct(const ProductShape& s, const KernelOptions& options) {
 struct Block {
   int64_t aOffset, bOffset, cOffset;
   Product product;
+  int64_t elements = 0;  ///< If it is whole rows of the result.
 };
 
 /// Cuts the result into at most `count` blocks, as nearly square as may be, since a block reads
@@ -100,7 +102,8 @@ std::vector<Block> cutResult(const ProductShape& s, int count, const KernelOptio
       if (!product.run) product = chooseProduct(part, options);
       const int64_t bOffset =
           s.packedRows > 0 ? static_cast<int64_t>(own.packedBytes(s.k, j)) : j * s.bColumn * bytes;
-      blocks.push_back({i * s.aRow * bytes, bOffset, (i * s.cRow + j) * bytes, product});
+      blocks.push_back({i * s.aRow * bytes, bOffset, (i * s.cRow + j) * bytes, product,
+                        part.n == s.n ? part.m * s.n : 0});
     }
   }
   return blocks;
@@ -169,8 +172,13 @@ bool matmulAccepts(const Operand& operand) {
 
 Kernel matmul(const Operand& a, const Operand& b, const Shape& result,
               const KernelOptions& options) {
+  return splitProduct(a, b, result, options).kernel;
+}
+
+SplitProduct splitProduct(const Operand& a, const Operand& b, const Shape& result,
+                          const KernelOptions& options) {
   if (result.size() == 0 || a.shape[-1] == 0) {
-    return Kernel::zeros(Operand::dense(a.dtype, result).denseBytes());
+    return {Kernel::zeros(Operand::dense(a.dtype, result).denseBytes())};
   }
   const auto [aRow, aColumn] = matrixStrides(a);
   const auto [bRow, bColumn] = matrixStrides(b);
@@ -187,17 +195,20 @@ Kernel matmul(const Operand& a, const Operand& b, const Shape& result,
 
   const int wanted =
       taskCountOfProducts(multiplicationsOf(s) * static_cast<double>(matrices), options.threads);
-  // A lone row reads a row-major B, and a few columns any B, just as fast where it lies.
-  const bool packs =
-      b.isSteady && hasOneB && isFloating(s.dtype) && s.n > 4 && (s.m > 1 || bColumn != 1);
+  // A few columns are read just as fast where they lie. A lone row would read a row-major B as fast
+  // too, but with one form for every batch size, a weight needs no other.
+  const bool packs = b.isWeight && hasOneB && isFloating(s.dtype) && s.n > 4;
   if (matrices == 1 && wanted > 1 && !packs &&
       s.k >= 2 * std::max<int64_t>({s.m, s.n, wanted}) * wanted) {
-    return splitTerms(s, wanted, options);
+    return {splitTerms(s, wanted, options)};
   }
 
-  Kernel kernel;
+  SplitProduct split;
+  Kernel& kernel = split.kernel;
   if (packs) {
-    kernel.packing = VectorProduct::find(s.dtype, options.bfloat16).packingOf(1, s);
+    const VectorProduct own = VectorProduct::find(s.dtype, options.bfloat16);
+    kernel.pack(own.packingOf(1, s));
+    kernel.preparations[0].undo = own.unpackingOf(s);
     s.packedRows = s.k;
   }
   auto blocksEach =
@@ -205,35 +216,44 @@ Kernel matmul(const Operand& a, const Operand& b, const Shape& result,
   if (packs && blocksEach > 1) blocksEach *= blocksPerTask(s, wanted);
   const std::vector<Block> blocks = cutResult(s, blocksEach, options);
   const int64_t units = matrices * std::ssize(blocks);
-  const auto tasks = static_cast<int>(std::min<int64_t>(wanted, units));
+  const int tasks = split.tasks = static_cast<int>(std::min<int64_t>(wanted, units));
+  const bool takesTurns = split.tasksTakeTurns = blocksEach > tasks;
   const size_t taskBytes = addScratch(kernel, blocks, tasks);
-  const size_t right = kernel.packing ? 2 : 1;
+  const size_t right = packs ? 2 : 1;
   if (units == 1) {
     kernel.run = [product = blocks[0].product.run, right](const KernelArgs& args) {
       product(args.in(0), args.in(right), args.out(), args.scratch);
     };
-    return kernel;
+    return split;
   }
-  kernel.run = [=, bytes = static_cast<int64_t>(sizeOf(a.dtype))](const KernelArgs& args) {
-    const auto multiply = [&](int64_t unit, int task) {
+  const auto run = [=, bytes = static_cast<int64_t>(sizeOf(a.dtype))](
+                       const KernelArgs& args, const SplitProduct::RowsDone& done) {
+    const auto multiply = [&](int64_t unit, int task, bool isFirst) {
       const int64_t matrix = unit / std::ssize(blocks);
       const Block& block = blocks[unit % std::ssize(blocks)];
+      const int64_t first = matrix * s.m * s.n + block.cOffset / bytes;
       block.product.run(args.in(0) + aBatch.offsetOf(matrix) * bytes + block.aOffset,
                         args.in(right) + bBatch.offsetOf(matrix) * bytes + block.bOffset,
-                        args.out() + matrix * s.m * s.n * bytes + block.cOffset,
-                        args.scratch + task * taskBytes);
+                        args.out() + first * bytes, args.scratch + task * taskBytes);
+      if (done) done(task, first, first + block.elements, isFirst);
     };
     std::atomic<int64_t> next = tasks;
     parallelFor(tasks, [&](int task) {
-      if (blocksEach > tasks) {
-        for (int64_t unit = task; unit < units; unit = next++) multiply(unit, task);
+      if (takesTurns) {
+        for (int64_t unit = task; unit < units; unit = next++) multiply(unit, task, unit == task);
         return;
       }
       const TaskRange range(units, task, tasks);
-      for (int64_t unit = range.begin; unit < range.end; ++unit) multiply(unit, task);
+      for (int64_t unit = range.begin; unit < range.end; ++unit) {
+        multiply(unit, task, unit == range.begin);
+      }
     });
   };
-  return kernel;
+  kernel.run = [run](const KernelArgs& args) { run(args, {}); };
+  // Tiny matrices would each pay for starting an epilogue.
+  constexpr int64_t kLeastElements = 1024;
+  if (blocks[0].elements >= kLeastElements) split.runByRows = run;
+  return split;
 }
 
 }  // namespace tapeless::kernels

@@ -41,14 +41,12 @@ struct VectorProduct {
   size_t (*packedBytes)(int64_t k, int64_t n);
   int64_t panelColumns;
   size_t mostScratchBytes;  ///< Enough for any product.
+  bool roundsToBFloat16;
 
-  /// Packs `input`, which is the B of `shape`, as a step of its own.
-  Kernel::Packing packingOf(size_t input, const ProductShape& shape) const {
-    const auto run = [shape, cut = pack](const KernelArgs& args) {
-      cut(shape, args.in(0), args.out());
-    };
-    return {input, packedBytes(shape.k, shape.n), run};
-  }
+  /// Packs `input`, which is the B of `shape`, before the product runs.
+  Kernel::Preparation packingOf(size_t input, const ProductShape& shape) const;
+  /// Undoes that, unless it rounds or B has gaps. It gives an empty function then.
+  std::function<void(const KernelArgs&)> unpackingOf(const ProductShape& shape) const;
 };
 
 /// Whether the CPU multiplies BFLOAT16 faster than FLOAT.

@@ -68,7 +68,8 @@ class Multiplier {
  public:
   static VectorProduct routines() {
     return {multiply,    pack,   scratchBytes,
-            packedBytes, kWidth, packedBytes(kDepth, kColumns) + rowBytes(kRows, kDepth)};
+            packedBytes, kWidth, packedBytes(kDepth, kColumns) + rowBytes(kRows, kDepth),
+            !kIsPlain};
   }
 
  private:
@@ -205,6 +206,38 @@ class Multiplier {
     return columns;
   }
 
+  /// The same for a packed B, where such a block spans several panels.
+  static int64_t multiplyPackedRow(const ProductShape& s, const T* a, const T* b, T* c) {
+    using V = Vector<T>;
+    constexpr int kVectors = 8;
+    constexpr int64_t kWide = kVectors * kLanes<V>;
+    const int64_t columns = s.n / kWide * kWide;
+    const int64_t stride = panelSize(s.packedRows);
+    for (int64_t j = 0; j < columns; j += kWide) {
+      const T* row = b + j / kWidth * stride;
+      for (int64_t term = 0; term < s.k; term += kDepth) {
+        V sums[kVectors];
+        HWY_UNROLL(8)
+        for (V& sum : sums) sum = splat<V>(0);
+        for (int64_t i = term; i < std::min(term + kDepth, s.k); ++i, row += kWidth) {
+          const V factor = splat<V>(a[i * s.aColumn]);
+          HWY_UNROLL(8)
+          for (int v = 0; v < kVectors; ++v) {
+            const T* part = row + v / kPanelVectors * stride + v % kPanelVectors * kLanes<V>;
+            sums[v] = hn::MulAdd(factor, hn::LoadU(kTag<V>, part), sums[v]);
+          }
+        }
+        HWY_UNROLL(8)
+        for (int v = 0; v < kVectors; ++v) {
+          T* to = c + j + v * kLanes<V>;
+          const bool adds = s.accumulates || term > 0;
+          hn::StoreU(adds ? hn::Add(sums[v], hn::LoadU(kTag<V>, to)) : sums[v], kTag<V>, to);
+        }
+      }
+    }
+    return columns;
+  }
+
   static void multiply(const ProductShape& shape, const void* left, const void* right, void* result,
                        void* scratch) {
     const auto* a = static_cast<const T*>(left);
@@ -220,6 +253,11 @@ class Multiplier {
         const int64_t done = multiplyWideRow(s, a, b, c);
         s.n -= done;
         b += done;
+        c += done;
+      } else if (s.packedRows > 0 && s.m == 1) {
+        const int64_t done = multiplyPackedRow(s, a, b, c);
+        s.n -= done;
+        b += done / kWidth * panelSize(s.packedRows);
         c += done;
       }
     }

@@ -32,10 +32,10 @@ class TileCompiler {
     if (steps == 1) planFetches();
   }
 
-  Kernel finish() && {
-    Kernel kernel{.scratchBytes = executor_.taskBytes * executor_.tasks, .inPlace = findInPlace()};
-    kernel.run = std::move(executor_);
-    return kernel;
+  CompiledTiles finish() && {
+    CompiledTiles compiled{.inPlace = findInPlace()};
+    compiled.executor = std::move(executor_);
+    return compiled;
   }
 
   Kernel finish(const TileLoop& loop) && {
@@ -384,8 +384,15 @@ class TileCompiler {
 
 }  // namespace
 
+CompiledTiles compileTiles(const TileProgram& program, const KernelOptions& options) {
+  return TileCompiler(program, 1, options).finish();
+}
+
 Kernel TileProgram::compile(const KernelOptions& options) const {
-  return TileCompiler(*this, 1, options).finish();
+  auto [executor, inPlace] = compileTiles(*this, options);
+  Kernel kernel{.scratchBytes = executor.taskBytes * executor.tasks, .inPlace = std::move(inPlace)};
+  kernel.run = std::move(executor);
+  return kernel;
 }
 
 Kernel TileProgram::compile(const TileLoop& loop, const KernelOptions& options) const {

@@ -218,6 +218,26 @@ void TileExecutor::operator()(const KernelArgs& args) const {
     });
     perform(flush, whole, args, scratch);
   });
+  finishTotals(args);
+}
+
+void TileExecutor::runElements(const KernelArgs& args, int task, int64_t begin, int64_t end,
+                               bool isFirstOfTask) const {
+  std::byte* scratch = args.scratch + task * taskBytes;
+  const Tile whole = tileAt(*this, 0, 0);
+  if (isFirstOfTask) perform(setup, whole, args, startTask(*this, args, task));
+  for (int64_t done = 1; begin < end; ++done) {
+    const int64_t column = begin % columns;
+    const int64_t width = std::min({tileColumns, columns - column, end - begin});
+    const int64_t height = std::min(tileRows, (end - begin) / width);
+    runTile(*this, {{begin / columns, begin}, {height, height * width}, column, width}, args,
+            scratch);
+    begin += height * width;
+    if (done % kTilesPerFlush == 0 || begin == end) perform(flush, whole, args, scratch);
+  }
+}
+
+void TileExecutor::finishTotals(const KernelArgs& args) const {
   for (const Total& total : totals) {
     std::byte* merged = args.scratch + total.offset;
     for (int task = 1; task < tasks; ++task) {

@@ -92,7 +92,25 @@ struct TileExecutor {
   int64_t tileBytes = 0;
 
   void operator()(const KernelArgs& args) const;
+
+  // For a kernel that shares out the elements itself. Each of the `tasks` must run some.
+
+  /// Whether `runElements` takes every range whose ends are multiples of `count`.
+  bool canRunMultiplesOf(int64_t count) const {
+    return count % columns == 0 || (rows == 1 && tilesPerRow > 1);
+  }
+  void runElements(const KernelArgs& args, int task, int64_t begin, int64_t end,
+                   bool isFirstOfTask) const;
+  /// Merges the tasks' totals, and writes them.
+  void finishTotals(const KernelArgs& args) const;
 };
+
+struct CompiledTiles {
+  TileExecutor executor;
+  std::vector<Kernel::InPlace> inPlace;
+};
+
+CompiledTiles compileTiles(const TileProgram& program, const KernelOptions& options);
 
 /// A compiled `TileLoop`. Between steps a tile's carries alternate between two buffers of its task.
 struct TileIterator {

@@ -18,7 +18,7 @@ struct Convolution {
   Windows windows;
   int64_t filters;
   int64_t groups;
-  bool filtersAreSteady = false;
+  bool filtersAreWeights = false;
   bool mustBeDirect = false;  ///< Rules out Winograd's method.
 
   int64_t groupChannels() const { return windows.channels / groups; }

@@ -99,7 +99,7 @@ struct Share {
 };
 
 Kernel withPackedFilters(const Convolution& c, const std::vector<Share>& shares, size_t taskBytes,
-                         const OnednnCall& pack, size_t packedBytes) {
+                         const Description& plain, const Description& packed) {
   const auto run = [=](const KernelArgs& args) {
     parallelFor(static_cast<int>(shares.size()), [&](int task) {
       const auto& [call, x, y] = shares[task];
@@ -109,13 +109,17 @@ Kernel withPackedFilters(const Convolution& c, const std::vector<Share>& shares,
            args.scratch + task * taskBytes);
     });
   };
-  const auto packing = [pack](const KernelArgs& args) {
-    pack({args.in(0), args.out()}, args.scratch);
-  };
-  return {.run = run,
-          .scratchBytes = taskBytes * shares.size(),
-          .allocates = true,
-          .packing = {{1, packedBytes, packing, pack.scratchBytes()}}};
+  const OnednnCall pack = reorder(plain, packed);
+  Kernel::Preparation packing{"oneDNN ", {1}, alignUp(packed.get_size())};
+  for (Description layout : {plain, packed}) {
+    const std::vector<uint8_t> blob = layout.get_blob();
+    packing.name.append(blob.begin(), blob.end());
+  }
+  packing.run = [pack](const KernelArgs& args) { pack({args.in(0), args.out()}, args.scratch); };
+  packing.scratchBytes = pack.scratchBytes();
+  Kernel kernel{.run = run, .scratchBytes = taskBytes * shares.size(), .allocates = true};
+  kernel.pack(std::move(packing));
+  return kernel;
 }
 
 Kernel summingFilters(const Convolution& c, const std::vector<Share>& shares, size_t callBytes,
@@ -153,11 +157,11 @@ Kernel sharingImages(const Convolution& problem, const KernelOptions& options) {
                       range.begin * windows.outputPixels() * problem.filters});
     taskBytes = std::max(taskBytes, alignUp(call->scratchBytes()));
   }
-  const size_t bytes = alignUp(packed.get_size());
   if (problem.result == Role::FilterGradient) {
+    const size_t bytes = alignUp(packed.get_size());
     return summingFilters(problem, shares, taskBytes, reorder(packed, whole.plainFilters), bytes);
   }
-  return withPackedFilters(problem, shares, taskBytes, reorder(whole.plainFilters, packed), bytes);
+  return withPackedFilters(problem, shares, taskBytes, whole.plainFilters, packed);
 }
 
 }  // namespace

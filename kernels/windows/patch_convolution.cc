@@ -136,7 +136,7 @@ class PatchConvolution {
   }
 
   Kernel withPacking(Kernel kernel, const ProductShape& whole) const {
-    if (packs_) kernel.packing = product_.packingOf(1, whole);
+    if (packs_) kernel.pack(product_.packingOf(1, whole));
     return kernel;
   }
 

@@ -71,7 +71,7 @@ class WinogradConvolution {
 
   /// Whether the tiles are many enough, and full enough, to beat the direct way.
   bool pays(const Convolution& c) const {
-    const int64_t leastTiles = c.filtersAreSteady ? 16 : 64;
+    const int64_t leastTiles = c.filtersAreWeights ? 16 : 64;
     return tiles_ >= leastTiles && 2 * c.outputPixels() >= tiles_ * kTilePixels;
   }
 
@@ -101,9 +101,13 @@ class WinogradConvolution {
         });
       });
     };
-    return {.run = run,
-            .scratchBytes = blockBytes() * tasks_,
-            .packing = {{1, (kPlanes + kFilterTaps) * filterPlane * sizeof(float), pack}}};
+    Kernel::Preparation packing = product_.packingOf(1, timesFilters(1));
+    packing.name += " Winograd";
+    packing.bytes = (kPlanes + kFilterTaps) * filterPlane * sizeof(float);
+    packing.run = pack;
+    Kernel kernel{.run = run, .scratchBytes = blockBytes() * tasks_};
+    kernel.pack(std::move(packing));
+    return kernel;
   }
 
   Kernel filterGradient() const {

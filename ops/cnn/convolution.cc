@@ -68,7 +68,7 @@ struct Convolution {
   Kernel bind(const BindContext& c) const {
     const auto [x, w] = shapesOf(c.input(0).shape, c.input(1).shape, c.output().shape);
     return kernels::convolve({gives, c.output().dtype, window.over(x, w), w[-1], groupsOf(x),
-                              c.input(1).isSteady, !c.optimize},
+                              c.input(1).isWeight, !c.optimize},
                              c.options);
   }
 

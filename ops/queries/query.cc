@@ -1,23 +1,21 @@
 #include "ops/queries/query.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "graph/dependencies.h"
+#include "graph/weights.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/sd_base.h"
 #include "tapeless/ops/sd_math.h"
 
 namespace tapeless {
-namespace {
 
-/// Whether a feed may stand in for a variable or constant, as for an ONNX input with a default.
 bool isFeedable(const Graph& graph, ValueId id) {
   const Value& value = graph.value(id);
   return value.kind != VariableType::ARRAY && value.name &&
          graph.annotations.contains("feedable/" + *value.name);
 }
-
-}  // namespace
 
 void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
                          std::vector<NDArray>& inputs) const {
@@ -29,13 +27,17 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
     if (source.kind == VariableType::PLACEHOLDER) {
       ++missing;
     } else {
-      inputs[i] = source.array;
+      inputs[i] = graph.dataOf(sources[i]);
     }
   }
 
-  const auto isFedBefore = [&](ValueId id, auto end) {
-    return std::any_of(feeds.begin(), end, [&](const Feeds::Feed& feed) {
-      return feed.placeholder.resolve(graph) == id;
+  // A few are compared in pairs, which allocates nothing.
+  constexpr size_t kFewFeeds = 8;
+  std::unordered_set<ValueId> fed;
+  const auto isRepeated = [&](ValueId id, auto feed) {
+    if (feeds.size() > kFewFeeds) return !fed.insert(id).second;
+    return std::any_of(feeds.begin(), feed, [&](const Feeds::Feed& earlier) {
+      return earlier.placeholder.resolve(graph) == id;
     });
   };
   for (auto feed = feeds.begin(); feed != feeds.end(); ++feed) {
@@ -46,11 +48,11 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
       throw ValueError("only placeholders can be fed, and ", value.describe(), " is a ",
                        value.kind);
     }
-    if (isFedBefore(id, feed)) throw ValueError("there are two feeds for ", value.describe());
+    if (isRepeated(id, feed)) throw ValueError("there are two feeds for ", value.describe());
     requireSuits(value, feed->array, "the feed for ");
-    const auto position = std::ranges::find(sources, id);
-    if (position == sources.end()) continue;
-    const size_t input = position - sources.begin();
+    const auto position = positions.find(id);
+    if (position == positions.end()) continue;
+    const size_t input = position->second;
     const auto overwrites = [&](const auto& update) { return update.input == input; };
     if (hasDefault && std::ranges::any_of(program->updates, overwrites)) {
       throw ValueError(value.describe(), " cannot be fed while it is being trained");
@@ -60,10 +62,11 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
   }
   if (missing == 0) return;
 
+  for (const Feeds::Feed& feed : feeds) fed.insert(feed.placeholder.resolve(graph));
   std::string list;
   for (const ValueId id : sources) {
     if (id == kNoValue || graph.value(id).kind != VariableType::PLACEHOLDER) continue;
-    if (!isFedBefore(id, feeds.end())) {
+    if (!fed.contains(id)) {
       list += (list.empty() ? "" : ", ") + graph.value(id).describe();
     }
   }
@@ -86,10 +89,20 @@ QueryBuilder::QueryBuilder(const Graph& source, Mode mode, ValueIds trained)
   program_.graph->currentCall = std::make_shared<const Call>(Call{"gradients"});
 }
 
+/// Wide integers and truth values stay, since sizes may follow from them.
+bool QueryBuilder::isLifted(ValueId id) const {
+  constexpr size_t kLeastBytes = 4096;
+  const Value& value = source_.value(id);
+  const DataType dtype = value.type.dtype;
+  return !keepsConstants_ && value.kind == VariableType::CONSTANT &&
+         (isFloating(dtype) || (isInteger(dtype) && sizeOf(dtype) == 1)) &&
+         value.array.byteSize() >= kLeastBytes;
+}
+
 ValueId QueryBuilder::substitute(ValueId id) {
   const Value& value = source_.value(id);
   if (value.kind == VariableType::VARIABLE || value.kind == VariableType::PLACEHOLDER ||
-      isFeedable(source_, id)) {
+      isFeedable(source_, id) || isLifted(id)) {
     return addInput(value.type, id).id();
   }
   const Node* producer = source_.producer(id);
@@ -178,7 +191,17 @@ Query QueryBuilder::finish(const Vars& outputs) && {
       sources_[i] = kNoValue;
     }
   }
-  return {std::make_shared<const Program>(std::move(program_)), std::move(sources_), keyInput_};
+  Query query{std::make_shared<const Program>(std::move(program_)), std::move(sources_), keyInput_};
+  query.weights.resize(query.sources.size());
+  for (size_t i = 0; i < query.sources.size(); ++i) {
+    const ValueId id = query.sources[i];
+    if (id == kNoValue) continue;
+    query.positions.emplace(id, i);
+    if (isLifted(id) && !isFeedable(source_, id)) {
+      query.weights[i] = source_.weights().lend(id, source_.dataOf(id));
+    }
+  }
+  return query;
 }
 
 SDVariable finiteOr(const SDVariable& x, const SDVariable& fallback) {

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/graph_copier.h"
 #include "graph/program.h"
+#include "graph/weight.h"
 #include "tapeless/ops/feeds.h"
 #include "tapeless/ops/mode.h"
 
@@ -18,8 +20,10 @@ struct Query {
   ValueIds sources;
   /// The input that takes the run's random key, if there are random ops.
   std::optional<size_t> keyInput;
-
-  size_t bytes() const { return program->bytes(); }
+  /// For each input, its weight if it is a large constant, and else null.
+  SharedWeights weights;
+  /// The input of each source.
+  std::unordered_map<ValueId, size_t> positions;
 
   /// Fills in the inputs that have a source. Throws unless each feed suits a placeholder of
   /// `graph`, and each placeholder that is needed has one feed.
@@ -36,6 +40,9 @@ class QueryBuilder {
 
   const Graph& source() const { return source_; }
   Program& program() { return program_; }
+  /// From now on every constant stays one. Otherwise large ones become inputs, so that what is
+  /// prepared from them is shared as it is for variables.
+  void keepConstants() { keepsConstants_ = true; }
   /// Copies these values of the source, and what they depend on.
   Vars copy(const ValueIds& ids);
   /// Adds an input that stands for a value of the source, or for none.
@@ -50,6 +57,7 @@ class QueryBuilder {
   Query finish(const Vars& outputs) &&;
 
  private:
+  bool isLifted(ValueId id) const;
   ValueId substitute(ValueId id);
   void trackStatistics(const Vars& results, size_t nextInput);
   bool trainsAny(const ValueIds& weights) const;
@@ -61,8 +69,12 @@ class QueryBuilder {
   Program program_;
   ValueIds sources_;
   std::optional<size_t> keyInput_;
+  bool keepsConstants_ = false;
   GraphCopier copier_;
 };
+
+/// Whether a feed may stand in for a variable or constant, as for an ONNX input with a default.
+bool isFeedable(const Graph& graph, ValueId id);
 
 /// `x`, but `fallback` where that is not finite.
 SDVariable finiteOr(const SDVariable& x, const SDVariable& fallback);

@@ -119,6 +119,7 @@ std::shared_ptr<Graph> twinOf(const Graph& graph, const std::vector<DataType>& d
       continue;
     }
     Value leaf = graph.value(id);
+    leaf.array = graph.dataOf(id);
     if (leaf.type.dtype != dtypes[id] && leaf.kind != VariableType::PLACEHOLDER) {
       leaf.array = convertedData(leaf, dtypes[id]);
     }

@@ -31,7 +31,7 @@ struct RandomOp {
 
 template <class Op>
 SDVariable drawn(Op op, Graph& graph, const Sizes& shape) {
-  op.stream = static_cast<int64_t>(graph.random.streams++);
+  op.stream = static_cast<int64_t>(graph.random->streams++);
   return addNode(op, {randomKey(graph), shape.toVariable(graph)});
 }
 

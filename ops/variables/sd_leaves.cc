@@ -31,8 +31,8 @@ SDVariable SDLeaves::varImpl(DataType dtype, const Shape& shape) const {
 
 SDVariable SDLeaves::varImpl(const WeightInit& init, DataType dtype, const Shape& shape) const {
   requireTrainable(dtype);
-  NDArray values = init.draw(dtype, shape, graph().random.forInitialization());
-  ++graph().random.initializations;
+  NDArray values = init.draw(dtype, shape, graph().random->forInitialization());
+  ++graph().random->initializations;
   return addVariable(graph(), std::move(values));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/weights.h"
 #include "tapeless/graph/graph.h"
 #include "tapeless/ops/feeds.h"
 #include "tapeless/ops/sd_base.h"
@@ -51,9 +52,7 @@ DataType SDVariable::dataType() const { return valueOf(*this).type.dtype; }
 const Shape& SDVariable::getShape() const { return valueOf(*this).type.shape; }
 VariableType SDVariable::variableType() const { return valueOf(*this).kind; }
 
-NDArray SDVariable::getArr() const {
-  return holdsData(*this) ? valueOf(*this).array.dup() : eval();
-}
+NDArray SDVariable::getArr() const { return holdsData(*this) ? graph().dataOf(id_).dup() : eval(); }
 
 void SDVariable::setArray(const NDArray& array) const {
   const Value& value = requireData(*this, "setArray");
@@ -61,20 +60,20 @@ void SDVariable::setArray(const NDArray& array) const {
   if (isConstant()) {
     graph().replaceLeaf(id_, VariableType::CONSTANT, array.dup());
   } else {
-    graph().assign(id_, array);
+    graph().weights().assign(id_, array);
   }
 }
 
 SDVariable SDVariable::convertToConstant() const {
-  const Value& value = requireData(*this, "convertToConstant");
-  if (!isConstant()) graph().replaceLeaf(id_, VariableType::CONSTANT, value.array.dup());
+  requireData(*this, "convertToConstant");
+  if (!isConstant()) graph().replaceLeaf(id_, VariableType::CONSTANT, graph().dataOf(id_).dup());
   return *this;
 }
 
 SDVariable SDVariable::convertToVariable() const {
   const Value& value = requireData(*this, "convertToVariable");
   requireType(value, kFloating);
-  if (isConstant()) graph().replaceLeaf(id_, VariableType::VARIABLE, value.array.dup());
+  if (isConstant()) graph().replaceLeaf(id_, VariableType::VARIABLE, graph().dataOf(id_).dup());
   return *this;
 }
 

@@ -42,11 +42,11 @@ class LoopReader {
         first_(n.inputs(2)) {}
 
   Vars read() {
-    const uint64_t streams = n_.sd.graph().random.streams;
+    const uint64_t streams = n_.sd.graph().random->streams;
     const Vars last = asWhileLoop();
     if (n_.outputCount() <= std::ssize(first_)) return parted(last, 2).outputs;
     // Only a scan stacks, and it needs its length.
-    if (mayStop_ && n_.sd.graph().random.streams != streams) {
+    if (mayStop_ && n_.sd.graph().random->streams != streams) {
       throw ValueError(
           "a loop that stacks, may stop early and draws random numbers is not supported");
     }

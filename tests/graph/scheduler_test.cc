@@ -1,5 +1,5 @@
-#include "api/session.h"
 #include "tests/support/checks.h"
+#include "training/session.h"
 
 namespace tapeless {
 

@@ -7,7 +7,7 @@
 
 namespace tapeless::kernels {
 
-/// Runs a kernel with one output, and its packing first. Scratch memory starts as NaN.
+/// Runs a kernel with one output, and its preparations first. Scratch memory starts as NaN.
 inline void runKernel(const Kernel& kernel, const std::vector<NDArray>& inputs,
                       const NDArray& output) {
   const auto dirty = [](size_t bytes) { return NDArray::full({bytes}, DataType::UINT8, 0xFF); };
@@ -18,12 +18,15 @@ inline void runKernel(const Kernel& kernel, const std::vector<NDArray>& inputs,
     void* const result = to.mutableRawData();
     step.run({from, &result, static_cast<std::byte*>(scratch.mutableRawData()), nullptr});
   };
-  const NDArray packed = dirty(kernel.packing ? kernel.packing->bytes : 0);
-  if (kernel.packing) {
-    run(*kernel.packing, &pointers[kernel.packing->input], packed,
-        dirty(kernel.packing->scratchBytes));
-    pointers.push_back(packed.mutableRawData());
+  std::vector<NDArray> prepared;
+  for (const Kernel::Preparation& preparation : kernel.preparations) {
+    std::vector<void*> sources;
+    for (const size_t source : preparation.sources) sources.push_back(pointers[source]);
+    run(preparation, sources.data(), prepared.emplace_back(dirty(preparation.bytes)),
+        dirty(preparation.scratchBytes));
+    pointers.push_back(prepared.back().mutableRawData());
   }
+  for (const size_t input : kernel.unreadInputs) pointers[input] = nullptr;
   run(kernel, pointers.data(), output, dirty(kernel.scratchBytes));
 }
 

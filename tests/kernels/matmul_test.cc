@@ -62,7 +62,7 @@ void checkProduct(DataType dtype, int64_t m, int64_t k, int64_t n, int layouts,
   const NDArray b = wholeNumbers({k, n}, 2, dtype);
   const PaddedMatrix left(a, (layouts & 1) != 0);
   PaddedMatrix right(b, (layouts & 2) != 0);
-  right.layout.isSteady = (layouts & 4) != 0;
+  right.layout.isWeight = (layouts & 4) != 0;
   const Kernel kernel = matmul(left.layout, right.layout, {m, n}, options);
   const NDArray c = NDArray::full({m, n}, dtype, 77);
   runKernel(kernel, {left.memory, right.memory}, c);
@@ -128,7 +128,7 @@ TEST_CASE("bfloat16 products round their operands, and sum in float32") {
   const NDArray b = wholeNumbers({k, n}, 2, DataType::FLOAT);
   const PaddedMatrix left(blurred(a), (layouts & 1) != 0);
   PaddedMatrix right(blurred(b), (layouts & 2) != 0);
-  right.layout.isSteady = (layouts & 4) != 0;
+  right.layout.isWeight = (layouts & 4) != 0;
   const NDArray c = NDArray::full({m, n}, DataType::FLOAT, 77);
   runKernel(matmul(left.layout, right.layout, {m, n}, {.threads = 2, .bfloat16 = true}),
             {left.memory, right.memory}, c);

@@ -2,9 +2,9 @@
 
 #include <variant>
 
-#include "api/session.h"
 #include "tests/support/checks.h"
 #include "tests/support/stored_files.h"
+#include "training/session.h"
 
 namespace tapeless::testing {
 namespace {

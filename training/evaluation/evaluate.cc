@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "training/data/data_pass.h"
-#include "training/training_host.h"
+#include "training/session.h"
 
 namespace tapeless {
 namespace {
@@ -31,7 +31,7 @@ void addBatch(const EvaluationTarget& target, std::vector<NDArray>::const_iterat
 /// them in turns, and each rank is handed all, so that all come to the same result.
 void runBatches(Graph& graph, DataSetIterator& data, const ValueIds& outputs, const StopToken* stop,
                 const std::function<void(const std::vector<NDArray>&)>& take) {
-  const TrainingHost& host = TrainingHost::of(graph);
+  const Session& host = Session::of(graph);
   const Distribution& ranks = host.distribution;
   const bool takesTurns = ranks.options.splitBatches;
   DataPass pass(data, 0);
@@ -81,7 +81,7 @@ Metrics evaluate(Graph& graph, DataSetIterator& data, const EvaluationTargets& t
       for (const EvaluationTarget& target : targets) addBatch(target, next);
     });
   } catch (...) {
-    TrainingHost::of(graph).distribution.abortOnError();
+    Session::of(graph).distribution.abortOnError();
     throw;
   }
   if (examples == 0) {

@@ -10,7 +10,7 @@
 #include "tapeless/core/stop_token.h"
 #include "tapeless/serialization/atomic_file.h"
 #include "training/listeners/best_weights.h"
-#include "training/training_host.h"
+#include "training/session.h"
 
 namespace tapeless {
 namespace {
@@ -86,7 +86,7 @@ Listener::Response CheckpointListener::epochEnd(const FitProgress& progress) {
 void CheckpointListener::saveBest(const Trainer& trainer) {
   const std::optional<BestWeights> best = findBestWeights(trainer);
   if (!best || best->epoch == savedBestEpoch_) return;
-  GraphFile content = TrainingHost::of(trainer.graph()).toFile(trainer.graph(), false);
+  GraphFile content = Session::of(trainer.graph()).toFile(trainer.graph(), false);
   content.weights = best->weights;
   writeGraphFile(content, folder_ / kBestName);
   savedBestEpoch_ = best->epoch;

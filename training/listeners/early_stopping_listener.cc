@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/weights.h"
 #include "training/listeners/best_weights.h"
 #include "training/step_runner.h"
 
@@ -26,7 +27,8 @@ std::map<ValueId, NDArray> copyOfWeights(const Graph& graph) {
   std::map<ValueId, NDArray> weights;
   for (ValueId id = 0; id < graph.valueCount(); ++id) {
     const Value& weight = graph.value(id);
-    if (weight.kind == VariableType::VARIABLE && !weight.retired) weights[id] = weight.array.dup();
+    if (weight.kind == VariableType::VARIABLE && !weight.retired)
+      weights[id] = graph.dataOf(id).dup();
   }
   return weights;
 }

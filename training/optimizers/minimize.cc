@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "graph/weights.h"
 #include "training/differentiated_loss.h"
 #include "training/extremes.h"
 
@@ -28,9 +29,9 @@ class FlatLoss {
     }
     const Query query = std::move(builder).finish(results);
     query.gatherInputs(graph, feeds, inputs_);
-    if (query.keyInput) query.setKey(graph.random.forNextRun(), inputs_);
+    if (query.keyInput) query.setKey(graph.random->forNextRun(), inputs_);
     outputs_.resize(results.size());
-    runner_.emplace(query.program, std::make_shared<PlanCache>(), execution);
+    runner_.emplace(query.program, query.weights, std::make_shared<PlanCache>(), execution);
   }
 
   std::vector<double> start() const {
@@ -66,9 +67,9 @@ class FlatLoss {
   void store(const std::vector<double>& x) {
     moveTo(x);
     if (!statistics_.empty()) runner_->run(inputs_, outputs_);
-    for (const Parameter& p : parameters_) graph_.assign(p.source, inputs_[p.input]);
+    for (const Parameter& p : parameters_) graph_.weights().assign(p.source, inputs_[p.input]);
     for (size_t i = 0; i < statistics_.size(); ++i) {
-      graph_.assign(statistics_[i], outputs_[1 + parameters_.size() + i]);
+      graph_.weights().assign(statistics_[i], outputs_[1 + parameters_.size() + i]);
     }
   }
 

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "tapeless/api/function.h"
-#include "tapeless/api/run_options.h"
 #include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/name_scope.h"
 #include "tapeless/ops/sd_base.h"
@@ -27,6 +26,7 @@
 #include "tapeless/training/optimizers/lbfgs.h"
 #include "tapeless/training/process_group.h"
 #include "tapeless/training/profile.h"
+#include "tapeless/training/run_options.h"
 #include "tapeless/training/training_config.h"
 
 namespace [[gnu::visibility("default")]] tapeless {
@@ -154,6 +154,9 @@ class SameDiff : public SDBase {
   /// Runs once to warm up, and then times each kernel over `runs` runs.
   Profile profile(const Feeds& feeds, const Names& names, int64_t runs = 10,
                   Mode mode = Mode::Inference) const;
+  /// Runs once, and lists the steps that the engine made of the graph for these shapes. It is for
+  /// people to read, and may change in any release.
+  std::string schedule(const Feeds& feeds, const Names& names, Mode mode = Mode::Inference) const;
   /// Limits this graph's threads; 0 lifts the limit.
   void setThreads(int threads) const;
   /// Applies to the runs, trainers and later `compile`s of this graph, and is not saved. Gives what

@@ -108,6 +108,8 @@ class NDArray : public ScalarMethods<NDArray, NDArray> {
   bool isContiguous() const;
   /// Whether the two may share an element: it compares the ranges of addresses that they span.
   bool overlaps(const NDArray& other) const;
+  /// That range: the address of its lowest byte, and the one after its highest.
+  std::pair<uintptr_t, uintptr_t> addresses() const;
 
   // The memory of a contiguous array. For any other these throw ShapeError. They do not allocate.
 

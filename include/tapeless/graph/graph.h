@@ -19,6 +19,7 @@ namespace [[gnu::visibility("default")]] tapeless {
 
 class ValueLiveness;
 class GraphHost;
+class Weights;
 
 /// A number that no other call in this process returns.
 uint64_t uniqueId();
@@ -34,6 +35,10 @@ class Graph : public std::enable_shared_from_this<Graph> {
   static constexpr int kMaxNesting = 16;
 
   static std::shared_ptr<Graph> make() { return std::make_shared<Graph>(); }
+  Graph();
+  ~Graph();
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
 
   ValueId valueCount() const { return static_cast<ValueId>(values_.size()); }
   NodeId nodeCount() const { return static_cast<NodeId>(nodes_.size()); }
@@ -42,6 +47,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   const Node& node(NodeId id) const { return nodes_[id]; }
   /// Null for a variable, constant or placeholder.
   const Node* producer(ValueId id) const;
+  bool hasNode(bool (*isWanted)(const OpTraits&)) const;
   /// The named results of nodes that no other node reads.
   ValueIds sinks() const;
   /// The value that an output of a switch stands for; any other value itself.
@@ -50,6 +56,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   InferContext inferContext(std::span<const ValueId> inputs) const;
 
   /// Adds a variable, constant or placeholder. A name that it has is shown in messages only.
+  /// A variable's array goes to the `weights`.
   ValueId addLeaf(Value leaf);
   /// Infers the outputs, adds the node and returns them. If `infer` throws, nothing is added.
   ValueIds addNode(const OpPtr& op, ValueIds inputs);
@@ -86,15 +93,10 @@ class Graph : public std::enable_shared_from_this<Graph> {
   /// Differs between graphs, and changes with each edit that makes existing plans wrong.
   uint64_t revision() const { return revision_; }
 
-  /// Copies `array` into a variable. One of a half type also takes FLOAT, as its master copy.
-  void assign(ValueId id, const NDArray& array);
-  /// To be called when the data of a variable has been written in any other way.
-  void noteWrite(ValueId id) { ++values_[id].writes; }
-  /// The master copy of a HALF or BFLOAT16 variable: FLOAT values that round to the variable's, in
-  /// which changes add up that the variable itself would round away. It is made on first use.
-  const NDArray& masterOf(ValueId id);
-  const std::map<ValueId, NDArray>& masters() const { return masters_; }
-  void dropMasters() { masters_.clear(); }
+  /// The owner of the variables' data.
+  Weights& weights() const { return *weights_; }
+  /// The data of a variable or constant, to be read. It is empty for any other value.
+  const NDArray& dataOf(ValueId id) const;
 
   /// The call that new nodes are put down to.
   std::shared_ptr<const Call> currentCall;
@@ -102,7 +104,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
   ValueIds outputs;  ///< What the user has marked as the graph's results.
   /// Free text about the graph, such as an imported model's metadata. Saving needs it in UTF-8.
   std::map<std::string, std::string> annotations;
-  RandomState random;
+  /// A `Function` goes on drawing from it after the graph has gone.
+  const std::shared_ptr<RandomState> random = std::make_shared<RandomState>();
   std::shared_ptr<GraphHost> host;
   std::shared_ptr<ValueLiveness> liveness;  ///< See `ValueLiveness::keptBy`.
 
@@ -111,7 +114,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   std::deque<Value> values_;
   std::deque<Node> nodes_;
-  std::map<ValueId, NDArray> masters_;
+  std::unique_ptr<Weights> weights_;
   NameTable names_;
   Interceptor interceptor_;
   int nesting_ = 0;

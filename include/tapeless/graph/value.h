@@ -19,13 +19,12 @@ struct Value {
   TensorType type;
   VariableType kind = VariableType::ARRAY;
   NodeId node = kNoNode;  ///< Its producer, for an ARRAY.
-  NDArray array;          ///< Dense, for a VARIABLE or CONSTANT.
+  NDArray array;          ///< Dense, for a CONSTANT. See `Graph::dataOf` for a VARIABLE.
   SharedName name;        ///< Null for the inner values of a builder.
   std::shared_ptr<const KnownInts> known;
   ValueId switched = kNoValue;  ///< For an output of a switch, the value that it stands for.
   /// Taken out of the graph: part of a call that failed, or of a body that moved into its loop.
   bool retired = false;
-  uint64_t writes = 0;  ///< How often the data of a VARIABLE has changed.
 
   static Value placeholder(TensorType type);
   /// Shares `array`, which must be dense.
@@ -43,7 +42,7 @@ struct Node {
   ValueId firstOutput = kNoValue;
   int32_t outputCount = 0;
   std::shared_ptr<const Call> call;
-  /// A BOOL scalar without which the node does not run. Only the planner's graphs have guards,
+  /// A BOOL scalar without which the node does not run. Only the passes' graphs have guards,
   /// in place of switches and merges.
   ValueId guard = kNoValue;
 

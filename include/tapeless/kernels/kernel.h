@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "tapeless/core/data_type.h"
@@ -11,6 +12,7 @@
 
 namespace [[gnu::visibility("default")]] tapeless {
 
+class StepTimer;
 class StopToken;
 
 /// Buffers and scratch memory start at multiples of this many bytes. Views of them need not.
@@ -25,7 +27,8 @@ struct Operand {
   DataType dtype;
   Shape shape;
   std::vector<int64_t> strides;
-  bool isSteady = false;  ///< Whether its data is the same in run after run, and so worth packing.
+  /// Whether it follows from weights alone, so that what is prepared from it serves many runs.
+  bool isWeight = false;
 
   /// Row-major, without gaps.
   static Operand dense(DataType dtype, const Shape& shape);
@@ -40,10 +43,9 @@ struct Operand {
 struct KernelArgs {
   void* const* inputs;
   void* const* outputs;
-  std::byte* scratch;     ///< `Kernel::scratchBytes` of uninitialised memory.
-  const StopToken* stop;  ///< May be null. Only kernels that can run for ever need to look.
-  /// Whether scratch memory and the steady inputs are as this kernel's last run left them.
-  bool isRepeat = false;
+  std::byte* scratch;          ///< `Kernel::scratchBytes` of uninitialised memory.
+  const StopToken* stop;       ///< May be null. Only kernels that can run for ever need to look.
+  StepTimer* timer = nullptr;  ///< For a kernel that has steps of its own, in a profiled run.
 
   template <class T = std::byte>
   const T* in(size_t i) const {
@@ -72,13 +74,20 @@ struct Kernel {
     size_t input;
   };
 
-  /// Rearranges one input for `run`, which gets the result after its last input. It is a step of
-  /// its own, with that one input and output, so that a steady input is packed only once.
-  struct Packing {
-    size_t input;
-    size_t bytes;
-    std::function<void(const KernelArgs&)> run;
+  /// Work that `run` needs done first, such as packing a matrix. If its sources are weights, it is
+  /// done once for each version of them. `run` gets the results in order, after its last input.
+  struct Preparation {
+    /// Two that have the same name and sources of the same layout give the same bytes.
+    std::string name;
+    std::vector<size_t> sources;  ///< Numbered as for `run`: inputs, then earlier preparations.
+    size_t bytes = 0;
+    std::function<void(const KernelArgs&)> run;  ///< It gets the sources, and has one output.
     size_t scratchBytes = 0;
+    /// If there is one, it writes the only source back from the result.
+    std::function<void(const KernelArgs&)> undo = {};
+    bool canFail = false;
+    bool allocates = false;
+    bool isIntermediate = false;  ///< Whether only later preparations read it.
   };
 
   std::function<void(const KernelArgs&)> run;
@@ -86,7 +95,15 @@ struct Kernel {
   /// The outputs that may be given the very memory of an input which nothing needs afterwards.
   std::vector<InPlace> inPlace;
   bool allocates = false;  ///< Whether `run` may allocate or lock when it succeeds.
-  std::optional<Packing> packing = {};
+  std::vector<Preparation> preparations = {};
+  /// The inputs that `run` does not look at, since it reads what was prepared from them.
+  std::vector<size_t> unreadInputs = {};
+
+  /// Has `run` read one input only through `packing`.
+  void pack(Preparation packing) {
+    unreadInputs = packing.sources;
+    preparations = {std::move(packing)};
+  }
 
   /// Fills its output, of this size, with zeros.
   static Kernel zeros(size_t bytes);

@@ -13,7 +13,8 @@
 
 namespace [[gnu::visibility("default")]] tapeless {
 
-/// Where the time of some runs went, by the kernels that really ran. A loop counts as one kernel.
+/// Where the time of some runs went, by the kernels that really ran. The kernels inside a loop have
+/// rows of their own, and the loop's row has only the time that is left.
 class Profile final : public StepTimer {
  public:
   struct Row {
@@ -35,7 +36,6 @@ class Profile final : public StepTimer {
   void writeChromeTrace(const std::filesystem::path& path) const;
 
   void countRun() { ++runs_; }
-  void stepDone(std::string_view ops, const Call* call, double start, double end) override;
 
  private:
   struct Event {
@@ -43,6 +43,9 @@ class Profile final : public StepTimer {
     double start;
     double seconds;
   };
+
+  void stepDone(std::string_view ops, const Call* call, double start, double end,
+                double own) override;
 
   int64_t runs_ = 0;
   std::vector<Row> rows_;

@@ -103,7 +103,7 @@ void writeSources(const Graph& graph, const ValueIds& first, const ValueIds& sou
     if (graph.value(id).kind == VariableType::PLACEHOLDER) continue;
     TensorProto& tensor = *main.add_initializer();
     tensor.set_name(nameIn(graph, id));
-    writeTensor(graph.value(id).array, tensor);
+    writeTensor(graph.dataOf(id), tensor);
   }
 }
 
@@ -118,6 +118,7 @@ void writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& main) {
   const ValueIds kept = inputsToKeep(graph, oldInputs, outputs, isWhole);
 
   QueryBuilder builder(graph, Mode::Inference);
+  builder.keepConstants();
   for (const ValueId id : kept) builder.addInput(graph.type(id), id);
   const Vars copies = builder.copy(outputs);
   const Query query = std::move(builder).finish(copies);

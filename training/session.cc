@@ -1,20 +1,50 @@
-#include "api/session.h"
+#include "training/session.h"
 
 #include "autodiff/reverse.h"
+#include "graph/weights.h"
 #include "tapeless/ops/builder.h"
 
 namespace tapeless {
 namespace {
 
-Query buildQuery(const Graph& graph, const ValueIds& outputs, const ValueIds& differentiated,
-                 const ValueIds& losses, Mode mode) {
+struct StagedQuery {
+  Query query;
+  std::vector<bool> isWeight;
+  std::shared_ptr<const StagedProgram> program;
+
+  size_t bytes() const { return program->bytes(); }
+
+  /// The present version of each weight. One that has been fed serves this run alone.
+  SharedWeights weightsOf(const Graph& graph, const std::vector<NDArray>& inputs) const {
+    SharedWeights weights(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!isWeight[i]) continue;
+      const NDArray& data = graph.dataOf(query.sources[i]);
+      weights[i] = inputs[i].isContiguous() && inputs[i].rawData() == data.rawData()
+                       ? graph.weights().share(query.sources[i], data)
+                       : std::make_shared<Weight>(inputs[i].contiguous());
+    }
+    return weights;
+  }
+};
+
+StagedQuery buildQuery(const Graph& graph, const ValueIds& outputs, const ValueIds& differentiated,
+                       const ValueIds& losses, Mode mode) {
   QueryBuilder builder(graph, mode);
   Vars results = builder.copy(outputs);
   const Vars ys = builder.copy(losses);
   for (const SDVariable& gradient : gradientsOfSum(ys, builder.copy(differentiated))) {
     results.push_back(gradient);
   }
-  return std::move(builder).finish(results);
+  StagedQuery staged{std::move(builder).finish(results)};
+  // Whoever asks for gradients is about to change the variables, so preparing those would not pay.
+  for (const ValueId source : staged.query.sources) {
+    const VariableType kind = source == kNoValue ? VariableType::ARRAY : graph.value(source).kind;
+    staged.isWeight.push_back(kind == VariableType::CONSTANT ||
+                              (kind == VariableType::VARIABLE && differentiated.empty()));
+  }
+  staged.program = std::make_shared<const StagedProgram>(staged.query.program, staged.isWeight);
+  return staged;
 }
 
 Values pairUp(Graph& graph, const ValueIds& ids, std::span<const NDArray> arrays) {
@@ -27,7 +57,7 @@ Values pairUp(Graph& graph, const ValueIds& ids, std::span<const NDArray> arrays
 
 GradientsAndOutputs Session::run(Graph& graph, const Feeds& feeds, const ValueIds& outputs,
                                  const ValueIds& differentiated, Mode mode,
-                                 const RunOptions& options) const {
+                                 const RunOptions& options, std::string* schedules) const {
   mode = options.mode.value_or(mode);
   const ValueIds losses = differentiated.empty() ? ValueIds() : markedLosses(graph);
   PlanCache::Key key = {static_cast<int64_t>(graph.revision()), static_cast<int64_t>(mode)};
@@ -35,14 +65,16 @@ GradientsAndOutputs Session::run(Graph& graph, const Feeds& feeds, const ValueId
     key.insert(key.end(), list->begin(), list->end());
     key.push_back(kNoValue);
   }
-  const std::shared_ptr<const Query> query = cache->get<Query>(
+  const std::shared_ptr<const StagedQuery> staged = cache->get<StagedQuery>(
       key, [&] { return buildQuery(graph, outputs, differentiated, losses, mode); });
 
+  const Query& query = staged->query;
   std::vector<NDArray> inputs;
-  query->gatherInputs(graph, feeds, inputs);
-  if (query->keyInput) query->setKey(graph.random.forNextRun(), inputs);
+  query.gatherInputs(graph, feeds, inputs);
+  if (query.keyInput) query.setKey(graph.random->forNextRun(), inputs);
   std::vector<NDArray> results(outputs.size() + differentiated.size());
-  Runner runner(query->program, cache, *execution);
+  Runner runner(staged->program, staged->weightsOf(graph, inputs), cache, *execution);
+  runner.schedules = schedules;
   runner.timer = options.profile;
   if (options.profile != nullptr) options.profile->countRun();
   runner.run(inputs, results, options.stop ? &*options.stop : nullptr);
