@@ -6,8 +6,7 @@ target_link_libraries(tapeless_bench PRIVATE
 # What is timed lies in workloads.cc and the library.
 set_source_files_properties(main.cc imported_model.cc PROPERTIES COMPILE_OPTIONS -O0)
 
-add_executable(tapeless_scaling scaling.cc)
-target_link_libraries(tapeless_scaling PRIVATE tapeless::tapeless)
-
-add_executable(tapeless_hosting hosting.cc)
-target_link_libraries(tapeless_hosting PRIVATE tapeless::tapeless)
+foreach(program IN ITEMS hosting scaling shapes)
+  add_executable(tapeless_${program} ${program}.cc)
+  target_link_libraries(tapeless_${program} PRIVATE tapeless::tapeless)
+endforeach()

@@ -89,6 +89,12 @@ add_test(NAME "install: a program outside the tree builds against the installed 
           -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
           "-DFLAGS=${CMAKE_CXX_FLAGS_${build_type}}"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_install.cmake)
+if(NOT build_type STREQUAL "SANITIZE")
+  add_test(NAME "install: the library exports only what its public headers declare"
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:tapeless>
+            -DHEADERS=${PROJECT_SOURCE_DIR}/include
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_exports.cmake)
+endif()
 add_test(NAME "install: a parent project's -ffast-math and -Ofast do not reach the library"
   COMMAND ${CMAKE_COMMAND} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/loose_parent -DCOMPILER=${CMAKE_CXX_COMPILER}
           -DGENERATOR=${CMAKE_GENERATOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_strict_math.cmake)

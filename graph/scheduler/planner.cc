@@ -72,7 +72,8 @@ class Planner {
   struct Location {
     BufferId buffer = -1;
     size_t offset = 0;
-    const ProgramSchedule::Placement* value = nullptr;  ///< Null for what a kernel has had prepared.
+    const ProgramSchedule::Placement* value =
+        nullptr;  ///< Null for what a kernel has had prepared.
     bool isWeight = false;
   };
 
@@ -125,7 +126,8 @@ class Planner {
     }
     for (const size_t input : kernel.unreadInputs) operands[input] = {};
     const size_t inputCount = operands.size();
-    for (const ProgramSchedule::Placement& output : step.outputs) operands.push_back(locate(output));
+    for (const ProgramSchedule::Placement& output : step.outputs)
+      operands.push_back(locate(output));
     addDraft(std::move(kernel), std::move(operands), inputCount, step, step.ops);
   }
 

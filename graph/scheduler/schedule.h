@@ -80,7 +80,8 @@ struct ProgramSchedule {
 
 /// Fuses the nodes of an optimised program, and works out how each value lies in memory.
 /// Unless the program `surelyRuns`, no step that can fail becomes a preparation.
-ProgramSchedule makeSchedule(const Program& program, std::span<const Operand> inputs, bool surelyRuns);
+ProgramSchedule makeSchedule(const Program& program, std::span<const Operand> inputs,
+                             bool surelyRuns);
 
 /// One line for each step.
 std::string toString(const ProgramSchedule& schedule);

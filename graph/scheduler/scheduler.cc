@@ -81,7 +81,8 @@ class Scheduler {
     layout.isWeight |= kind == Memory::Prepared || kind == Memory::Constant;
     schedule_.buffers.push_back(
         {.kind = kind, .bytes = layout.denseBytes(), .name = std::move(name)});
-    return {static_cast<ProgramSchedule::BufferId>(schedule_.buffers.size() - 1), 0, std::move(layout)};
+    return {static_cast<ProgramSchedule::BufferId>(schedule_.buffers.size() - 1), 0,
+            std::move(layout)};
   }
 
   const Placement& placementOf(ValueId id) {
@@ -336,7 +337,8 @@ class Scheduler {
 
 }  // namespace
 
-ProgramSchedule makeSchedule(const Program& program, std::span<const Operand> inputs, bool surelyRuns) {
+ProgramSchedule makeSchedule(const Program& program, std::span<const Operand> inputs,
+                             bool surelyRuns) {
   return Scheduler(program, inputs, surelyRuns).run();
 }
 

@@ -9,7 +9,8 @@
 namespace tapeless {
 namespace {
 
-Kernel bindOp(const ProgramSchedule& schedule, const ProgramSchedule::Step& step, const KernelOptions& options) {
+Kernel bindOp(const ProgramSchedule& schedule, const ProgramSchedule::Step& step,
+              const KernelOptions& options) {
   BindContext context{.options = options};
   for (const ProgramSchedule::Placement& input : step.inputs) {
     const ProgramSchedule::Buffer& buffer = schedule.buffers[input.buffer];
@@ -20,7 +21,8 @@ Kernel bindOp(const ProgramSchedule& schedule, const ProgramSchedule::Step& step
     context.inputs.push_back(input.layout);
     context.constants.push_back(isConstant ? &buffer.constant : nullptr);
   }
-  for (const ProgramSchedule::Placement& output : step.outputs) context.outputs.push_back(output.layout);
+  for (const ProgramSchedule::Placement& output : step.outputs)
+    context.outputs.push_back(output.layout);
   return step.op->bind(context);
 }
 

@@ -7,7 +7,8 @@
 namespace tapeless {
 
 /// The kernel of one step. An error says which of the user's calls it belongs to.
-Kernel bindStep(const ProgramSchedule& schedule, const ProgramSchedule::Step& step, const KernelOptions& options);
+Kernel bindStep(const ProgramSchedule& schedule, const ProgramSchedule::Step& step,
+                const KernelOptions& options);
 
 /// Two steps with the same text give the same bytes from the same inputs.
 std::string identityOf(const ProgramSchedule::Step& step, const KernelOptions& options);

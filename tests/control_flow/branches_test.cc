@@ -57,11 +57,10 @@ TEST_CASE("every step of a branch lies behind one guard, and a constant predicat
     return sd.ifCond(predicate, [&] { return tanh(sd.mmul(exp(x), x)); }, [&] { return x; });
   };
   const Plan plan = planOf({branches(sd.placeHolder(DataType::BOOL, {}))});
-  REQUIRE(stepsOf(plan).at(0) == "exp");
-  CHECK(plan.steps[0].guard.has_value());
-  CHECK(plan.steps[0].skipTo == 3);
-  CHECK(stepsOf(planOf({branches(sd.constant(true))})) ==
-        std::vector<std::string>{"exp", "matmul", "tanh"});
+  CHECK(plan.steps.at(0).guard.has_value());
+  CHECK(plan.steps[0].skipTo == 2);
+  CHECK(kindsOf(scheduleOf({branches(sd.constant(true))})) ==
+        StepKinds{StepKind::Tiles, StepKind::Product});
 }
 
 TEST_CASE("a merge takes its first live input, of whatever shape, and is dead if there is none") {

@@ -59,10 +59,6 @@ ScanResult stepOf(int kind, const SameDiff& sd, const SDVariable& h, const SDVar
   }
 }
 
-int64_t countSteps(const Vars& outputs, const std::string& label) {
-  return std::ranges::count(stepsOf(planOf(outputs)), label);
-}
-
 }  // namespace
 
 TEST_CASE("work that leaves a loop gives what the unrolled loop gives, to the second derivative") {
@@ -102,8 +98,8 @@ TEST_CASE("a recurrence's input products and weight gradients are single product
   };
   const Vars last =
       sd.scan({sd.var(normalArray({2, 3}, 3))}, {sd.var(normalArray({9, 2, 5}, 4))}, cell).carry;
-  CHECK(countSteps(last, "matmul") == 1);
-  CHECK(countSteps(sd.gradients(last[0], {w, u}), "matmul") == 3);
+  CHECK(countOf(StepKind::Product, last) == 1);
+  CHECK(countOf(StepKind::Product, sd.gradients(last[0], {w, u})) == 3);
 }
 
 TEST_CASE("a vmap of products and element-wise work needs no loop") {
@@ -111,7 +107,7 @@ TEST_CASE("a vmap of products and element-wise work needs no loop") {
   const SDVariable w = sd.var(normalArray({3, 4}, 1));
   const SDVariable xs = sd.var(normalArray({6, 3}, 2));
   const Vars mapped = sd.vmap({xs}, [&](const Vars& x) { return sd.sum(tanh(sd.mmul(x[0], w))); });
-  CHECK(countSteps(mapped, "scan") == 0);
+  CHECK(countOf(StepKind::Loop, mapped) == 0);
   CHECK_CLOSE(mapped[0].eval(), sd.sum(tanh(sd.mmul(xs, w)), 1).eval(), 1e-12);
 }
 

@@ -142,8 +142,8 @@ TEST_CASE("a loop and its gradient are two steps, and invariant work is done onc
       sd.scan({w}, {stepsUpTo(sd, 1000)}, [&](const Vars& h, const Vars& /*item*/) {
           return ScanResult{{tanh(sd.mmul(h[0], exp(w)))}};
         }).carry[0];
-  CHECK(stepsOf(planOf({y})) == std::vector<std::string>{"exp", "scan"});
-  CHECK(std::ranges::count(stepsOf(planOf({y, sd.gradients(y, {w})[0]})), "scan") == 2);
+  CHECK(kindsOf(scheduleOf({y})) == StepKinds{StepKind::Tiles, StepKind::Loop});
+  CHECK(countOf(StepKind::Loop, {y, sd.gradients(y, {w})[0]}) == 2);
 }
 
 TEST_CASE("a gather in a loop stacks no table, at first or second order, even inside a branch") {

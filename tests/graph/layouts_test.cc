@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "tests/support/checks.h"
 #include "tests/support/plans.h"
 
@@ -17,10 +15,8 @@ TEST_CASE("layers with their channels first rearrange only the data that enters 
   h = sd.cnn().maxPooling2d(sd.nn().layerNorm(h, w[2], 1) + h,
                             {.kH = 2, .kW = 2, .sH = 2, .sW = 2});
   const SDVariable loss = sd.sum(square(sd.mean(tanh(sd.cnn().conv2d(h, w[1], same)), {2, 3})));
-  const Plan plan = planOf(sd.gradients(loss, w));
-  CAPTURE(stepsOf(plan));
   // The second is no rearranging: it spreads the ones that trace what the pooling selected.
-  CHECK(std::ranges::count(stepsOf(plan), "copy") == 2);
+  CHECK(countOf(StepKind::Copy, sd.gradients(loss, w)) == 2);
 }
 
 TEST_CASE("a mean loss and its gradients take one pass over the data") {

@@ -5,27 +5,25 @@
 
 namespace tapeless {
 
-using Steps = std::vector<std::string>;
-
 TEST_CASE("only what the outputs need is run") {
   const SameDiff sd;
   const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {4});
   sd.math().exp(sd.placeHolder("unfed", DataType::FLOAT, {4}));
-  CHECK(stepsOf(planOf({-x})) == Steps{"neg"});
+  CHECK(routinesOf(scheduleOf({-x})) == Routines{Routine::Neg});
 }
 
 TEST_CASE("constants and shapes are folded") {
   const SameDiff sd;
   const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {4, 3});
   const SDVariable scale = sqrt(sd.castTo(sd.sizeAt(exp(x), 0), DataType::FLOAT));
-  CHECK(stepsOf(planOf({x * scale})) == Steps{"mul"});
+  CHECK(routinesOf(scheduleOf({x * scale})) == Routines{Routine::Mul});
   CHECK((x * scale).eval({{x, NDArray::ones({4, 3})}}) == NDArray::full({4, 3}, 2.0F));
 }
 
 TEST_CASE("equal subexpressions are computed once, and those that differ in a sign of zero twice") {
   const SameDiff sd;
   const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {4, 4});
-  CHECK(stepsOf(planOf({sd.mmul(x, x) + sd.mmul(x, x)})) == Steps{"matmul", "add"});
+  CHECK(kindsOf(scheduleOf({sd.mmul(x, x) + sd.mmul(x, x)})) == StepKinds{StepKind::Product});
   const SDVariable y = 1 / (x * 0.0) - 1 / (x * -0.0);
   CHECK(y.eval({{x, NDArray::ones({4, 4})}}) == NDArray::full({4, 4}, INFINITY));
 }
@@ -42,9 +40,10 @@ TEST_CASE("element-wise work and the reductions along its rows are one step") {
 TEST_CASE("transposes and reshapes are views where the next kernel takes them") {
   const SameDiff sd;
   const SDVariable x = sd.placeHolder("x", DataType::FLOAT, {6, 4});
-  CHECK(stepsOf(planOf({sd.mmul(sd.transpose(x), x)})) == Steps{"matmul"});
-  CHECK(stepsOf(planOf({exp(sd.reshape(x, {2, 12}))})) == Steps{"exp"});
-  CHECK(stepsOf(planOf({exp(sd.reshape(sd.transpose(x), {24}))})) == Steps{"copy", "exp"});
+  CHECK(kindsOf(scheduleOf({sd.mmul(sd.transpose(x), x)})) == StepKinds{StepKind::Product});
+  CHECK(kindsOf(scheduleOf({exp(sd.reshape(x, {2, 12}))})) == StepKinds{StepKind::Tiles});
+  CHECK(kindsOf(scheduleOf({exp(sd.reshape(sd.transpose(x), {24}))})) ==
+        StepKinds{StepKind::Copy, StepKind::Tiles});
 }
 
 TEST_CASE("a long chain needs the memory of two values") {

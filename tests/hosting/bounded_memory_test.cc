@@ -1,3 +1,6 @@
+#include <fstream>
+#include <optional>
+
 #include <malloc.h>
 
 #include "places.h"
@@ -8,6 +11,13 @@ namespace {
 double megabytesInUse() {
   const struct mallinfo2 heap = mallinfo2();
   return static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20);
+}
+
+double megabytesResident() {
+  double all = 0;
+  double resident = 0;
+  std::ifstream("/proc/self/statm") >> all >> resident;
+  return resident * getpagesize() / (1 << 20);
 }
 
 bool memoryLevelsOff() {
@@ -30,6 +40,53 @@ bool memoryLevelsOff() {
 
 TEST_CASE("R2: memory levels off over thousands of shapes, and repeats add nothing", "[heap]") {
   CHECK(holdsInEachPlace(memoryLevelsOff));
+}
+
+TEST_CASE("memory is flat over 1,500 slowly rising lengths", "[heap]") {
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder(DataType::FLOAT, {-1, 64});
+  const SDVariable hidden = tanh(sd.mmul(x, sd.var(NDArray::ones({64, 512}))));
+  const SDVariable y = sd.mmul(hidden, sd.var(NDArray::ones({512, 16})));
+  Function function = sd.compile({x}, {y});
+  const bool compiles = GENERATE(false, true);
+  const double start = megabytesResident();
+  std::vector<NDArray> kept;  // Small blocks between the large ones keep the heap from shrinking.
+  for (int64_t length = 1; length <= 1500; ++length) {
+    const NDArray in = NDArray::ones({2 * length, 64});
+    const NDArray out = compiles ? function.run({in})[0] : y.eval({{x, in}});
+    kept.push_back(out.slice({0}).dup());
+  }
+  CHECK(kept.back() == NDArray::full({16}, 512.0F));
+  CHECK(megabytesResident() - start < 100);
+}
+
+TEST_CASE("memory holds the weights twice for a function and its clones, and then once", "[heap]") {
+  constexpr double kWeightMegabytes = 32;
+  const double start = megabytesInUse();
+  const auto copies = [&] { return (megabytesInUse() - start) / kWeightMegabytes; };
+  std::vector<Function> functions;
+  const auto runAll = [&](int64_t rows) {
+    for (Function& function : functions) {
+      CHECK(function.run({NDArray::ones({rows, 1024})})[0] == NDArray::ones({rows, 1024}));
+    }
+  };
+  {
+    const SameDiff sd;
+    const SDVariable x = sd.placeHolder(DataType::FLOAT, {-1, 1024});
+    SDVariable y = x;
+    for (int i = 0; i < 8; ++i) {
+      y = sd.mmul(y, sd.var(NDArray::full({1024, 1024}, 0x1p-10F)), false, i % 2 == 0, false);
+    }
+    if (GENERATE(false, true)) sd.freeze(true);
+    functions.push_back(sd.compile({x}, {y}));
+    for (int i = 0; i < 3; ++i) functions.push_back(functions[0].clone());
+    for (const int64_t rows : {1, 8}) runAll(rows);
+    CHECK(copies() < 2.1);
+  }
+  CHECK(copies() < 1.1);
+  runAll(5);
+  CHECK(copies() < 1.1);
+  CHECK(copies() > 0.9);
 }
 
 TEST_CASE("memory is flat over a million training steps", "[heap]") {

@@ -50,14 +50,13 @@ TEST_CASE("softmaxCrossEntropy and its gradient take no more steps than the spar
   const SameDiff sd;
   const SDVariable logits = sd.placeHolder(DataType::FLOAT, {64, 100});
   const auto stepsFor = [&](const SDVariable& loss) {
-    return stepsOf(planOf({loss, sd.gradients(loss, {logits})[0]}));
+    return scheduleOf({loss, sd.gradients(loss, {logits})[0]}).steps.size();
   };
   const auto sparse = stepsFor(
       sd.loss().sparseSoftmaxCrossEntropy(logits, sd.placeHolder(DataType::INT64, {64})).mean());
   const auto dense =
       stepsFor(sd.loss().softmaxCrossEntropy(sd.placeHolder(DataType::FLOAT, {64, 100}), logits));
-  CAPTURE(sparse, dense);
-  CHECK(dense.size() <= sparse.size());
+  CHECK(dense <= sparse);
 }
 
 TEST_CASE("Sizes stay known while building, through padding, resizing, recurrence and einsum") {

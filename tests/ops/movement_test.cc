@@ -12,8 +12,6 @@
 namespace tapeless {
 namespace {
 
-using Steps = std::vector<std::string>;
-
 NDArray seededIndices(int64_t count, int64_t limit, uint64_t seed) {
   const NDArray indices = NDArray::zeros({count}, DataType::INT64);
   uint64_t position = 0;
@@ -92,7 +90,7 @@ TEST_CASE("Slices, reversals and permutations by constants cost no step", "[move
   const SDVariable x = sd.placeHolder(DataType::FLOAT, {4, 6, 8});
   SDVariable y = sd.permute(sd.reverse(sd.slice(x, {1, 0, 2}, {-1, 4, 5}), {1}), {2, 0, 1});
   y = sd.gather(sd.stridedSlice(sd.split(y, 2, 2)[1], {-1}, {0}, {-2}), {1}, 1);
-  CHECK(stepsOf(planOf({exp(y)})) == Steps{"exp"});
+  CHECK(kindsOf(scheduleOf({exp(y)})) == StepKinds{StepKind::Tiles});
 }
 
 TEST_CASE("A slice that moves from run to run is planned once", "[movement]") {

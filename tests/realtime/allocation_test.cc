@@ -1,5 +1,6 @@
 // A program of its own, because it replaces the C library's allocator with one that counts.
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -72,6 +73,31 @@ TEST_CASE(
   CHECK(allocations > after);  // The counter does count.
 }
 
+TEST_CASE("a streaming filter keeps and resets its state in real time") {
+  const SameDiff sd;
+  const SDVariable sample = sd.placeHolder(DataType::FLOAT, {1});
+  const SDVariable past = sd.placeHolder(DataType::FLOAT, {2});
+  const SDVariable window = sd.concat(0, {past, sample});
+  const SDVariable output = sd.sum(window * sd.constant(NDArray::vectorOf({1.0F, 10.0F, 100.0F})));
+  Function filter = sd.compile({sample}, {output},
+                               {.realtime = true, .state = {{past, sd.slice(window, {1}, {2})}}});
+  const NDArray in = NDArray::zeros({1});
+  const NDArray out = NDArray::zeros({});
+  const NDArray start = NDArray::vectorOf({7.0F, 8.0F});
+  std::array<float, 4> results{};
+
+  const int before = allocations;
+  for (int i = 0; i < 4; ++i) {
+    if (i == 3) filter.setState(past, start);
+    in.data<float>()[0] = static_cast<float>(i + 1);
+    filter.run({in}, {out});
+    results[i] = out.data<float>()[0];
+  }
+  const int after = allocations;
+  CHECK(after == before);
+  CHECK(results == std::array<float, 4>{100, 210, 321, 487});
+}
+
 }  // namespace tapeless
 
 #endif
@@ -85,6 +111,10 @@ TEST_CASE("what cannot run in real time is refused by name") {
   CHECK_ERROR(ValueError, sd.compile({x}, {x * 2}, {.realtime = true}), "'x'", ".shapes");
   CHECK_ERROR(ValueError, sd.compile({x}, {sd.where("kept", x, x > 0)}, options), "where 'kept'",
               "depends on data");
+  const SDVariable past = sd.placeHolder("past", DataType::FLOAT, {-1});
+  CHECK_ERROR(ValueError,
+              sd.compile({x}, {x * 2}, {.shapes = {{4}}, .realtime = true, .state = {{past, x}}}),
+              "the state 'past'");
   Function f = sd.compile({x}, {x * 2}, options);
   CHECK_ERROR(ShapeError, f.run({NDArray::ones({5})}, {NDArray::ones({5})}), "'x' float32[4]");
   CHECK_ERROR(ValueError,

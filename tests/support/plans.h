@@ -46,11 +46,20 @@ inline int64_t countOf(StepKind kind, const Vars& outputs) {
   return std::ranges::count(kindsOf(scheduleOf(outputs)), kind);
 }
 
-/// The ops of each step.
-inline std::vector<std::string> stepsOf(const Plan& plan) {
-  std::vector<std::string> labels(plan.steps.size());
-  std::ranges::transform(plan.steps, labels.begin(), &Plan::Step::label);
-  return labels;
+using kernels::Routine;
+using Routines = std::vector<Routine>;
+
+/// What the tile programs of a schedule apply, epilogues included, but for their copies.
+inline Routines routinesOf(const ProgramSchedule& schedule) {
+  Routines routines;
+  for (const ProgramSchedule::Step& step : schedule.steps) {
+    if (!step.tiles) continue;
+    for (const kernels::TileProgram::Instruction& instruction : step.tiles->instructions()) {
+      if (instruction.code == kernels::TileProgram::Code::Map)
+        routines.push_back(instruction.routine);
+    }
+  }
+  return routines;
 }
 
 }  // namespace tapeless

@@ -61,7 +61,7 @@ TEST_CASE("each updater is one pass over each weight, in place") {
       return std::ranges::any_of(std::span(step.operands).subspan(step.inputCount),
                                  [](const Plan::Address& a) { return a.space == Plan::kInput; });
     };
-    CAPTURE(nameOf(entry.first.updater), stepsOf(plan));
+    CAPTURE(nameOf(entry.first.updater));
     CHECK(std::ranges::count_if(plan.steps, touchesState) == 1);
     CHECK(plan.arenaBytes < 2 * w.getArr().byteSize() + 32768);
   }

@@ -1,21 +1,11 @@
-// Ten times the graph must cost about ten times the work, which is counted in allocated bytes.
-
 #include <functional>
 #include <sstream>
 
-#include "tests/growth/allocated_bytes.h"
+#include "tests/growth/linear_growth.h"
 #include "tests/support/checks.h"
 
 namespace tapeless {
 namespace {
-
-void checkLinear(const std::function<size_t(int size)>& costAt) {
-  constexpr int kSmall = 30;
-  constexpr size_t kMostGrowth = 13;  // Containers grow in jumps, and names get longer.
-  costAt(2);                          // Fills the tables that are made on first use.
-  const size_t small = costAt(kSmall);
-  CHECK(costAt(10 * kSmall) < kMostGrowth * small);
-}
 
 struct Model {
   SDVariable layer(const SDVariable& h) const {
@@ -62,6 +52,8 @@ const std::vector<std::pair<std::string, Block>>& blocks() {
          const SDVariable position = m.branch(h);
          return position - m.sd.gradients(m.layer(position), {position})[0];
        }},
+      {"a size that depends on data",
+       [](const Model& m, V h) { return m.layer(h) + m.sd.sum(m.sd.where(h, h > 0.1)) * 0.01; }},
       {"attention",
        [](const Model& m, V h) {
          const SDVariable rows = m.sd.expandDims(h, 0);
@@ -90,6 +82,34 @@ TEST_CASE("blocks in a row are built and differentiated in linear work") {
       return bytesAllocatedBy([&] { model.sd.gradients(y, {model.x}); });
     });
   }
+}
+
+TEST_CASE("blocks in a row are planned and trained in linear work, the first step and the next") {
+  for (const auto& named : blocks()) {
+    for (const bool isFirst : {true, false}) {
+      CAPTURE(named.first, isFirst);
+      checkLinear([&](int size) {
+        const Model model;
+        const SDVariable y = model.layer(inARow(model, named.second, size));
+        const Trainer trainer = model.sd.trainer("sgd", {.updater = Sgd(0), .losses = {y}});
+        const auto step = [&] { trainer.step({{model.x, NDArray::ones({3, 4})}}); };
+        if (!isFirst) step();
+        return bytesAllocatedBy(step);
+      });
+    }
+  }
+}
+
+TEST_CASE("branches that were exported and imported run in linear work") {
+  checkLinear([](int size) {
+    const Model model;
+    std::stringstream file;
+    model.sd.exportOnnx(file, {inARow(model, &Model::branch, size).rename("y")});
+    const SameDiff imported = SameDiff::importOnnx(file);
+    const Feeds feeds = {{"x", NDArray::ones({2, 4})}};
+    CHECK(imported.schedule(feeds, {"y"}).find("runs alone") == std::string::npos);
+    return bytesAllocatedBy([&] { imported.outputSingle(feeds, "y"); });
+  });
 }
 
 TEST_CASE("a chain of else-ifs is built in linear work, and its files have linear sizes") {
