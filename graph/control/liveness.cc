@@ -5,9 +5,20 @@
 
 namespace tapeless {
 
+void Liveness::dropImpliedDisjunctions(std::vector<Test>& all) const {
+  if (disjunctions_.empty()) return;
+  const std::vector<Test> given = all;
+  const auto holds = [&](Id side) { return std::ranges::includes(given, tests(side)); };
+  std::erase_if(all, [&](const Test& test) {
+    const auto sides = disjunctions_.find(test);
+    return sides != disjunctions_.end() && std::ranges::any_of(sides->second, holds);
+  });
+}
+
 Liveness::Id Liveness::intern(std::vector<Test> tests) {
   std::ranges::sort(tests);
   if (std::ranges::adjacent_find(tests, {}, &Test::predicate) != tests.end()) return kNever;
+  dropImpliedDisjunctions(tests);
   conjunctions_.resize(ids_.size() + 1);  // First, so that a failed allocation leaves no gap.
   const auto entry = ids_.emplace(std::move(tests), static_cast<Id>(ids_.size())).first;
   conjunctions_[entry->second] = &entry->first;
@@ -21,7 +32,8 @@ Liveness::Id Liveness::when(ValueId predicate, bool expected) {
 
 void Liveness::noteChoice(ValueId choice, Id first, Id second) {
   equivalents_[{choice, false}] = first;
-  if (both(first, second) == kNever) equivalents_[{choice, true}] = second;
+  equivalents_[{choice, true}] =
+      both(first, second) == kNever ? second : both(second, intern({{choice, true}}));
 }
 
 Liveness::Id Liveness::both(Id a, Id b) {
@@ -42,7 +54,7 @@ Liveness::Id Liveness::either(Id a, Id b, const std::function<Test()>& disjuncti
   const bool oneImpliesOther = common == tests(a) || common == tests(b);
   const bool areBranches =
       differing.size() == 2 && differing[0].predicate == differing[1].predicate;
-  if (!oneImpliesOther && !areBranches) common.push_back(disjunction());
+  if (!oneImpliesOther && !areBranches) disjunctions_[common.emplace_back(disjunction())] = {a, b};
   return intern(std::move(common));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <functional>
@@ -37,11 +38,13 @@ class Liveness {
   const std::vector<Test>& tests(Id id) const { return *conjunctions_[id]; }
 
  private:
+  void dropImpliedDisjunctions(std::vector<Test>& all) const;
   Id intern(std::vector<Test> tests);
 
   std::map<std::vector<Test>, Id> ids_;
   std::vector<const std::vector<Test>*> conjunctions_;
   std::map<Test, Id> equivalents_;
+  std::map<Test, std::array<Id, 2>> disjunctions_;
 };
 
 }  // namespace tapeless

@@ -7,9 +7,27 @@ ValueLiveness::ValueLiveness(const Graph& graph, std::span<const NodeId> nodes,
   for (const NodeId id : nodes) add(graph, graph.node(id), decided);
 }
 
-ValueLiveness& ValueLiveness::keptBy(Graph& graph) {
+ValueLiveness& ValueLiveness::storedIn(Graph& graph) {
   if (!graph.liveness) graph.liveness = std::make_shared<ValueLiveness>(graph, std::span<NodeId>());
-  ValueLiveness& kept = *graph.liveness;
+  return *graph.liveness;
+}
+
+ValueLiveness::Premise::Premise(Graph& graph, ValueId id, std::optional<bool> side)
+    : owner_(storedIn(graph)) {
+  owner_.premises_.emplace_back(id, side);
+}
+
+Liveness::Id ValueLiveness::ofPremises(const Graph& graph) {
+  Liveness::Id all = Liveness::kAlways;
+  for (const auto& [id, side] : premises_) {
+    all = both(all, of(id));
+    if (side) all = both(all, when(graph.behindSwitches(id), *side, {}));
+  }
+  return all;
+}
+
+ValueLiveness& ValueLiveness::keptBy(Graph& graph) {
+  ValueLiveness& kept = storedIn(graph);
   for (; kept.firstUnseen_ < graph.nodeCount(); ++kept.firstUnseen_) {
     kept.add(graph, graph.node(kept.firstUnseen_), {});
   }

@@ -22,6 +22,21 @@ class ValueLiveness {
   /// only the nodes that have been added since the last.
   static ValueLiveness& keptBy(Graph& graph);
 
+  /// While it lives, it says that what is being built runs only if `id` is alive, and if there is a
+  /// `side`, only if `id` has that value.
+  class Premise {
+   public:
+    Premise(Graph& graph, ValueId id, std::optional<bool> side = {});
+    ~Premise() { owner_.premises_.pop_back(); }
+    Premise(const Premise&) = delete;
+    Premise& operator=(const Premise&) = delete;
+
+   private:
+    ValueLiveness& owner_;
+  };
+  /// When all the premises of `graph` hold.
+  Liveness::Id ofPremises(const Graph& graph);
+
   Liveness::Id of(ValueId id) const {
     return std::cmp_less(id, alive_.size()) ? alive_[id] : Liveness::kAlways;
   }
@@ -38,10 +53,12 @@ class ValueLiveness {
   Liveness::Id both(Liveness::Id a, Liveness::Id b) { return liveness_.both(a, b); }
 
  private:
+  static ValueLiveness& storedIn(Graph& graph);
   void add(const Graph& graph, const Node& node, const Decided& decided);
   Liveness::Id when(ValueId predicate, bool side, const Decided& decided);
 
   NodeId firstUnseen_ = 0;  ///< For `keptBy`.
+  std::vector<std::pair<ValueId, std::optional<bool>>> premises_;
   Liveness liveness_;
   std::vector<Liveness::Id> alive_;  ///< Empty if there is no switch.
 };

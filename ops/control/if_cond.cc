@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/control/branch_ops.h"
+#include "graph/control/value_liveness.h"
 #include "ops/building/toolkit.h"
 #include "ops/control/subgraphs.h"
 #include "tapeless/ops/control/control_flow.h"
@@ -32,6 +33,7 @@ class BranchScope {
 
   Vars build(bool side, const Body<>& body) {
     if (parent_ != nullptr) predicate_ = parent_->routed(predicate_);
+    const ValueLiveness::Premise isTaken(graph_, predicate_, side);
     side_ = side;
     branch_ = ++nest_->branchCount;
     ValueIds results = idsOf(graph_, body());

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "graph/control/value_liveness.h"
 #include "graph/dependencies.h"
 #include "graph/graph_copier.h"
 #include "ops/random/keys.h"
@@ -23,7 +22,7 @@ class SubgraphTracer::Extraction {
       : tracer_(tracer), graph_(tracer.graph_) {
     const std::unordered_set<ValueId> staying = valuesThatMustStay(roots, hoist);
     ValueLiveness& alive = ValueLiveness::keptBy(tracer.graph_);
-    const Liveness::Id resultsAlive = alive.ofAll(roots);
+    const Liveness::Id resultsAlive = alive.both(alive.ofAll(roots), alive.ofPremises(graph_));
     std::unordered_set<ValueId> listed;
     neededNodes(graph_, roots, [&](ValueId id) {
       // A dead input would kill the whole node, so a value that may be dead while the results
@@ -110,7 +109,10 @@ bool SubgraphTracer::isOwn(ValueId id) const {
 
 SDVariable SubgraphTracer::addParameter(const TensorType& type, const SDVariable& like) {
   Value parameter = Value::placeholder(type);
-  if (!like.isNull()) parameter.name = graph_.value(like.id()).name;
+  if (!like.isNull()) {
+    parameter.name = graph_.value(like.id()).name;
+    premises_.emplace_back(graph_, like.id());
+  }
   return {graph_, parameters_.emplace_back(graph_.addLeaf(std::move(parameter)))};
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <vector>
 
+#include "graph/control/value_liveness.h"
 #include "graph/program.h"
 #include "tapeless/ops/sd_variable.h"
 
@@ -23,7 +25,8 @@ class SubgraphTracer {
   SubgraphTracer(const SubgraphTracer&) = delete;
   SubgraphTracer& operator=(const SubgraphTracer&) = delete;
 
-  /// A stand-in for an input of the subgraph. Messages call it by the name of `like`.
+  /// A stand-in for an input of the subgraph, which gets its values from `like` if there is one.
+  /// Messages call it by that name.
   SDVariable addParameter(const TensorType& type, const SDVariable& like = {});
   /// Makes random ops draw other numbers for each value of `index`, an INT64 parameter.
   void varyRandomNumbersWith(const SDVariable& index) { randomIndex_ = index; }
@@ -45,6 +48,7 @@ class SubgraphTracer {
   Graph::Interceptor outerInterceptor_;
   ValueIds parameters_;
   SDVariable randomIndex_;
+  std::list<ValueLiveness::Premise> premises_;
 };
 
 /// Calls the user's code, inside which builders are the user's calls and not those of a builder.

@@ -74,9 +74,11 @@ TEST_CASE("a user's own op runs, differentiates inside a loop, and is saved") {
   CHECK_NOTHROW(checkGradient(sd.gradients(y, {x})[0], {x}));
   CHECK(reloaded(sd).outputSingle({}, "y") == NDArray::vectorOf({8.0, 27.0}));
   CHECK_ERROR(TypeError, addNode(WholePower{2}, {sd.constant("n", 1)}), "test.whole_power", "'n'");
-  CHECK_ERROR(ValueError,
-              sd.compile({}, {addNode(WholePower{99}, {x}).rename("slow")}, {.realtime = true}),
-              "test.whole_power 'slow'", "allocates");
+  const SDVariable fed = sd.placeHolder(DataType::DOUBLE, {2});
+  CHECK_ERROR(
+      ValueError,
+      sd.compile({fed}, {addNode(WholePower{99}, {fed}).rename("slow")}, {.realtime = true}),
+      "test.whole_power 'slow'", "allocates");
 }
 
 TEST_CASE("an op that is not registered is named, when saving and when loading") {

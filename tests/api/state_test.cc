@@ -103,7 +103,7 @@ TEST_CASE("attention over a growing cache is right, and no step copies the cache
         std::ranges::copy(attentionOfLast(heads[head]), std::back_inserter(expected));
       }
       if (position == 20) step = step.clone();
-      CHECK_CLOSE(step.run({in})[0].reshape({8}), NDArray::vectorOf(expected), 1e-12);
+      CHECK_CLOSE(step.run({in})[0].withShape({8}), NDArray::vectorOf(expected), 1e-12);
     }
   }
   const Profile profile = profileOf(step, {normalArray({1, 2, 1, 4}, 1)});

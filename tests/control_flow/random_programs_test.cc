@@ -78,6 +78,7 @@ struct GraphBackend {
   using State = std::array<Vec, 2>;
   const SameDiff& sd;
   SDVariable matrix;
+  bool hasBareSwitches = true;
 
   static Vec add(const Vec& a, const Vec& b) { return a + b; }
   static Vec mul(const Vec& a, const Vec& b) { return a * b; }
@@ -88,7 +89,7 @@ struct GraphBackend {
   }
   Vec branch(bool withSwitch, const Vec& test, const auto& ifTrue, const auto& ifFalse) const {
     const SDVariable predicate = sd.sum(test) > 0.1;
-    if (!withSwitch) {
+    if (!withSwitch || !hasBareSwitches) {
       return sd.ifCond(predicate, [&] { return ifTrue(test); }, [&] { return ifFalse(test); });
     }
     const Vars sides = sd.switchOp(test, predicate);
@@ -179,9 +180,12 @@ TEST_CASE("nested conditionals and loops agree with plain C++, to the second der
   const SameDiff sd;
   const SDVariable point =
       sd.placeHolder("point", DataType::DOUBLE, {kWidth + 1, seed % 2 == 0 ? kWidth : -1});
-  const GraphBackend backend{sd, sd.gather(point, {1, 2, 3}, 0)};
-  const SDVariable y = sd.sum(
-      "y", randomBlock(backend, {sd.gather(point, sd.constant(0), 0)}, RandomStream(seed), 3));
+  const auto build = [&](const std::string& name, bool hasBareSwitches) {
+    const GraphBackend backend{sd, sd.gather(point, {1, 2, 3}, 0), hasBareSwitches};
+    return sd.sum(
+        name, randomBlock(backend, {sd.gather(point, sd.constant(0), 0)}, RandomStream(seed), 3));
+  };
+  const SDVariable y = build("y", true);
   const SDVariable slope = sd.sum(sd.gradients(y, {point})[0] * sd.constant(given[1]));
   const SDVariable curve = sd.sum(sd.gradients(slope, {point})[0] * sd.constant(given[2]));
   sd.stack("results", 0, {y, slope, curve});
@@ -192,10 +196,19 @@ TEST_CASE("nested conditionals and loops agree with plain C++, to the second der
   loaded.setOptimize(seed % 4 != 0);
   CHECK_CLOSE(loaded.outputSingle(feeds, "results"), NDArray::vectorOf(expected), 1e-9);
 
-  std::stringstream model;
-  sd.exportOnnx(model, {"y"});
-  CHECK_CLOSE(SameDiff::importOnnx(model).outputSingle(feeds, "y"), NDArray::scalarOf(expected[0]),
-              1e-9);
+  const auto checkExport = [&](const std::string& name) {
+    std::stringstream model;
+    sd.exportOnnx(model, {name});
+    CHECK_CLOSE(SameDiff::importOnnx(model).outputSingle(feeds, name),
+                NDArray::scalarOf(expected[0]), 1e-9);
+  };
+  checkExport(build("of ifConds", false).name());
+  try {
+    checkExport("y");
+  } catch (const ValueError& error) {
+    // A loop that lies behind no switch, but reads from behind one, may have to throw. ONNX cannot.
+    CHECK(std::string_view(error.what()).ends_with("a branch that may not be taken"));
+  }
 }
 
 }  // namespace tapeless

@@ -56,6 +56,8 @@ TEST_CASE("only the weight that has changed is packed again") {
 
 TEST_CASE("a weight that is fed leaves the graph's own as it was prepared") {
   const TwoLayers model;
+  // As an ONNX input with a default is marked.
+  model.sd.graph().annotations["feedable/" + model.second.name()] = "";
   const NDArray x = normalArray({3, 40}, 3, DataType::FLOAT);
   const NDArray before = model.y.eval({{model.x, x}});
   const NDArray fed = NDArray::zeros({30, 50});
@@ -98,8 +100,11 @@ TEST_CASE("a function that has kept only a packed weight can still plan for the 
     function->run({normalArray({2, 70}, 2)});
   }
   const NDArray x = normalArray({5, 70}, 3);
-  CHECK_CLOSE(function->run({x})[0], plainProduct(x, transposes ? weight.transpose() : weight),
-              1e-12);
+  const NDArray right = weight.dup();
+  for (int i = 0; i < 70 * 70 && transposes; ++i) {
+    right.data<double>()[i] = weight.data<double>()[i % 70 * 70 + i / 70];
+  }
+  CHECK_CLOSE(function->run({x})[0], plainProduct(x, right), 1e-12);
   CHECK(function->run({NDArray::zeros({70, 70}, DataType::DOUBLE)})[0] == weight);
 }
 

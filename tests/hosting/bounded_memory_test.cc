@@ -53,8 +53,10 @@ TEST_CASE("memory is flat over 1,500 slowly rising lengths", "[heap]") {
   std::vector<NDArray> kept;  // Small blocks between the large ones keep the heap from shrinking.
   for (int64_t length = 1; length <= 1500; ++length) {
     const NDArray in = NDArray::ones({2 * length, 64});
-    const NDArray out = compiles ? function.run({in})[0] : y.eval({{x, in}});
-    kept.push_back(out.slice({0}).dup());
+    const Feeds feeds = {{x, in}};
+    const std::vector inputs = {in};
+    const NDArray out = compiles ? function.run(inputs)[0] : y.eval(feeds);
+    kept.push_back(out.get({0}).dup());
   }
   CHECK(kept.back() == NDArray::full({16}, 512.0F));
   CHECK(megabytesResident() - start < 100);

@@ -77,7 +77,7 @@ double errorOf(const Kernel& kernel, const Convolution& c, const DefinedTensors&
 TEST_CASE("every way to convolve agrees with the definition") {
   int byOnednn = 0;
   int byChannel = 0;
-  for (uint64_t trial = 0; trial < 120; ++trial) {
+  for (uint64_t trial = 0; trial < 150; ++trial) {
     uint64_t draws = 0;
     const auto upTo = [&](uint64_t most) {
       return static_cast<int64_t>(1 + RandomStream(trial).bits(draws++) % most);

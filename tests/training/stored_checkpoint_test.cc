@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/weights.h"
 #include "tests/support/checks.h"
 #include "tests/support/stored_files.h"
 #include "training/step_runner.h"
@@ -29,7 +30,7 @@ TEST_CASE("a stored checkpoint of version 2 has all that was saved, and goes on 
   const Trainer trainer = sd.trainer("default");
   CHECK(trainer.runner().state().skipped == 3);
   CHECK(trainer.listenerState("user").at("note") == NDArray::vectorOf({1, 2}));
-  CHECK(sd.graph().masterOf(sd.getVariable("w").id()).item() == 1 + 19 * 0x1p-10);
+  CHECK(sd.graph().weights().masterOf(sd.getVariable("w").id()).item() == 1 + 19 * 0x1p-10);
 
   const History rest = fitStoredRun(sd, {});
   CHECK(rest.stepLosses.size() == 5 + 8);
