@@ -1,5 +1,6 @@
 #include "tapeless/core/data_buffer.h"
 
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -19,6 +20,8 @@ namespace {
 constexpr std::align_val_t kAligned{DataBuffer::kAlignment};
 /// More than a process can address, and small enough that no byte count overflows.
 constexpr size_t kMaxBytes = size_t{1} << 48;
+/// Smaller blocks leave holes that cost little.
+constexpr size_t kPaddedBytes = size_t{1} << 14;
 /// From this size on, calloc maps fresh pages, which cost nothing until they are touched.
 constexpr size_t kLazyZeroBytes = size_t{1} << 18;
 
@@ -35,6 +38,23 @@ size_t bytesToAllocate(DataType dtype, int64_t size) {
   const size_t elementBytes = sizeOf(dtype);
   if (static_cast<size_t>(size) > kMaxBytes / elementBytes) throwNoRoom(dtype, size);
   return size * elementBytes;
+}
+
+/// The room to ask for, so that an aligned `bytes` fit in. It takes one of eight sizes between
+/// powers of two, because blocks that each grow by a little fit none of the holes that earlier ones
+/// left. The C library's own aligned blocks do not even fit a hole of their own size.
+size_t paddedSize(size_t bytes) {
+  const size_t step = std::bit_floor(bytes) / 8;
+  return (bytes + step - 1) / step * step + DataBuffer::kAlignment;
+}
+
+/// Takes over a block of `paddedSize` from the C library.
+DataBuffer adoptPadded(void* memory, DataType dtype, int64_t size) {
+  if (memory == nullptr) throwNoRoom(dtype, size);
+  const DataBuffer::Owner owner(memory, [](void* data) { std::free(data); });
+  size_t slack = DataBuffer::kAlignment;
+  return DataBuffer::wrapRaw(std::align(DataBuffer::kAlignment, 0, memory, slack), dtype, size,
+                             owner);
 }
 
 /// Large arrays are otherwise filled at the pace of their page faults, several times slower.
@@ -58,9 +78,13 @@ DataBuffer DataBuffer::make(std::shared_ptr<void> data, const Info& info) {
 
 DataBuffer DataBuffer::uninitialized(DataType dtype, int64_t size) {
   const size_t bytes = bytesToAllocate(dtype, size);
+  if (bytes >= kPaddedBytes && dtype != DataType::UTF8) {
+    const DataBuffer buffer = adoptPadded(std::malloc(paddedSize(bytes)), dtype, size);
+    preferHugePages(buffer.mutableRawData(), bytes);
+    return buffer;
+  }
   void* memory = operator new(bytes, kAligned, std::nothrow);
   if (memory == nullptr) throwNoRoom(dtype, size);
-  preferHugePages(memory, bytes);
   const int64_t stringCount = dtype == DataType::UTF8 ? size : 0;
   std::uninitialized_default_construct_n(static_cast<std::string*>(memory), stringCount);
   const auto release = [stringCount](void* data) {
@@ -78,11 +102,7 @@ DataBuffer DataBuffer::allocate(DataType dtype, int64_t size) {
     std::memset(buffer.mutableRawData(), 0, bytes);
     return buffer;
   }
-  size_t paddedBytes = bytes + kAlignment;
-  void* memory = std::calloc(paddedBytes, 1);
-  if (memory == nullptr) throwNoRoom(dtype, size);
-  const Owner owner(memory, [](void* data) { std::free(data); });
-  return wrapRaw(std::align(kAlignment, bytes, memory, paddedBytes), dtype, size, owner);
+  return adoptPadded(std::calloc(paddedSize(bytes), 1), dtype, size);
 }
 
 DataBuffer DataBuffer::wrapRaw(void* data, DataType dtype, int64_t size, const Owner& owner) {
