@@ -1,11 +1,25 @@
 #include "graph/weights.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace tapeless {
 
 Weights::~Weights() {
+  variables_.clear();
+  masters_.clear();
+  size_t bytesLent = 0;
   for (const auto& [id, version] : versions_) {
-    if (version.weight) version.weight->abandon();
+    if (!version.weight) continue;
+    version.weight->abandon();
+    if (version.weight.use_count() > 1) bytesLent += version.weight->byteSize();
   }
+#ifdef __GLIBC__
+  // The data that has gone lies below the forms that stay, where the heap would keep its pages.
+  constexpr size_t kWorthReturning = size_t{16} << 20;
+  if (bytesLent >= kWorthReturning) malloc_trim(0);
+#endif
 }
 
 void Weights::dropVersion(ValueId id) {

@@ -9,15 +9,14 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/scheduler/sibling_groups.h"
+
 namespace tapeless {
 namespace {
 
 using Extent = kernels::TileProgram::Extent;
 using Keep = kernels::TileProgram::Keep;
 using Kind = OpTraits::Kind;
-
-/// Bounds a tile program's registers, and with them the cost of merging two groups.
-constexpr size_t kMaxMembers = 256;
 
 /// Whether broadcasting `from` to `to` only repeats each element along trailing axes.
 bool repeatsAlongRows(const Shape& from, const Shape& to) {
@@ -45,8 +44,11 @@ class Fuser {
     placeWaiting();
     std::erase_if(groups_, [](const Group& group) { return group.nodes.members.empty(); });
     std::ranges::sort(groups_, {}, &Group::turn);
+    std::vector<NodeGroup> inTurn;
+    for (Group& group : groups_) inTurn.push_back(std::move(group.nodes));
+    mergeSiblings(graph_, inTurn);
     std::vector<NodeGroup> ordered;
-    for (Group& group : groups_) emit(std::move(group.nodes), ordered);
+    for (NodeGroup& group : inTurn) emit(std::move(group), ordered);
     return ordered;
   }
 
@@ -94,7 +96,7 @@ class Fuser {
   /// How `node` would lie in a group that makes some of its inputs, if it can.
   std::optional<Fit> fit(const Node& node, Kind kind, size_t index) const {
     const NodeGroup& group = groups_[index].nodes;
-    if (groups_[index].guard != node.guard || group.members.size() >= kMaxMembers) {
+    if (groups_[index].guard != node.guard || group.members.size() >= NodeGroup::kMaxMembers) {
       return std::nullopt;
     }
     const Shape& shape = graph_.type(node.firstOutput).shape;
@@ -122,7 +124,7 @@ class Fuser {
     const bool gridsClash =
         source.columns != target.columns && source.columns != 0 && target.columns != 0;
     if (source.size != target.size || gridsClash ||
-        source.members.size() + target.members.size() >= kMaxMembers) {
+        source.members.size() + target.members.size() >= NodeGroup::kMaxMembers) {
       return false;
     }
     target.columns = std::max(source.columns, target.columns);
@@ -293,7 +295,7 @@ std::optional<GridReduction> GridReduction::of(const Graph& graph, const Node& n
 
 std::optional<NodeGroup> asElementwiseGroup(const Graph& graph, std::span<const NodeId> nodes,
                                             int64_t size) {
-  if (size == 0 || nodes.size() > kMaxMembers) return std::nullopt;
+  if (size == 0 || nodes.size() > NodeGroup::kMaxMembers) return std::nullopt;
   NodeGroup group{.size = size};
   for (const NodeId id : nodes) {
     const Node& node = graph.node(id);

@@ -15,6 +15,9 @@ struct NodeGroup {
     kernels::TileProgram::Extent extent;  ///< Of its output.
   };
 
+  /// Bounds a tile program's registers, and with them the cost of merging two groups.
+  static constexpr size_t kMaxMembers = 256;
+
   std::vector<Member> members;  ///< In an order that they can run in.
   int64_t size = 0;
   int64_t columns = 0;  ///< 0 if no reduction has fixed a grid.

@@ -9,7 +9,7 @@
 namespace tapeless {
 
 std::vector<size_t> findBlockEnds(const Graph& graph, std::span<const NodeId> order) {
-  constexpr size_t kLeastBlockNodes = 24;  // Each stage costs a little on every run.
+  constexpr size_t kLeastBlockNodes = 16;  // Each stage costs a little on every run.
   std::vector<size_t> lastReaders(graph.valueCount());
   std::vector<size_t> costlyBefore(order.size() + 1);
   for (size_t position = 0; position < order.size(); ++position) {
@@ -18,10 +18,17 @@ std::vector<size_t> findBlockEnds(const Graph& graph, std::span<const NodeId> or
     costlyBefore[position + 1] = costlyBefore[position] + (node.op->traits().isCostly ? 1 : 0);
   }
 
+  const auto isOpenInput = [&](ValueId id) {
+    return graph.producer(id) == nullptr && graph.type(id).shape.hasUnknownDimension();
+  };
   std::vector<size_t> ends;
   std::vector<int> dying(order.size());
   int alive = 0;
   for (size_t position = 0; position < order.size(); ++position) {
+    const auto endAt = [&](size_t end) {
+      if (end >= (ends.empty() ? 1 : ends.back() + kLeastBlockNodes)) ends.push_back(end);
+    };
+    if (std::ranges::any_of(graph.node(order[position]).inputs, isOpenInput)) endAt(position);
     alive -= dying[position];
     bool isStored = false;
     for (const ValueId id : graph.node(order[position]).outputs()) {
@@ -34,10 +41,7 @@ std::vector<size_t> findBlockEnds(const Graph& graph, std::span<const NodeId> or
       ++dying[last];
       isStored = costlyBefore[last] > costlyBefore[position + 1];
     }
-    if (alive == 1 && isStored &&
-        position + 1 >= (ends.empty() ? 0 : ends.back() + kLeastBlockNodes)) {
-      ends.push_back(position + 1);
-    }
+    if (alive == 1 && isStored) endAt(position + 1);
   }
   return ends;
 }

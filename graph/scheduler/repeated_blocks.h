@@ -9,9 +9,13 @@
 /// Finding the blocks that a deep model repeats with other weights, such as a transformer's layers.
 namespace tapeless {
 
-/// The positions in `order` at which a cut loses next to no fusion: there a single value is handed
-/// on, and it must be stored anyway, because it is read again after a costly node. A value that
-/// much of the model reads, such as a mask, does not count. The last position is before the end.
+/// The positions in `order` at which a cut pays. The last is before the end.
+///
+/// - Where a single value is handed on, and must be stored anyway, because it is read again after a
+///   costly node. That loses next to no fusion. A value that much of the model reads, such as a
+///   mask, does not count.
+/// - Where an input with sizes of its own comes in, such as a cache. What goes before then needs
+///   no new plan when only those sizes change.
 std::vector<size_t> findBlockEnds(const Graph& graph, std::span<const NodeId> order);
 
 /// Two parts of one graph with the same text do the same to their inputs. `nodes` are those that

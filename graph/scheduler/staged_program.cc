@@ -27,8 +27,9 @@ StagedProgram::StagedProgram(Subgraph source, std::vector<bool> isWeight,
   isWeight.resize(whole_.inputs.size());
   orderNodes(isWeight);
   findDeliveries(feedback);
-  if (limits_.empty()) cutRepeatedBlocks();
+  cutRepeatedBlocks();
   limits_.push_back(order_.size());
+  std::ranges::sort(limits_);
 }
 
 size_t StagedProgram::bytes() const {
@@ -95,7 +96,6 @@ void StagedProgram::findDeliveries(const std::vector<Feedback>& feedback) {
       limits_.push_back(positionOf(id));
     }
   }
-  std::ranges::sort(limits_);
   for (size_t i = 0; i < whole_.outputs.size(); ++i) {
     const ValueId id = whole_.outputs[i];
     if (!alwaysRuns(id) || outputs_.try_emplace(id, i).first->second != i) {
@@ -106,26 +106,19 @@ void StagedProgram::findDeliveries(const std::vector<Feedback>& feedback) {
   if (whole_.gate != kNoValue) lastReads_[whole_.gate] = kNoPosition;
 }
 
-/// Cuts only around blocks that recur, and only if that saves most of the planning.
+/// Cuts only if so many blocks recur that it saves most of the planning.
 void StagedProgram::cutRepeatedBlocks() {
   constexpr size_t kLeastNodes = 256;
   const auto mayVary = [&](ValueId id) { return graph().type(id).shape.hasUnknownDimension(); };
   if (order_.size() < kLeastNodes || std::ranges::none_of(whole_.inputs, mayVary)) return;
-  std::vector<Stage> blocks;
-  std::map<uint64_t, size_t> counts;
+  const std::vector<size_t> ends = findBlockEnds(graph(), order_);
+  std::unordered_set<uint64_t> seen;
   size_t saved = 0;
-  for (const size_t end : findBlockEnds(graph(), order_)) {
-    const size_t begin = blocks.empty() ? 0 : blocks.back().next;
-    if (counts[blocks.emplace_back(extract(begin, end, false)).planId]++ > 0) saved += end - begin;
+  for (size_t begin = 0; const size_t end : ends) {
+    if (!seen.insert(extract(begin, end, false).planId).second) saved += end - begin;
+    begin = end;
   }
-  if (2 * saved < order_.size()) return;
-  for (const Stage& block : blocks) {
-    if (counts[block.planId] == 1) continue;
-    if (block.begin > 0 && (limits_.empty() || limits_.back() != block.begin)) {
-      limits_.push_back(block.begin);
-    }
-    limits_.push_back(block.next);
-  }
+  if (2 * saved >= order_.size()) limits_.insert(limits_.end(), ends.begin(), ends.end());
 }
 
 bool StagedProgram::isAppendAt(size_t position) const {

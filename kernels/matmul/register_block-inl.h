@@ -99,6 +99,7 @@ HWY_NOINLINE void multiplyBlock(const BlockLayout& s, const T* a, const T* b, T*
     __builtin_prefetch(c + r * cRow + kWidth - 1, 1);
   }
 
+  HWY_UNROLL(2)
   for (int64_t left = s.depth; left > 0; --left, a += aColumn, b += bRow) {
     V row[kVectors];
     HWY_UNROLL(8)
