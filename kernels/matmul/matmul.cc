@@ -1,7 +1,6 @@
 #include "kernels/matmul/matmul.h"
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "kernels/matmul/split_product.h"
 #include "kernels/movement/strided_walk.h"
 #include "kernels/parallel.h"
+#include "kernels/shared_units.h"
 #include "kernels/task_sums.h"
 
 namespace tapeless::kernels {
@@ -237,16 +237,19 @@ SplitProduct splitProduct(const Operand& a, const Operand& b, const Shape& resul
                         args.out() + first * bytes, args.scratch + task * taskBytes);
       if (done) done(task, first, first + block.elements, isFirst);
     };
-    std::atomic<int64_t> next = tasks;
+    if (!takesTurns) {
+      parallelFor(tasks, [&](int task) {
+        const TaskRange range(units, task, tasks);
+        for (int64_t unit = range.begin; unit < range.end; ++unit) {
+          multiply(unit, task, unit == range.begin);
+        }
+      });
+      return;
+    }
+    SharedUnits shared(units, tasks);
     parallelFor(tasks, [&](int task) {
-      if (takesTurns) {
-        for (int64_t unit = task; unit < units; unit = next++) multiply(unit, task, unit == task);
-        return;
-      }
-      const TaskRange range(units, task, tasks);
-      for (int64_t unit = range.begin; unit < range.end; ++unit) {
-        multiply(unit, task, unit == range.begin);
-      }
+      bool isFirst = true;
+      shared.take(task, [&](int64_t unit) { multiply(unit, task, std::exchange(isFirst, false)); });
     });
   };
   kernel.run = [run](const KernelArgs& args) { run(args, {}); };

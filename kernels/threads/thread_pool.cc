@@ -37,9 +37,10 @@ void ThreadPool::run(int tasks, Job::Call call, const void* body) {
   team.forEach([&](Worker& worker) { worker.offer(job, ++task); });
   std::atomic_thread_fence(std::memory_order_seq_cst);
   team.forEach([](Worker& worker) { worker.wake(); });
+  const auto start = std::chrono::steady_clock::now();
   job.runFrom(0);
   team.forEach([](Worker& worker) { worker.runUnclaimedOffer(); });
-  team.forEach([](Worker& worker) { worker.release(); });
+  team.forEach([&](Worker& worker) { worker.release(start); });
   job.rethrow();
 }
 

@@ -25,6 +25,12 @@ constexpr SpinClock::duration kLongestSpin = std::chrono::microseconds(500);
 /// to sleep gives it another.
 constexpr SpinClock::duration kCallerSpin = std::chrono::microseconds(200);
 
+/// Long tasks end further apart, and a core that has slept takes a while to reach its speed again.
+/// So after one, both sides spin for a share of the time that it took.
+SpinClock::duration spinAfter(SpinClock::duration task) {
+  return std::min<SpinClock::duration>(task / 2, std::chrono::milliseconds(2));
+}
+
 /// Spins for a microsecond or two at most.
 template <class Condition>
 bool becomesTrueSoon(const Condition& condition) {
@@ -105,10 +111,11 @@ void Worker::runUnclaimedOffer() {
   }
 }
 
-void Worker::release() {
+void Worker::release(SpinClock::time_point jobStart) {
   const auto isDone = [&] { return state_.load(std::memory_order_acquire) == State::Idle; };
   if (!becomesTrueSoon(isDone)) {
-    const SpinClock::time_point end = SpinClock::now() + kCallerSpin;
+    const SpinClock::time_point now = SpinClock::now();
+    const SpinClock::time_point end = now + std::max(kCallerSpin, spinAfter(now - jobStart));
     while (!becomesTrueSoon(isDone) && SpinClock::now() < end) {
     }
     State state = state_.load();
@@ -122,14 +129,18 @@ void Worker::release() {
 void Worker::serve() {
   const auto isNeeded = [&] { return state_.load(std::memory_order_relaxed) != State::Idle; };
   SpinClock::time_point burstStart = SpinClock::now();
+  SpinClock::time_point lastSeenIdle = burstStart;
   for (;;) {
     const SpinClock::time_point gapStart = SpinClock::now();
-    const auto spinEnd = gapStart + std::clamp(gapStart - burstStart, kShortestSpin, kLongestSpin);
+    const auto spinEnd =
+        gapStart + std::max(std::clamp(gapStart - burstStart, kShortestSpin, kLongestSpin),
+                            spinAfter(gapStart - lastSeenIdle));
+    lastSeenIdle = gapStart;
     while (!becomesTrueSoon(isNeeded)) {
-      if (SpinClock::now() >= spinEnd) {
+      if (lastSeenIdle = SpinClock::now(); lastSeenIdle >= spinEnd) {
         sleepUnlessNeeded();
-        const SpinClock::time_point now = SpinClock::now();
-        if (now - gapStart > kLongestSpin) burstStart = now;
+        lastSeenIdle = SpinClock::now();
+        if (lastSeenIdle - gapStart > kLongestSpin) burstStart = lastSeenIdle;
         break;
       }
       std::this_thread::yield();  // Whoever waits for this core has better use for it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <thread>
@@ -30,7 +31,7 @@ class Worker {
   /// Takes the offer back and runs it on this thread, unless the worker has begun it.
   void runUnclaimedOffer();
   /// Waits for the task to end, and frees the worker for other callers.
-  void release();
+  void release(std::chrono::steady_clock::time_point jobStart);
 
   /// The list of the workers that one caller has reserved. Only that caller may use it.
   Worker* nextReserved() const { return nextReserved_; }

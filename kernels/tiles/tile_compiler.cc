@@ -21,6 +21,7 @@ class TileCompiler {
   TileCompiler(const TileProgram& program, int64_t steps, const KernelOptions& options)
       : program_(program), code_(withLoops(program.instructions())), lastUse_(code_.size()) {
     chainMaps();
+    sumWithoutWidening();
     for (Register i = 0; i < std::ssize(code_); ++i) {
       lastUse_[i] = i;
       for (const Register argument : code_[i].arguments()) lastUse_[argument] = i;
@@ -67,7 +68,7 @@ class TileCompiler {
   struct Instruction : TileProgram::Instruction {
     MapRoutine loop = nullptr;  ///< Of a map.
     RoutineChain chain;         ///< What the map does, if it has taken in an earlier one.
-    bool isTakenIn = false;     ///< Whether a later map does its work.
+    bool isTakenIn = false;     ///< Whether a later instruction does its work.
   };
 
   /// A register of the widest dtype takes this much, so that a program's few live ones stay in L1.
@@ -102,12 +103,23 @@ class TileCompiler {
     return code;
   }
 
-  /// Makes one map of two, wherever there is code for that and nothing else reads the first.
-  void chainMaps() {
+  std::vector<int> countUses() const {
     std::vector<int> uses(code_.size());
     for (const Instruction& step : code_) {
       for (const Register argument : step.arguments()) ++uses[argument];
     }
+    return uses;
+  }
+
+  static void leaveOut(Instruction& step) {
+    step.arity = 0;
+    step.extent = Extent::Uniform;
+    step.isTakenIn = true;
+  }
+
+  /// Makes one map of two, wherever there is code for that and nothing else reads the first.
+  void chainMaps() {
+    const std::vector<int> uses = countUses();
     for (Instruction& outer : code_) {
       if (outer.routine == Routine::None) continue;
       for (size_t side = 0; side < outer.arity && outer.arity <= 2; ++side) {
@@ -136,9 +148,26 @@ class TileCompiler {
     outer.arity = 3;
     outer.loop = loop;
     outer.chain = chain;
-    inner.arity = 0;
-    inner.extent = Extent::Uniform;
-    inner.isTakenIn = true;
+    leaveOut(inner);
+  }
+
+  /// Columns of FLOAT are summed in DOUBLE anyway, so a cast before that needs no pass of its own.
+  void sumWithoutWidening() {
+    const std::vector<int> uses = countUses();
+    for (Instruction& sum : code_) {
+      if (sum.code != Code::Accumulate || sum.reduction != Reduction::Sum ||
+          sum.keep != Keep::Columns || program_.columns() == 1) {
+        continue;
+      }
+      Instruction& cast = code_[sum.registers[0]];
+      const Instruction& source = code_[cast.registers[0]];
+      if (cast.loop == findCast(DataType::FLOAT, DataType::DOUBLE) && !cast.output &&
+          uses[sum.registers[0]] == 1 && source.extent == Extent::Full &&
+          source.code != Code::Expand) {
+        sum.registers[0] = cast.registers[0];
+        leaveOut(cast);
+      }
+    }
   }
 
   void chooseTiles(int64_t steps, int threads) {
@@ -149,7 +178,8 @@ class TileCompiler {
     size_t widest = sizeof(float);
     bool needsWholeRows = false;
     for (const Instruction& step : code_) {
-      widest = std::max(widest, elementBytes(step.dtype));
+      if (step.code != Code::Accumulate && !step.isTakenIn)
+        widest = std::max(widest, elementBytes(step.dtype));
       needsWholeRows |= step.extent == Extent::Row;
       if (!program_.hasGrid() && size > 0 && step.code == Code::Load &&
           step.extent == Extent::Full) {
@@ -301,8 +331,8 @@ class TileCompiler {
                                   findReduce(step.reduction, action.reduce.accumulator),
                                   action.routine});
       if (action.code == Does::AddToColumns && step.reduction == Reduction::Sum &&
-          source.dtype == DataType::FLOAT && executor_.tilesPerRow == 1 &&
-          executor_.tiles >= 4 * executor_.tasks) {
+          source.dtype == DataType::FLOAT && step.dtype != DataType::DOUBLE &&
+          executor_.tilesPerRow == 1 && executor_.tiles >= 4 * executor_.tasks) {
         return sumThroughTile(i, std::move(action));
       }
     } else {

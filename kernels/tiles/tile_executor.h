@@ -93,7 +93,7 @@ struct TileExecutor {
 
   void operator()(const KernelArgs& args) const;
 
-  // For a kernel that shares out the elements itself. Each of the `tasks` must run some.
+  // For a kernel that shares out the elements itself. If there are totals, each task must run some.
 
   /// Whether `runElements` takes every range whose ends are multiples of `count`.
   bool canRunMultiplesOf(int64_t count) const {

@@ -1,5 +1,9 @@
 #include "kernels/windows/convolution.h"
 
+#include <algorithm>
+
+#include "kernels/matmul/product.h"
+
 namespace tapeless::kernels {
 namespace {
 
@@ -10,6 +14,16 @@ size_t resultBytes(const Convolution& c) {
   }
   if (c.result == Convolution::Result::FilterGradient) size = c.patchSize() * c.filters;
   return size * sizeOf(c.dtype);
+}
+
+/// Where our own products beat oneDNN's code for vectors of 256 bits, by up to three times.
+bool suitsPatches(const Convolution& c) {
+  constexpr int64_t kLeastFilters = 64;
+  const bool isStrided =
+      std::ranges::any_of(c.windows.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
+  return VectorProduct::find(DataType::FLOAT).panelColumns <= 16 && c.groups == 1 &&
+         c.filters >= kLeastFilters &&
+         (isStrided || c.result == Convolution::Result::FilterGradient);
 }
 
 }  // namespace
@@ -26,7 +40,7 @@ Kernel convolve(const Convolution& problem, const KernelOptions& options) {
     // oneDNN takes a millisecond to generate its code, and has to be given whole images.
     constexpr double kLeastMultiplications = 1e5;
     if (!options.realtime && problem.multiplications() >= kLeastMultiplications &&
-        (problem.windows.images >= options.threads || hasThinProducts)) {
+        !suitsPatches(problem) && (problem.windows.images >= options.threads || hasThinProducts)) {
       if (Kernel kernel = convolveWithOnednn(problem, options); kernel.run) return kernel;
     }
   }

@@ -1,5 +1,6 @@
 #include "kernels/element_types.h"
 #include "kernels/matmul/product.h"
+#include "kernels/shared_units.h"
 #include "kernels/task_sums.h"
 #include "kernels/windows/convolution.h"
 #include "kernels/windows/patches.h"
@@ -42,22 +43,29 @@ class PatchConvolution {
     const bool splitsFilters = packs_ && c_.outputPixels() < c_.filters;
     const size_t taskBytes = patchBytes_ + product_.scratchBytes(whole);
     const auto run = [=, *this](const KernelArgs& args) {
-      parallelFor(tasks_, [&](int task) {
+      const auto parts = static_cast<int>(
+          splitsFilters ? tasks_ : roundUp(ceilDiv(c_.outputPixels(), block_), tasks_));
+      const auto computePart = [&](int part, std::byte* scratch) {
         const int64_t width = product_.panelColumns;
-        const TaskRange pixels(c_.outputPixels(), splitsFilters ? 0 : task,
-                               splitsFilters ? 1 : tasks_);
-        const TaskRange panels(ceilDiv(whole.n, width), splitsFilters ? task : 0,
-                               splitsFilters ? tasks_ : 1);
+        const TaskRange pixels(c_.outputPixels(), splitsFilters ? 0 : part,
+                               splitsFilters ? 1 : parts);
+        const TaskRange panels(ceilDiv(whole.n, width), splitsFilters ? part : 0,
+                               splitsFilters ? parts : 1);
         const int64_t column = panels.begin * width;
         ProductShape s = whole;
         s.n = std::min(panels.end * width, whole.n) - column;
         if (s.n <= 0) return;
-        std::byte* scratch = args.scratch + task * taskBytes;
         forEachBlock(pixels.begin, pixels.end, [&](const PatchRange& range, int64_t group) {
           s.m = range.count;
           product_.multiply(s, gather(args, range, group, scratch), filtersOf(args, group, column),
                             args.out<T>() + offsetInOutput(range, group) + column,
                             scratch + patchBytes_);
+        });
+      };
+      SharedUnits units(parts, tasks_);
+      parallelFor(tasks_, [&](int task) {
+        units.take(task, [&](int64_t part) {
+          computePart(static_cast<int>(part), args.scratch + task * taskBytes);
         });
       });
     };

@@ -10,6 +10,7 @@
 
 #include "kernels/matmul/product.h"
 #include "kernels/parallel.h"
+#include "kernels/shared_units.h"
 #include "kernels/task_sums.h"
 #include "kernels/windows/convolution.h"
 #include "kernels/windows/winograd_bounds.h"
@@ -91,13 +92,18 @@ class WinogradConvolution {
       bounds_.ofFilter(taps.data(), planes.measuresAt(0).data(), packedSize);
     };
     const auto run = [=, *this](const KernelArgs& args) {
+      // No block is longer than `block_`, and each task has equally many.
+      const auto blocks = static_cast<int>(roundUp(ceilDiv(tiles_, block_), tasks_));
+      SharedUnits units(blocks, tasks_);
       parallelFor(tasks_, [&](int task) {
         const Block block = blockAt(args, args.scratch + task * blockBytes());
         const Planes<const float> filters{args.in<float>(2), filterPlane};
-        forEachBlock(task, [&](Tiles tiles) {
-          const size_t even = putEvenFirst(tiles, filters, block);
-          outputBySpectra(tiles.first(even), filters, block, args.out<float>());
-          outputDirectly(tiles.subspan(even), filters, block, args.out<float>());
+        units.take(task, [&](int64_t unit) {
+          forEachBlock({tiles_, static_cast<int>(unit), blocks}, [&](Tiles tiles) {
+            const size_t even = putEvenFirst(tiles, filters, block);
+            outputBySpectra(tiles.first(even), filters, block, args.out<float>());
+            outputDirectly(tiles.subspan(even), filters, block, args.out<float>());
+          });
         });
       });
     };
@@ -125,15 +131,16 @@ class WinogradConvolution {
         auto* term = reinterpret_cast<float*>(terms.termOf(task, args));
         const float* dy = args.in<float>(1);
         const TaskRange range(tiles_, task, tasks_);
-        forEachBlock(
-            task, [&](Tiles tiles) { sumSpectra(tiles, dy, block, sums, tiles[0] > range.begin); });
+        forEachBlock(range, [&](Tiles tiles) {
+          sumSpectra(tiles, dy, block, sums, tiles[0] > range.begin);
+        });
         if (termsOutweighPeaks(range, dy, block, sums)) {
           transforms_.toFilter(sums.reading().spectrumAt(0).data(),
                                evenlySpaced(term, tapSize, kFilterTaps).data(), tapSize);
           return;
         }
         std::fill_n(term, kFilterTaps * tapSize, 0.0F);
-        forEachBlock(task, [&](Tiles tiles) { sumDirectly(tiles, dy, block, term); });
+        forEachBlock(range, [&](Tiles tiles) { sumDirectly(tiles, dy, block, term); });
       });
       terms.finish(args);
     };
@@ -174,8 +181,7 @@ class WinogradConvolution {
   }
 
   template <class Visit>
-  void forEachBlock(int task, const Visit& visit) const {
-    const TaskRange range(tiles_, task, tasks_);
+  void forEachBlock(const TaskRange& range, const Visit& visit) const {
     std::array<int64_t, kLargestBlock> numbers;
     for (int64_t first = range.begin; first < range.end; first += block_) {
       const Tiles tiles(numbers.data(), std::min(block_, range.end - first));

@@ -112,9 +112,9 @@ class Graph : public std::enable_shared_from_this<Graph> {
  private:
   void requireShapesUnchanged(ValueId edited) const;
 
+  std::unique_ptr<Weights> weights_;  ///< First, so that the constants have gone when it goes.
   std::deque<Value> values_;
   std::deque<Node> nodes_;
-  std::unique_ptr<Weights> weights_;
   NameTable names_;
   Interceptor interceptor_;
   int nesting_ = 0;
