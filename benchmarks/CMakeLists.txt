@@ -6,7 +6,7 @@ target_link_libraries(tapeless_bench PRIVATE
 # What is timed lies in workloads.cc and the library.
 set_source_files_properties(main.cc imported_model.cc PROPERTIES COMPILE_OPTIONS -O0)
 
-foreach(program IN ITEMS hosting scaling shapes)
+foreach(program IN ITEMS growth hosting scaling shapes)
   add_executable(tapeless_${program} ${program}.cc)
   target_link_libraries(tapeless_${program} PRIVATE tapeless::tapeless)
 endforeach()

@@ -157,8 +157,7 @@ class Planner {
     work.run = std::move(kernel.run);
     work.scratchBytes = kernel.scratchBytes;
     work.allocates = kernel.allocates;
-    work.canFail = step.op && (step.op->traits().canFailOn(step.outputs[0].layout.dtype) ||
-                               !step.op->isBuiltIn());
+    work.canFail = step.op && step.op->traits().canFailOn(step.outputs[0].layout.dtype);
     std::vector<size_t> offsets;
     for (const ProgramSchedule::Placement& output : step.outputs) {
       offsets.push_back(

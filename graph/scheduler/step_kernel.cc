@@ -45,8 +45,6 @@ Kernel bindStep(const ProgramSchedule& schedule, const ProgramSchedule::Step& st
 
 std::string identityOf(const ProgramSchedule::Step& step, const KernelOptions& options) {
   if (step.kind == ProgramSchedule::Step::Kind::Copy) return "copy";
-  // A user's op may hold data that its attributes do not show.
-  if (step.op && !step.op->isBuiltIn()) return absl::StrCat("#", uniqueId());
   std::string text =
       absl::StrCat(step.op ? textOf(*step.op) : toString(*step.tiles), " ", options.threads,
                    options.realtime ? "r" : "", options.bfloat16 ? "b" : "");

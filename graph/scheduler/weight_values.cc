@@ -5,6 +5,21 @@
 #include "kernels/routines.h"
 
 namespace tapeless {
+namespace {
+
+/// Such code may read more than its inputs, so its results must not be kept.
+bool runsUsersCode(const Op& op) {
+  if (!op.isBuiltIn()) return true;
+  for (const Attribute& attribute : op.attributes()) {
+    const Subgraph* body = std::get_if<Subgraph>(&attribute.value);
+    for (NodeId id = 0; body != nullptr && *body && id < (*body)->graph->nodeCount(); ++id) {
+      if (runsUsersCode(*(*body)->graph->node(id).op)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 std::vector<bool> findWeightValues(const Program& program, std::span<const NodeId> nodes,
                                    std::span<const Operand> inputs, bool surelyRuns) {
@@ -34,10 +49,8 @@ std::vector<bool> findWeightValues(const Program& program, std::span<const NodeI
       continue;
     }
     const OpTraits traits = node.op->traits();
-    // A user's kernel may throw without saying so.
-    const bool mayFail =
-        traits.canFailOn(graph.type(node.firstOutput).dtype) || !node.op->isBuiltIn();
-    if (traits.kind == OpTraits::Kind::Broadcast ||
+    const bool mayFail = traits.canFailOn(graph.type(node.firstOutput).dtype);
+    if (traits.kind == OpTraits::Kind::Broadcast || runsUsersCode(*node.op) ||
         (mayFail && (!surelyRuns || node.guard != kNoValue))) {
       continue;
     }

@@ -49,7 +49,34 @@ struct AddHidden {
   }
 };
 
+/// Adds a number that lies outside the graph.
+struct AddReading {
+  static constexpr std::string_view kName = "test.add_reading";
+  const double* sensor = nullptr;
+
+  static TensorType infer(const InferContext& c) { return c.input(0); }
+  Kernel bind(const BindContext& /*c*/) const {
+    return {.run = [from = sensor](const KernelArgs& args) {
+      *args.out<double>() = *args.in<double>(0) + *from;
+    }};
+  }
+};
+
 }  // namespace
+
+TEST_CASE("a user's op runs on every call, even if it reads only weights") {
+  double sensor = 0;
+  const SameDiff sd;
+  const SDVariable w = sd.var(NDArray::vectorOf({1.0}));
+  const SDVariable direct = addNode(AddReading{&sensor}, {w});
+  const SDVariable looped =
+      sd.vmap({w}, [&](const Vars& in) { return addNode(AddReading{&sensor}, in); })[0];
+  for (const double reading : {2.0, 5.0}) {
+    sensor = reading;
+    CHECK(direct.eval().item() == 1 + reading);
+    CHECK(looped.eval().item() == 1 + reading);
+  }
+}
 
 TEST_CASE("Ops of the user's that hold different data are never merged") {
   if (GENERATE(false, true)) registerOp<AddHidden>();

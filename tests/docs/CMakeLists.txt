@@ -22,3 +22,8 @@ foreach(page IN LISTS pages)
     set_tests_properties("docs: the code in ${name}.md runs" PROPERTIES ENVIRONMENT "OMPI_MCA_pml=ob1;OMPI_MCA_btl=self")
   endif()
 endforeach()
+
+add_test(NAME "docs: architecture.md shows what its code prints"
+  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:doc_architecture>
+          -DPAGE=${PROJECT_SOURCE_DIR}/docs/architecture.md
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/check_printed.cmake)

@@ -1,0 +1,13 @@
+# Runs PROGRAM, and checks that the page PAGE shows each line that it prints.
+execute_process(COMMAND ${PROGRAM} OUTPUT_VARIABLE printed COMMAND_ERROR_IS_FATAL ANY)
+file(READ ${PAGE} page)
+if(NOT printed)
+  message(FATAL_ERROR "${PROGRAM} prints nothing")
+endif()
+while(printed MATCHES "^([^\n]*\n)(.*)")
+  set(printed "${CMAKE_MATCH_2}")
+  string(FIND "${page}" "\n${CMAKE_MATCH_1}" position)
+  if(position EQUAL -1)
+    message(SEND_ERROR "${PAGE} lacks this line: ${CMAKE_MATCH_1}")
+  endif()
+endwhile()
