@@ -51,8 +51,9 @@ CompiledGraph::CompiledGraph(const Graph& graph, CompileRequest asked)
   if (realtime && !request.execution.optimize) {
     throw ValueError("it cannot run in real time after setOptimize(false), which allocates");
   }
-  if (!request.shapes.empty())
+  if (!request.shapes.empty()) {
     requireCount("input shapes", request.shapes.size(), request.inputs.size());
+  }
   requirePlaceholders(graph, request);
 
   QueryBuilder builder(graph, request.mode);
@@ -85,8 +86,9 @@ CompiledGraph::CompiledGraph(const Graph& graph, CompileRequest asked)
     results.push_back(present);
   }
   // Behind a gate, the updates wait until nothing can fail any more.
-  if (!built.updates.empty())
+  if (!built.updates.empty()) {
     built.gate = built.graph->addLeaf(Value::constant(NDArray::scalarOf(true)));
+  }
 
   std::vector<bool> isWeight(plannedShapes.size());
   for (size_t i = plannedShapes.size(); i < built.inputs.size(); ++i) {

@@ -37,15 +37,17 @@ class [[gnu::visibility("hidden")]] Function::Impl {
   void refresh() {
     const std::shared_ptr<Graph> graph = graph_.lock();
     if (!graph && *changes_ == changesSeen_) return;
-    if (!graph)
+    if (!graph) {
       throw ValueError("refresh: the graph has been destroyed, and its new weights with it");
+    }
     std::shared_ptr<const CompiledGraph> compiled = compiled_;
     if (compiled->revision != graph->revision()) {
       compiled = std::make_shared<const CompiledGraph>(*graph, compiled->request);
     }
     for (size_t i = 0; i < hasState_.size(); ++i) {
-      if (hasState_[i])
+      if (hasState_[i]) {
         requireSuits(compiled->states[i].declared, stateAt(i), "refresh: the state ");
+      }
     }
     takeWeights(*graph, compiled);
   }
@@ -130,8 +132,9 @@ class [[gnu::visibility("hidden")]] Function::Impl {
 
   void takeWeights(const Graph& graph, const std::shared_ptr<const CompiledGraph>& compiled) {
     SharedWeights weights = compiled->lendWeights(graph);
-    if (!runner_ || compiled != compiled_ || weights != weights_)
+    if (!runner_ || compiled != compiled_ || weights != weights_) {
       start(compiled, std::move(weights));
+    }
     changesSeen_ = *changes_;
   }
 
@@ -243,8 +246,9 @@ class [[gnu::visibility("hidden")]] Function::Impl {
                            " overlaps an input or another output");
         }
       }
-      if (furthest == nullptr || span.addresses.second > furthest->addresses.second)
+      if (furthest == nullptr || span.addresses.second > furthest->addresses.second) {
         furthest = &span;
+      }
     }
   }
 

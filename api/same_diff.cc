@@ -42,8 +42,9 @@ Profile SameDiff::profile(const Feeds& feeds, const Names& names, int64_t runs, 
 
 std::string SameDiff::schedule(const Feeds& feeds, const Names& names, Mode mode) const {
   const Session& session = Session::of(graph());
-  if (!session.execution->optimize)
+  if (!session.execution->optimize) {
     throw ValueError("after setOptimize(false) there is no schedule");
+  }
   std::string text;
   session.run(graph(), feeds, names.resolve(graph()), {}, mode, {}, &text);
   return text;

@@ -165,8 +165,9 @@ class LoopGradient {
                  .slices = loop_.slices,
                  .reverse = loop_.reverse};
     std::unordered_map<ValueId, int64_t> numbers;
-    for (int64_t next = 0; const ValueId id : stableNumbers(*loop_.body))
+    for (int64_t next = 0; const ValueId id : stableNumbers(*loop_.body)) {
       numbers.emplace(id, next++);
+    }
     for (const ValueId id : wanted) request.extras.push_back(numbers.at(id));
 
     Vars inputs = {length};

@@ -7,7 +7,6 @@
 
 #include "core/float_mode.h"
 #include "core/visit_data_type.h"
-#include "kernels/routines.h"
 #include "tapeless/core/errors.h"
 #include "tapeless/core/scalar_convert.h"
 

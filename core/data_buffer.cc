@@ -11,7 +11,6 @@
 #include "core/equality.h"
 #include "core/float_mode.h"
 #include "core/visit_data_type.h"
-#include "kernels/routines.h"
 #include "tapeless/core/errors.h"
 
 namespace tapeless {

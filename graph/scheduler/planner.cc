@@ -126,8 +126,9 @@ class Planner {
     }
     for (const size_t input : kernel.unreadInputs) operands[input] = {};
     const size_t inputCount = operands.size();
-    for (const ProgramSchedule::Placement& output : step.outputs)
+    for (const ProgramSchedule::Placement& output : step.outputs) {
       operands.push_back(locate(output));
+    }
     addDraft(std::move(kernel), std::move(operands), inputCount, step, step.ops);
   }
 
@@ -165,8 +166,9 @@ class Planner {
     }
     const BufferId result =
         addPreparation(std::move(work), operands, offsets, step, step.ops).buffer;
-    for (size_t i = 0; i < offsets.size(); ++i)
+    for (size_t i = 0; i < offsets.size(); ++i) {
       places_[step.outputs[i].buffer] = {result, offsets[i]};
+    }
   }
 
   bool isWholeInput(const Location& operand) const {
@@ -222,8 +224,9 @@ class Planner {
                       i + 1 == inputCount ? step.skipsLastInputUnder : kNoValue);
     }
     const bool isGuarded = step.guard.value != kNoValue;
-    if (isGuarded)
+    if (isGuarded) {
       memory_.addRead(reads.emplace_back(locate(step.guard.placement).buffer), nextStep());
+    }
     std::ranges::sort(reads);
     for (const auto& [output, input] : kernel.inPlace) {
       const Location& source = operands[input];
@@ -301,8 +304,9 @@ class Planner {
     for (Plan::Preparation& preparation : plan_.preparations) {
       preparation.work.isIntermediate = false;
       for (const size_t source : preparation.work.sources) {
-        if (source >= inputs)
+        if (source >= inputs) {
           plan_.preparations[source - inputs].work.isIntermediate = !isRead[source];
+        }
       }
     }
     isRead.resize(inputs);

@@ -171,8 +171,9 @@ void Runner::runPlan(Run& run, Binding& binding) {
   const StagePlan& planned = *binding.planned;
   const Plan& plan = planned.plan;
   for (size_t i = 0; i < stage.outputOf.size() && checkOutput; ++i) {
-    if (stage.outputOf[i] && !planned.deadOutputs[i])
+    if (stage.outputOf[i] && !planned.deadOutputs[i]) {
       checkOutput(*stage.outputOf[i], plan.outputTypes[i]);
+    }
   }
   if (!binding.weights) prepareWeightsOf(binding, run.stop);
 
@@ -201,8 +202,9 @@ void Runner::runPlan(Run& run, Binding& binding) {
   for (size_t i = 0; i < stage.outputOf.size(); ++i) {
     NDArray& array = arrayOf(i);
     const TensorType& type = plan.outputTypes[i];
-    if (!canHold(array, type))
+    if (!canHold(array, type)) {
       array = stage.outputOf[i] ? allocateKernelData(type) : takeSpare(type);
+    }
     outputPointers_.push_back(bytesOf(array));
   }
   plan.run({inputs.data(), outputPointers_.data(), bytesOf(arena_), run.stop, timer},

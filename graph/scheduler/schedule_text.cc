@@ -50,8 +50,9 @@ class SchedulePrinter {
       outputs.push_back(message(nameOf(output), " ", output.layout.dtype, output.layout.shape));
     }
     std::string line = step.isPreparation ? "once: " : "";
-    if (step.guard.value != kNoValue)
+    if (step.guard.value != kNoValue) {
       line = absl::StrCat("if ", nameOf(step.guard.placement), ": ");
+    }
     absl::StrAppend(&line, absl::StrJoin(outputs, ", "), " = ",
                     kKinds.at(static_cast<size_t>(step.kind)));
     if (step.kind == Step::Kind::Host) absl::StrAppend(&line, " ", textOf(*step.op));

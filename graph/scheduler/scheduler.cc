@@ -258,10 +258,11 @@ class Scheduler {
 
   void addTiles(NodeGroup group) {
     std::optional<Step> product = takeProductOf(group);
+    const bool isEpilogue = product.has_value();
     Step step = product ? *std::move(product) : stepLike(group.outputs[0], Step::Kind::Tiles);
     std::vector<Operand> layouts;
     for (const ValueId id : group.inputs) {
-      if (!product || !layouts.empty()) step.inputs.push_back(placementOf(id));
+      if (!isEpilogue || !layouts.empty()) step.inputs.push_back(placementOf(id));
       layouts.push_back(placementOf(id).layout);
     }
     step.tiles = writeGroup(graph_, group, layouts);
@@ -269,7 +270,7 @@ class Scheduler {
       if (!step.ops.empty()) step.ops += ' ';
       step.ops += graph_.node(member.node).op->name();
     }
-    if (!product) step.call = graph_.node(group.members.back().node).call;
+    if (!isEpilogue) step.call = graph_.node(group.members.back().node).call;
     addStep(std::move(step), group.outputs);
   }
 

@@ -177,8 +177,9 @@ Stage StagedProgram::extract(size_t begin, size_t end, bool endsWithAlone) const
   for (const ValueId id : part.inputs) stage.inputOf.push_back(inputOf(id));
   if (stage.alone != nullptr) forEachRead(*stage.alone, [&](ValueId id) { reads.insert(id); });
   for (const ValueId id : reads) {
-    if (graph().producer(id) != nullptr && lastReads_[id] <= stage.next)
+    if (graph().producer(id) != nullptr && lastReads_[id] <= stage.next) {
       stage.lastReads.push_back(id);
+    }
   }
 
   stage.planId = uniqueId();

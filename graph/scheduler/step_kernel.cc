@@ -21,8 +21,9 @@ Kernel bindOp(const ProgramSchedule& schedule, const ProgramSchedule::Step& step
     context.inputs.push_back(input.layout);
     context.constants.push_back(isConstant ? &buffer.constant : nullptr);
   }
-  for (const ProgramSchedule::Placement& output : step.outputs)
+  for (const ProgramSchedule::Placement& output : step.outputs) {
     context.outputs.push_back(output.layout);
+  }
   return step.op->bind(context);
 }
 
@@ -30,11 +31,11 @@ Kernel bindOp(const ProgramSchedule& schedule, const ProgramSchedule::Step& step
 
 Kernel bindStep(const ProgramSchedule& schedule, const ProgramSchedule::Step& step,
                 const KernelOptions& options) {
-  using Kind = ProgramSchedule::Step::Kind;
+  using enum ProgramSchedule::Step::Kind;
   try {
-    if (step.kind == Kind::Copy) return kernels::denseCopy(step.inputs[0].layout, options);
+    if (step.kind == Copy) return kernels::denseCopy(step.inputs[0].layout, options);
     if (!step.tiles) return bindOp(schedule, step, options);
-    if (step.kind == Kind::Tiles) return step.tiles->compile(options);
+    if (step.kind == Tiles) return step.tiles->compile(options);
     return kernels::matmul(step.inputs[0].layout, step.inputs[1].layout, step.productShape,
                            {*step.tiles, step.inputs.size() - 2}, options);
   } catch (Error& error) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "kernels/routines.h"
+#include "tapeless/kernels/reduction.h"
 
 namespace tapeless::kernels {
 

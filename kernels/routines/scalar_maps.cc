@@ -119,6 +119,7 @@ Result applyFormula(In... inputs) {
 }
 
 template <Routine kRoutine, class T, class Result, class... In>
+// NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes the enumerator for a cast.
 constexpr MapRoutine kFormulaLoop = kScalarLoop<applyFormula<kRoutine, T, Result, In...>, In...>;
 
 template <Routine kRoutine, class T>

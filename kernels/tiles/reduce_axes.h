@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "kernels/routines.h"
 #include "tapeless/kernels/kernel.h"
+#include "tapeless/kernels/reduction.h"
 
 namespace tapeless::kernels {
 

@@ -178,8 +178,9 @@ class TileCompiler {
     size_t widest = sizeof(float);
     bool needsWholeRows = false;
     for (const Instruction& step : code_) {
-      if (step.code != Code::Accumulate && !step.isTakenIn)
+      if (step.code != Code::Accumulate && !step.isTakenIn) {
         widest = std::max(widest, elementBytes(step.dtype));
+      }
       needsWholeRows |= step.extent == Extent::Row;
       if (!program_.hasGrid() && size > 0 && step.code == Code::Load &&
           step.extent == Extent::Full) {

@@ -47,8 +47,9 @@ class TileListing {
 
   std::string nameOf(size_t i) const {
     const Instruction& step = code_[i];
-    if (step.code != Code::Load)
+    if (step.code != Code::Load) {
       return step.output ? message("out", *step.output) : message("r", i);
+    }
     const auto earlierLoads = std::ranges::count_if(code_.first(i), [&](const Instruction& other) {
       return other.code == Code::Load && other.input == step.input;
     });

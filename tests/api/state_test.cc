@@ -112,6 +112,51 @@ TEST_CASE("attention over a growing cache is right, and no step copies the cache
   CHECK(callsOf("copy", profile) + callsOf("concat", profile) == 0);
 }
 
+TEST_CASE("a deep decoder that is fed in pieces gives what it gives for the whole text") {
+  const auto decode = [](const std::vector<int64_t>& cuts, bool optimize) {
+    const SameDiff sd;
+    sd.setOptimize(optimize);
+    const SDVariable x = sd.placeHolder(DataType::DOUBLE, {1, -1, 6});
+    std::vector<StateLink> caches;
+    SDVariable y = x;
+    for (uint64_t layer = 0; layer < 20; ++layer) {
+      const auto project = [&](const SDVariable& h, uint64_t which) {
+        return sd.mmul(h, sd.var(normalArray({6, 6}, 4 * layer + which) * 0.3));
+      };
+      const auto cached = [&](const SDVariable& rows) {
+        const SDVariable past = sd.placeHolder(DataType::DOUBLE, {1, -1, 6});
+        const SDVariable present = sd.concat(1, {past, rows});
+        caches.push_back({past, present});
+        return present;
+      };
+      const SDVariable h = sd.nn().layerNorm(y, sd.var(normalArray({6}, layer)));
+      const SDVariable keys = cached(project(h, 0));
+      const SDVariable values = cached(project(h, 1));
+      const auto positionsOf = [&](const SDVariable& rows) {
+        return sd.cumsum(sd.onesLike(sd.sum(rows, {0, 2})), false, false, 0);
+      };
+      const SDVariable seen = sd.max(positionsOf(keys)) - sd.max(positionsOf(h)) + positionsOf(h);
+      const SDVariable scores = sd.mmul(project(h, 2), keys, false, true, false);
+      const SDVariable isVisible = positionsOf(keys) <= sd.expandDims(seen, 1);
+      y = y + sd.mmul(sd.nn().softmax(scores - 1e9 * (1 - sd.castTo(isVisible, DataType::DOUBLE))),
+                      values);
+      y = y + tanh(project(y, 3));
+    }
+    Function step = sd.compile({x}, {y}, {.state = caches});
+    for (const StateLink& cache : caches) {
+      step.setState(cache.past, NDArray::zeros({1, 0, 6}, DataType::DOUBLE));
+    }
+    const NDArray text = normalArray({1, cuts.back(), 6}, 99);
+    const NDArray result = text.dup();
+    for (size_t i = 1; i < cuts.size(); ++i) {
+      const std::vector<Index> rows = {indices::all(), indices::range(cuts[i - 1], cuts[i])};
+      step.run({text.slice(rows)}, {result.slice(rows)});
+    }
+    return result;
+  };
+  CHECK_CLOSE(decode({0, 3, 4, 5, 6, 7, 11, 12, 13}, true), decode({0, 13}, false), 1e-9);
+}
+
 TEST_CASE("a thousand appends move the earlier rows fewer than ten times") {
   GrowingArray memory;
   NDArray all = NDArray::zeros({2, 0}, DataType::INT32);

@@ -1,6 +1,7 @@
 #include "tests/random_graphs/threads.h"
 
 #include <atomic>
+#include <optional>
 #include <thread>
 
 #include <pthread.h>
@@ -138,6 +139,29 @@ TEST_CASE("clones of a function split their work over the same workers", "[races
     const auto results = clones[k - 1].run({NDArray::full({1024, 256}, value)});
     return results[0] == NDArray::full({1024, 8}, (value + 1) * 256) &&
            results[1] == NDArray::full({256}, value * 2048);
+  }));
+}
+
+TEST_CASE("clones meet new shapes of a deep model while its graph is destroyed", "[races]") {
+  std::optional<SameDiff> sd(std::in_place);
+  std::vector<Function> clones;
+  {
+    const SDVariable x = sd->placeHolder(DataType::FLOAT, {-1, 32});
+    SDVariable y = x;
+    for (int block = 0; block < 16; ++block) {
+      SDVariable h = sd->mmul(y, sd->var(WeightInit::Identity, DataType::FLOAT, {32, 32}));
+      for (int i = 0; i < 16; ++i) h = h + 1;
+      y = h - y;
+    }
+    clones.push_back(sd->compile({x}, {y + x}));
+  }
+  for (int k = 1; k < 8; ++k) clones.push_back(clones[0].clone());
+  std::atomic<int> calls = 0;
+  CHECK(holdsOnEightThreads(6, [&](int k) {
+    const int call = calls++;
+    if (call == 4) sd.reset();
+    const NDArray input = NDArray::full({1 + call % 7, 32}, static_cast<float>(k));
+    return clones[k - 1].run({input})[0] == input + 16;
   }));
 }
 

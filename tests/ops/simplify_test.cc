@@ -16,8 +16,9 @@ TEST_CASE("small powers become products unless that would round more") {
   const SameDiff sd;
   const SDVariable narrow = sd.placeHolder("narrow", DataType::FLOAT, {4});
   const SDVariable wide = sd.placeHolder("wide", DataType::DOUBLE, {4});
-  for (const double exponent : {-1.0, 0.0, 0.5, 1.0, 2.0})
+  for (const double exponent : {-1.0, 0.0, 0.5, 1.0, 2.0}) {
     CHECK(!runs(pow(wide, exponent), Routine::Pow));
+  }
   CHECK(!runs(pow(narrow, 3), Routine::Pow));
   CHECK(!runs(sd.gradients(pow(narrow, 3), {narrow})[0], Routine::Pow));
   CHECK(runs(pow(wide, 3), Routine::Pow));

@@ -141,8 +141,9 @@ class RandomUser {
     log(message("refresh f", compiled.number));
     compiled.function.refresh();
     Expectation& expectation = compiled.expectation;
-    if (expectation.snapshot != direct_.snapshot)
+    if (expectation.snapshot != direct_.snapshot) {
       expectation = {direct_.snapshot, expectation.outputs};
+    }
     run(compiled, someInput());
   }
 

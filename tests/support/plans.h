@@ -55,8 +55,9 @@ inline Routines routinesOf(const ProgramSchedule& schedule) {
   for (const ProgramSchedule::Step& step : schedule.steps) {
     if (!step.tiles) continue;
     for (const kernels::TileProgram::Instruction& instruction : step.tiles->instructions()) {
-      if (instruction.code == kernels::TileProgram::Code::Map)
+      if (instruction.code == kernels::TileProgram::Code::Map) {
         routines.push_back(instruction.routine);
+      }
     }
   }
   return routines;

@@ -27,8 +27,9 @@ std::map<ValueId, NDArray> copyOfWeights(const Graph& graph) {
   std::map<ValueId, NDArray> weights;
   for (ValueId id = 0; id < graph.valueCount(); ++id) {
     const Value& weight = graph.value(id);
-    if (weight.kind == VariableType::VARIABLE && !weight.retired)
+    if (weight.kind == VariableType::VARIABLE && !weight.retired) {
       weights[id] = graph.dataOf(id).dup();
+    }
   }
   return weights;
 }

@@ -100,8 +100,9 @@ class ProgramWriter {
       if (isNew) {
         Wire holds = wireOf(next.predicate);
         // A constant has no name.
-        if (!next.expected || holds.constant)
+        if (!next.expected || holds.constant) {
           holds = test(next.expected ? "Identity" : "Not", {holds});
+        }
         entry->second = all.emitter == nullptr ? holds : test("And", {all, holds});
       }
       all = entry->second;
