@@ -1,13 +1,14 @@
 #include "graph/dependencies.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace tapeless {
 
 std::vector<NodeId> neededNodes(const Graph& graph, std::span<const ValueId> roots,
                                 const std::function<bool(ValueId)>& isGiven) {
-  std::unordered_set<NodeId> seen;
+  NodeId last = kNoNode;
+  for (const ValueId root : roots) last = std::max(last, graph.value(root).node);
+  std::vector<bool> isSeen;  // Counted back from the last, so a walk of the newest nodes is cheap.
   std::vector<NodeId> needed;
   ValueIds pending(roots.rbegin(), roots.rend());
   while (!pending.empty()) {
@@ -15,7 +16,11 @@ std::vector<NodeId> neededNodes(const Graph& graph, std::span<const ValueId> roo
     pending.pop_back();
     if (isGiven && isGiven(id)) continue;
     const NodeId producer = graph.value(id).node;
-    if (producer == kNoNode || !seen.insert(producer).second) continue;
+    if (producer == kNoNode) continue;
+    const auto age = static_cast<size_t>(last - producer);
+    if (age >= isSeen.size()) isSeen.resize(2 * age + 64);
+    if (isSeen[age]) continue;
+    isSeen[age] = true;
     needed.push_back(producer);
     const Node& node = graph.node(producer);
     pending.insert(pending.end(), node.inputs.rbegin(), node.inputs.rend());

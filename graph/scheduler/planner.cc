@@ -157,6 +157,7 @@ class Planner {
     Kernel::Preparation work{identityOf(step, options_)};
     work.run = std::move(kernel.run);
     work.scratchBytes = kernel.scratchBytes;
+    work.undo = undoingOf(step);
     work.allocates = kernel.allocates;
     work.canFail = step.op && step.op->traits().canFailOn(step.outputs[0].layout.dtype);
     std::vector<size_t> offsets;
@@ -171,10 +172,11 @@ class Planner {
     }
   }
 
-  bool isWholeInput(const Location& operand) const {
-    if (operand.value == nullptr) return false;
+  /// Whether it is all of an input, or all of a preparation's result.
+  bool isWholeSource(const Location& operand) const {
+    if (operand.value == nullptr || operand.offset != 0) return false;
     const ProgramSchedule::Buffer& buffer = schedule_.buffers[operand.value->buffer];
-    return buffer.kind == Memory::Input && buffer.bytes == operand.value->layout.denseBytes();
+    return buffer.kind != Memory::Constant && buffer.bytes == operand.value->layout.denseBytes();
   }
 
   Location addPreparation(Kernel::Preparation work, const std::vector<Location>& operands,
@@ -203,7 +205,7 @@ class Planner {
         absl::StrAppend(&work.name, "=", contentOf(source.constant, uniqueId()));
       }
     }
-    if (work.undo && !isWholeInput(operands[0])) work.undo = {};
+    if (work.undo && !isWholeSource(operands[0])) work.undo = {};
     work.scratchBytes += run.listBytes();
     work.run = std::move(run);
     const size_t index = schedule_.inputCount + plan_.preparations.size();

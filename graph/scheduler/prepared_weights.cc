@@ -43,6 +43,31 @@ Ingredient describe(const Kernel::Preparation& work, const std::vector<Ingredien
   return result;
 }
 
+/// The input that result `index` was made from, if that can be written back from it.
+std::optional<size_t> undoableSourceOf(const Plan& plan, size_t index) {
+  const size_t inputs = plan.readsInput.size();
+  while (index >= inputs) {
+    const Kernel::Preparation& work = plan.preparations[index - inputs].work;
+    if (!work.undo) return std::nullopt;
+    index = work.sources[0];
+  }
+  return index;
+}
+
+/// What does that, through all the preparations on the way.
+std::function<void(const KernelArgs&)> undoingOf(const Plan& plan, size_t index) {
+  const size_t inputs = plan.readsInput.size();
+  const Kernel::Preparation& work = plan.preparations[index - inputs].work;
+  if (work.sources[0] < inputs) return work.undo;
+  return [last = work.undo, earlier = undoingOf(plan, work.sources[0]),
+          bytes = plan.preparations[work.sources[0] - inputs].work.bytes](const KernelArgs& args) {
+    const NDArray between = allocateBytes(bytes);
+    void* const middle = bytesOf(between);
+    last({args.inputs, &middle});
+    earlier({&middle, args.outputs});
+  };
+}
+
 }  // namespace
 
 PreparedWeights prepareWeights(const Plan& plan, const SharedWeights& weights,
@@ -90,23 +115,26 @@ PreparedWeights prepareWeights(const Plan& plan, const SharedWeights& weights,
         if (origin != nullptr) origin->explain(error);
         throw;
       }
+      const std::optional<size_t> undone = undoableSourceOf(plan, i);
       if (!work.isIntermediate) {
         Weight::Form form{result.digest, result.bytes};
         form.others.assign(result.origins.begin() + 1, result.origins.end());
-        form.undo = work.undo;
+        if (undone) form.undo = undoingOf(plan, i);
         result.form = result.origins[0]->add(std::move(form));
       }
       for (const size_t source : work.sources) {
-        if (--all[source].waitingReaders > 0) continue;
-        all[source].bytes = NDArray();
-        if (source < inputs) weights[source]->dropUnreadData();
+        if (--all[source].waitingReaders == 0) all[source].bytes = NDArray();
       }
+      if (undone && all[*undone].waitingReaders == 0) weights[*undone]->dropUnreadData();
     }
     if (!result.form) continue;
     result.bytes = result.form->bytes;
     if (work.isIntermediate) continue;
     prepared.pointers[i] = bytesOf(result.bytes);
     prepared.forms.push_back(result.form);
+  }
+  for (const std::shared_ptr<Weight>& weight : weights) {
+    if (weight) weight->dropUnreadData();  // It may have been made again just for this.
   }
   return prepared;
 }

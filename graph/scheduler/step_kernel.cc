@@ -1,5 +1,7 @@
 #include "graph/scheduler/step_kernel.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_cat.h>
 
 #include "graph/op_text.h"
@@ -42,6 +44,23 @@ Kernel bindStep(const ProgramSchedule& schedule, const ProgramSchedule::Step& st
     if (step.call) step.call->explain(error);
     throw;
   }
+}
+
+std::function<void(const KernelArgs&)> undoingOf(const ProgramSchedule::Step& step) {
+  if (step.kind != ProgramSchedule::Step::Kind::Copy) return {};
+  const Operand& source = step.inputs[0].layout;
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (int64_t i = 0; i < source.shape.rank(); ++i) {
+    if (source.shape[i] != 1) axes.emplace_back(source.strides[i], source.shape[i]);
+  }
+  std::ranges::sort(axes);
+  for (int64_t covered = 1; const auto& [stride, size] : axes) {
+    if (stride != std::exchange(covered, covered * size)) return {};
+  }
+  return [source](const KernelArgs& args) {
+    kernels::StridedCopy(Operand::dense(source.dtype, source.shape), source, 1)(args.in(0),
+                                                                                args.out());
+  };
 }
 
 std::string identityOf(const ProgramSchedule::Step& step, const KernelOptions& options) {

@@ -208,7 +208,6 @@ SplitProduct splitProduct(const Operand& a, const Operand& b, const Shape& resul
   if (packs) {
     const VectorProduct own = VectorProduct::find(s.dtype, options.bfloat16);
     kernel.pack(own.packingOf(1, s));
-    kernel.preparations[0].undo = own.unpackingOf(s);
     s.packedRows = s.k;
   }
   auto blocksEach =

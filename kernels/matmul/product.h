@@ -43,10 +43,9 @@ struct VectorProduct {
   size_t mostScratchBytes;  ///< Enough for any product.
   bool roundsToBFloat16;
 
-  /// Packs `input`, which is the B of `shape`, before the product runs.
+  /// Packs `input`, which is the B of `shape`, before the product runs. That can be undone,
+  /// unless it rounds or B has gaps.
   Kernel::Preparation packingOf(size_t input, const ProductShape& shape) const;
-  /// Undoes that, unless it rounds or B has gaps. It gives an empty function then.
-  std::function<void(const KernelArgs&)> unpackingOf(const ProductShape& shape) const;
 };
 
 /// Whether the CPU multiplies BFLOAT16 faster than FLOAT.

@@ -7,6 +7,7 @@
 #include "kernels/onednn.h"
 #include "kernels/parallel.h"
 #include "kernels/task_sums.h"
+#include "kernels/threads/openmp.h"
 #include "kernels/windows/convolution.h"
 
 namespace tapeless::kernels {
@@ -117,6 +118,13 @@ Kernel withPackedFilters(const Convolution& c, const std::vector<Share>& shares,
   }
   packing.run = [pack](const KernelArgs& args) { pack({args.in(0), args.out()}, args.scratch); };
   packing.scratchBytes = pack.scratchBytes();
+  packing.undo = [plain, packed](const KernelArgs& args) {
+    const SerialScope serial;
+    const OnednnCall unpack = reorder(packed, plain);
+    std::vector<std::byte> scratch(unpack.scratchBytes() + kAlignment);
+    const auto start = reinterpret_cast<uintptr_t>(scratch.data());
+    unpack({args.in(0), args.out()}, scratch.data() + (alignUp(start) - start));
+  };
   Kernel kernel{.run = run, .scratchBytes = taskBytes * shares.size(), .allocates = true};
   kernel.pack(std::move(packing));
   return kernel;

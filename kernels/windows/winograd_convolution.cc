@@ -111,6 +111,14 @@ class WinogradConvolution {
     packing.name += " Winograd";
     packing.bytes = (kPlanes + kFilterTaps) * filterPlane * sizeof(float);
     packing.run = pack;
+    packing.undo = [filterPlane, tapSize = channels_ * filters_,
+                    unpackTap = packing.undo](const KernelArgs& args) {
+      for (int64_t tap = 0; tap < kFilterTaps; ++tap) {
+        void* const from = static_cast<float*>(args.inputs[0]) + (kPlanes + tap) * filterPlane;
+        void* const to = args.out<float>() + tap * tapSize;
+        unpackTap({&from, &to});
+      }
+    };
     Kernel kernel{.run = run, .scratchBytes = blockBytes() * tasks_};
     kernel.pack(std::move(packing));
     return kernel;

@@ -108,6 +108,28 @@ TEST_CASE("a function that has kept only a packed weight can still plan for the 
   CHECK(function->run({NDArray::zeros({70, 70}, DataType::DOUBLE)})[0] == weight);
 }
 
+TEST_CASE("filters come back from the form of each kernel, through a permutation too") {
+  const auto [channels, side, stride, images] = GENERATE(
+      table<int64_t, int64_t, int64_t, int64_t>({{20, 16, 1, 2}, {3, 30, 1, 4}, {9, 6, 2, 1}}));
+  const bool permutes = GENERATE(false, true);
+  const NDArray weight = normalArray(
+      permutes ? Shape{21, channels, 3, 3} : Shape{3, 3, channels, 21}, 1, DataType::FLOAT);
+  std::optional<Function> function;
+  {
+    const SameDiff sd;
+    const SDVariable x = sd.placeHolder(DataType::FLOAT, {-1, side, side, channels});
+    const SDVariable w = sd.var(weight);
+    const auto convolve = [&] {
+      return sd.cnn().conv2d(x, permutes ? sd.permute(w, {2, 3, 1, 0}) : w,
+                             {.sH = stride, .sW = stride, .dataFormat = DataFormat::NHWC});
+    };
+    function = sd.compile(
+        {x}, {sd.ifCond(sd.eq(sd.sizeAt(x, 0), 0), [&] { return w + sd.sum(x); }, convolve)});
+    function->run({NDArray::ones({images, side, side, channels})});
+  }
+  CHECK(function->run({NDArray::ones({0, side, side, channels})})[0] == weight);
+}
+
 TEST_CASE("a function whose graph has gone can be refreshed, unless it would miss new weights") {
   const bool changes = GENERATE(false, true);
   std::optional<TwoLayers> model(std::in_place);

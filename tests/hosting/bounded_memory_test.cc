@@ -91,6 +91,23 @@ TEST_CASE("memory holds the weights twice for a function and its clones, and the
   CHECK(copies() > 0.9);
 }
 
+TEST_CASE("memory holds filters in PyTorch's layout once, when their graph has gone", "[heap]") {
+  constexpr double kFilterMegabytes = 9;
+  const bool runsEarly = GENERATE(false, true);
+  const NDArray image = NDArray::ones({1, 512, 3, 3});
+  const double start = megabytesInUse();
+  std::optional<Function> function;
+  {
+    const SameDiff sd;
+    const SDVariable x = sd.placeHolder(DataType::FLOAT, image.shape());
+    const SDVariable w = sd.var(NDArray::ones({512, 512, 3, 3}));
+    function = sd.compile({x}, {sd.cnn().conv2d(x, sd.permute(w, {2, 3, 1, 0}), {})});
+    if (runsEarly) function->run({image});
+  }
+  CHECK(function->run({image})[0] == NDArray::full({1, 512, 1, 1}, 512.0F * 9));
+  CHECK(megabytesInUse() - start < 1.2 * kFilterMegabytes);
+}
+
 TEST_CASE("memory is flat over a million training steps", "[heap]") {
   const SameDiff sd;
   const SDVariable x = sd.placeHolder(DataType::FLOAT, {2, 4});
