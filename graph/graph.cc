@@ -26,7 +26,10 @@ Graph::Graph() : weights_(std::make_unique<Weights>()) {}
 Graph::~Graph() = default;
 
 bool Graph::hasNode(bool (*isWanted)(const OpTraits&)) const {
-  return std::ranges::any_of(nodes_, [&](const Node& node) { return isWanted(node.op->traits()); });
+  for (NodeId id = 0; id < nodeCount(); ++id) {
+    if (isWanted(nodes_[id].op->traits())) return true;
+  }
+  return false;
 }
 
 const Node* Graph::producer(ValueId id) const {
@@ -35,7 +38,8 @@ const Node* Graph::producer(ValueId id) const {
 
 ValueIds Graph::sinks() const {
   std::vector<bool> isRead(values_.size());
-  for (const Node& reader : nodes_) {
+  for (NodeId readerId = 0; readerId < nodeCount(); ++readerId) {
+    const Node& reader = nodes_[readerId];
     if (value(reader.firstOutput).retired) continue;
     for (const ValueId input : reader.inputs) isRead[input] = true;
   }
@@ -64,7 +68,7 @@ ValueId Graph::addLeaf(Value leaf) {
   if (leaf.kind == VariableType::VARIABLE) {
     weights_->set(valueCount(), std::exchange(leaf.array, {}));
   }
-  values_.push_back(std::move(leaf));
+  values_.add(std::move(leaf));
   return valueCount() - 1;
 }
 
@@ -95,19 +99,19 @@ ValueIds Graph::appendNode(const OpPtr& op, ValueIds inputs, std::vector<TensorT
   }
   const bool isSwitch = types.size() == 2 && op->traits().kind == OpTraits::Kind::Switch;
   const ValueId switched = isSwitch ? behindSwitches(inputs[0]) : kNoValue;
-  nodes_.push_back({op, std::move(inputs), valueCount(), static_cast<int32_t>(types.size()),
-                    currentCall, guard});
+  nodes_.add({op, std::move(inputs), valueCount(), static_cast<int32_t>(types.size()), currentCall,
+              guard});
   try {
     for (TensorType& type : types) {
-      values_.push_back(
+      values_.add(
           {.type = std::move(type), .node = nodeCount() - 1, .known = known, .switched = switched});
     }
   } catch (const std::bad_alloc&) {
-    while (valueCount() > nodes_.back().firstOutput) values_.pop_back();
-    nodes_.pop_back();
+    while (valueCount() > nodes_[nodes_.size() - 1].firstOutput) values_.removeLast();
+    nodes_.removeLast();
     throw;
   }
-  return nodes_.back().outputs();
+  return nodes_[nodes_.size() - 1].outputs();
 }
 
 void Graph::setName(ValueId id, const std::string& name) {
@@ -182,7 +186,8 @@ void Graph::takeDataTypesOf(const Graph& twin) {
 }
 
 void Graph::requireShapesUnchanged(ValueId edited) const {
-  for (const Node& reader : nodes_) {
+  for (NodeId readerId = 0; readerId < nodeCount(); ++readerId) {
+    const Node& reader = nodes_[readerId];
     const auto isEdited = [&](ValueId id) { return behindSwitches(id) == edited; };
     if (std::ranges::none_of(reader.inputs, isEdited) || value(reader.firstOutput).retired) {
       continue;

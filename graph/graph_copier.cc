@@ -6,9 +6,7 @@ namespace tapeless {
 
 /// Whether `original` needs no node to be copied for it.
 bool GraphCopier::resolve(ValueId original) {
-  if (const auto known = copies_.find(original); known != copies_.end()) {
-    return known->second != kNoValue;
-  }
+  if (const ValueId* known = copies_.find(original)) return *known != kNoValue;
   ValueId standIn = substitute_ ? substitute_(original) : kNoValue;
   const Value& value = from_.value(original);
   if (standIn == kNoValue && value.node == kNoNode) {
@@ -27,7 +25,7 @@ ValueIds GraphCopier::copy(std::span<const ValueId> roots) {
   const auto copiesOf = [&](std::span<const ValueId> originals) {
     ValueIds ids;
     ids.reserve(originals.size());
-    for (const ValueId original : originals) ids.push_back(copies_.at(original));
+    for (const ValueId original : originals) ids.push_back(copies_[original]);
     return ids;
   };
   for (const NodeId id : neededNodes(from_, roots, [&](ValueId v) { return resolve(v); })) {
@@ -41,7 +39,7 @@ ValueIds GraphCopier::copy(std::span<const ValueId> roots) {
       throw;
     }
     for (int32_t i = 0; i < node.outputCount; ++i) {
-      ValueId& copy = copies_.try_emplace(node.firstOutput + i, kNoValue).first->second;
+      ValueId& copy = copies_.orInsert(node.firstOutput + i, kNoValue);
       if (copy == kNoValue) copy = outputs[i];
       to_.setLabel(outputs[i], from_.value(node.firstOutput + i).name);
     }

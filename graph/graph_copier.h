@@ -2,9 +2,9 @@
 
 #include <functional>
 #include <span>
-#include <unordered_map>
 #include <utility>
 
+#include "graph/value_map.h"
 #include "tapeless/graph/graph.h"
 
 namespace tapeless {
@@ -30,7 +30,7 @@ class GraphCopier {
   const Graph& from_;
   Graph& to_;
   Substitute substitute_;
-  std::unordered_map<ValueId, ValueId> copies_;
+  ValueMap<ValueId> copies_;
 };
 
 }  // namespace tapeless

@@ -9,7 +9,8 @@
 namespace tapeless {
 
 Rebuilder::Rebuilder(const Program& source, std::span<const TensorType> inputTypes)
-    : source_(source), copies_{{kNoValue, kNoValue}} {
+    : source_(source) {
+  map(kNoValue, kNoValue);
   for (size_t i = 0; i < source.inputs.size(); ++i) {
     const Value& input = from().value(source.inputs[i]);
     map(source.inputs[i],
@@ -19,11 +20,11 @@ Rebuilder::Rebuilder(const Program& source, std::span<const TensorType> inputTyp
 
 std::vector<NodeId> Rebuilder::neededNodes() const {
   return tapeless::neededNodes(from(), source_.roots(),
-                               [&](ValueId id) { return copies_.contains(id); });
+                               [&](ValueId id) { return copies_.find(id) != nullptr; });
 }
 
 ValueId Rebuilder::copyOf(ValueId original) {
-  if (const auto known = copies_.find(original); known != copies_.end()) return known->second;
+  if (const ValueId* known = copies_.find(original)) return *known;
   return copies_[original] = to().addLeaf(from().value(original));
 }
 
@@ -50,7 +51,7 @@ void Rebuilder::visit(std::span<const NodeId> nodes, const Visitor& visitor) {
     const CallScope call(to(), node.call);
     const ValueIds outputs = visitor(*this, node);
     for (int32_t i = 0; i < node.outputCount; ++i) {
-      copies_.try_emplace(node.firstOutput + i, outputs[i]);
+      copies_.orInsert(node.firstOutput + i, outputs[i]);
       if (outputs[i] != kNoValue) {
         to().setLabel(outputs[i], from().value(node.firstOutput + i).name);
       }

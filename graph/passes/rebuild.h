@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/program.h"
+#include "graph/value_map.h"
 
 namespace tapeless {
 
@@ -44,7 +44,7 @@ class Rebuilder {
  private:
   const Program& source_;
   Program result_;
-  std::unordered_map<ValueId, ValueId> copies_;
+  ValueMap<ValueId> copies_;
 };
 
 /// Visits all the nodes that a run needs.

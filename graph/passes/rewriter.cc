@@ -17,6 +17,12 @@ namespace {
 
 bool isConcrete(const TensorType& type) { return !type.shape.hasUnknownDimension(); }
 
+/// A user's op may hold data that its attributes do not show.
+bool doSame(const Op& a, const Op& b) {
+  return &a == &b || (a.isBuiltIn() && b.isBuiltIn() && a.name() == b.name() &&
+                      a.attributes() == b.attributes());
+}
+
 /// Abseil's own tables crash when they are destroyed after a failed allocation.
 template <class Key, class Mapped>
 using HashMap = std::unordered_map<Key, Mapped, absl::Hash<Key>>;
@@ -24,7 +30,8 @@ using HashMap = std::unordered_map<Key, Mapped, absl::Hash<Key>>;
 }  // namespace
 
 struct Rewriter::Tables {
-  HashMap<std::tuple<std::string_view, ValueIds, ValueId>, std::vector<NodeId>> nodes;
+  /// By the hash of their op's name, their inputs and their guard.
+  std::unordered_multimap<size_t, NodeId> nodes;
   /// Keyed by bytes, since 0 and -0 are equal but not the same.
   HashMap<std::tuple<DataType, std::vector<int64_t>, std::string>, ValueId> constants;
 };
@@ -103,22 +110,21 @@ ValueIds Rewriter::add(const OpPtr& op, ValueIds inputs) {
     }
   }
 
+  const size_t hash = absl::HashOf(op->name(), inputs, guard);
   // A node that always runs serves under any guard.
   for (const ValueId under : {guard, kNoValue}) {
-    const auto alike = tables_->nodes.find(std::tuple(op->name(), inputs, under));
-    if (alike == tables_->nodes.end()) continue;
-    const Attributes attributes = op->attributes();
-    for (const NodeId id : alike->second) {
-      const OpPtr& other = graph_.node(id).op;
-      // A user's op may hold data that its attributes do not show.
-      if (other == op ||
-          (op->isBuiltIn() && other->isBuiltIn() && other->attributes() == attributes)) {
-        return graph_.node(id).outputs();
+    auto [alike, end] =
+        tables_->nodes.equal_range(under == guard ? hash : absl::HashOf(op->name(), inputs, under));
+    for (; alike != end; ++alike) {
+      const Node& other = graph_.node(alike->second);
+      if (other.inputs == inputs && other.guard == under && doSame(*op, *other.op)) {
+        return other.outputs();
       }
     }
+    if (under == kNoValue) break;
   }
-  ValueIds added = graph_.appendNode(op, inputs, std::move(outputs), guard);
-  tables_->nodes[{op->name(), std::move(inputs), guard}].push_back(graph_.nodeCount() - 1);
+  ValueIds added = graph_.appendNode(op, std::move(inputs), std::move(outputs), guard);
+  tables_->nodes.emplace(hash, graph_.nodeCount() - 1);
   return added;
 }
 

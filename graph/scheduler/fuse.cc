@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "graph/scheduler/sibling_groups.h"
+#include "graph/value_map.h"
 
 namespace tapeless {
 namespace {
@@ -70,10 +71,7 @@ class Fuser {
     int64_t columns;
   };
 
-  const Home* homeOf(ValueId id) const {
-    const auto found = homes_.find(id);
-    return found == homes_.end() ? nullptr : &found->second;
-  }
+  const Home* homeOf(ValueId id) const { return homes_.find(id); }
 
   void close(size_t group) { groups_[group].isOpen = false; }
 
@@ -130,7 +128,7 @@ class Fuser {
     target.columns = std::max(source.columns, target.columns);
     for (const NodeGroup::Member& member : std::exchange(source.members, {})) {
       target.members.push_back(member);
-      homes_.at(graph_.node(member.node).firstOutput).group = into;
+      homes_[graph_.node(member.node).firstOutput].group = into;
     }
     groups_[from].isOpen = false;
     return true;
@@ -268,7 +266,7 @@ class Fuser {
   int64_t turns_ = 0;
   std::vector<NodeId> waiting_;
   std::unordered_map<ValueId, int64_t> waitingValues_;  ///< With the size of the group behind.
-  std::unordered_map<ValueId, Home> homes_;
+  ValueMap<Home> homes_;
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "graph/scheduler/sibling_groups.h"
 
 #include <algorithm>
-#include <unordered_map>
+
+#include "graph/value_map.h"
 
 namespace tapeless {
 namespace {
@@ -24,14 +25,14 @@ bool canShareTiles(const Graph& graph, const NodeGroup& a, const NodeGroup& b, c
 void mergeSiblings(const Graph& graph, std::vector<NodeGroup>& groups) {
   // The earlier group waits for the later one, which keeps its other inputs alive for so long.
   constexpr size_t kLongestWait = 8;
-  std::unordered_map<ValueId, size_t> makers;
-  std::unordered_map<ValueId, size_t> lastPasses;
+  ValueMap<size_t> makers;
+  ValueMap<size_t> lastPasses;
   std::vector<bool> isTaken(groups.size());  // Something has read its results, or it has moved.
   for (size_t later = 0; later < groups.size(); ++later) {
     NodeGroup& group = groups[later];
     ValueIds passedOver;
     const auto noteRead = [&](ValueId id) {
-      if (const auto maker = makers.find(id); maker != makers.end()) isTaken[maker->second] = true;
+      if (const size_t* maker = makers.find(id)) isTaken[*maker] = true;
     };
     for (const NodeGroup::Member& member : group.members) {
       const Node& node = graph.node(member.node);
@@ -44,8 +45,7 @@ void mergeSiblings(const Graph& graph, std::vector<NodeGroup>& groups) {
       }
     }
     for (const ValueId input : passedOver) {
-      const size_t earlier =
-          std::exchange(lastPasses.try_emplace(input, later).first->second, later);
+      const size_t earlier = std::exchange(lastPasses.orInsert(input, later), later);
       if (earlier == later || isTaken[earlier] || later - earlier > kLongestWait ||
           !canShareTiles(graph, groups[earlier], group, graph.type(input).shape)) {
         continue;

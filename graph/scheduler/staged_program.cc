@@ -110,7 +110,9 @@ void StagedProgram::findDeliveries(const std::vector<Feedback>& feedback) {
 void StagedProgram::cutRepeatedBlocks() {
   constexpr size_t kLeastNodes = 256;
   const auto mayVary = [&](ValueId id) { return graph().type(id).shape.hasUnknownDimension(); };
-  if (order_.size() < kLeastNodes || std::ranges::none_of(whole_.inputs, mayVary)) return;
+  // A training step keeps each block's values for its gradient, so there is no good place to cut.
+  const bool trains = whole_.gate != kNoValue && graph().producer(whole_.gate) != nullptr;
+  if (trains || order_.size() < kLeastNodes || std::ranges::none_of(whole_.inputs, mayVary)) return;
   const std::vector<size_t> ends = findBlockEnds(graph(), order_);
   std::unordered_set<uint64_t> seen;
   size_t saved = 0;

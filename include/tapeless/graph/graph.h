@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -10,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tapeless/graph/block_list.h"
 #include "tapeless/graph/contexts.h"
 #include "tapeless/graph/name_table.h"
 #include "tapeless/graph/random_state.h"
@@ -113,8 +113,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void requireShapesUnchanged(ValueId edited) const;
 
   std::unique_ptr<Weights> weights_;  ///< First, so that the constants have gone when it goes.
-  std::deque<Value> values_;
-  std::deque<Node> nodes_;
+  BlockList<Value> values_;
+  BlockList<Node> nodes_;
   NameTable names_;
   Interceptor interceptor_;
   int nesting_ = 0;
