@@ -9,6 +9,7 @@
 #include "ops/building/toolkit.h"
 #include "training/clipping.h"
 #include "training/differentiated_loss.h"
+#include "training/sparse_rows.h"
 
 namespace tapeless {
 namespace {
@@ -39,6 +40,7 @@ class StepBuilder : UpdateContext {
   TrainingStep build(const ValueIds& lossIds, const ValueIds& fetched) && {
     const DifferentiatedLoss differentiated(builder_, lossIds, trainer_.variables);
     parameters_ = differentiated.parameters;
+    for (Parameter& p : parameters_) narrowToRowsRead(p);
     const Vars values = builder_.copy(fetched);
     builder_.updateStatistics({differentiated.total});
     return finish(differentiated.total, values);
@@ -58,7 +60,7 @@ class StepBuilder : UpdateContext {
     };
     for (const ValueId id : shard.trained) parameters_.push_back(addVariable(id));
     for (const ValueId id : shard.statistics) {
-      const auto [source, input, statistic, value] = addVariable(id);
+      const auto [source, input, statistic, value, rows] = addVariable(id);
       builder_.program().updates.push_back(
           {input, finiteOr(castLike(value, statistic), statistic).id()});
     }
@@ -67,6 +69,23 @@ class StepBuilder : UpdateContext {
 
  private:
   using Parameter = DifferentiatedLoss::Parameter;
+
+  bool isRegularized(const Parameter& p, const auto& regularizer) const {
+    return !regularizer.coefficient.isZero() && !noDecay_.contains(p.source);
+  }
+
+  /// Only where the rows that are left out would not have changed.
+  void narrowToRowsRead(Parameter& p) const {
+    if (isExact_ || isHalfWidth(p.weight.dataType()) || !restsWithoutGradient(config_.updater) ||
+        isRegularized(p, config_.l1) || isRegularized(p, config_.l2) ||
+        isRegularized(p, config_.weightDecay)) {
+      return;
+    }
+    if (const std::optional<PlacedRows> part = nonZeroRowsOf(p.gradient)) {
+      p.rows = part->indices;
+      p.gradient = part->rows;
+    }
+  }
 
   TrainingStep finish(const SDVariable& loss, const Vars& fetched) {
     Program& program = builder_.program();
@@ -167,13 +186,13 @@ class StepBuilder : UpdateContext {
     if (isHalf) step_.masters.emplace_back(input, parameter.source);
     sources_.roles[input] = "";
     sources_.gradients.push_back(parameter.gradient.id());
-    const SDVariable before = inputAt(input);
+    const SDVariable before = storedIn(input);
     // An infinite weight, as in a mask, is meant. It stays, and has no part in the update.
     const SDVariable isFixed = isExact_ ? before.math().isInfinite(before) : SDVariable();
     const SDVariable weight = castLike(
         isExact_ ? sd_.where(numberLike(before, 0), before, isFixed) : before, parameter.gradient);
     const auto applies = [&](const auto& regularizer) {
-      return !regularizer.coefficient.isZero() && !noDecay_.contains(parameter.source);
+      return isRegularized(parameter, regularizer);
     };
     SDVariable gradient = parameter.gradient;
     if (applies(config_.l1)) gradient += number("l1", config_.l1.coefficient) * sign(weight);
@@ -191,8 +210,18 @@ class StepBuilder : UpdateContext {
     step_.trained.push_back(parameter.source);
   }
 
+  /// As much of a weight or its state as the current gradient covers.
+  SDVariable storedIn(size_t input) {
+    if (current_->rows.isNull()) return inputAt(input);
+    SDVariable part = gatherRows(inputAt(input), current_->rows);
+    sources_.parts[part.id()] = input;
+    return part;
+  }
+
   void store(size_t input, const SDVariable& value, bool needsBound) {
-    builder_.program().updates.push_back({input, value.id()});
+    const SDVariable whole =
+        current_->rows.isNull() ? value : withRowsReplaced(inputAt(input), {current_->rows, value});
+    builder_.program().updates.push_back({input, whole.id()});
     if (needsBound) bounded_.push_back({input, value.id()});
   }
 
@@ -225,7 +254,7 @@ class StepBuilder : UpdateContext {
   }
 
   SDVariable state(std::string_view name) override {
-    SDVariable stored = inputAt(slotInput(name));
+    SDVariable stored = storedIn(slotInput(name));
     if (isExact_) {  // A file may hold state that has overflowed, which would never recover.
       const SDVariable most = numberLike(stored, largestFinite(stored.dataType()));
       stored = sd_.min(sd_.max(stored, -most), most);

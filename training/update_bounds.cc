@@ -50,6 +50,7 @@ UpdateBounds::UpdateBounds(const Program& program, std::span<const Program::Upda
   for (const auto& [input, role] : sources.roles) {
     stored_.emplace_back(given(program.inputs[input], "stored " + role), input);
   }
+  for (const auto& [id, input] : sources.parts) termOf[id] = termOf.at(program.inputs[input]);
   const auto read = [&](ValueId id) {
     if (termOf.contains(id)) return termOf[id];
     const Value& value = graph.value(id);

@@ -28,6 +28,7 @@ class UpdateBounds {
     std::vector<size_t> coefficients;  ///< Inputs: DOUBLE scalars that are new on each step.
     /// The inputs that hold weights and state. Those of one role share a range.
     std::map<size_t, std::string> roles;
+    std::map<ValueId, size_t> parts;  ///< Values that are some of the elements of such an input.
   };
 
   UpdateBounds() = default;

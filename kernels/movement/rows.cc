@@ -129,13 +129,13 @@ Kernel affineKernel(const ScatterWalk& walk, int64_t width, int64_t termStep, bo
   }};
 }
 
-template <class Total, class Term>
-auto addingRows(int64_t width) {
+template <class Total, class Term, auto kCombine = scalar::add<Total>>
+auto combiningRows(int64_t width) {
   return [width](const std::byte* update, std::byte* row) {
     auto* totals = reinterpret_cast<Total*>(row);
     const auto* terms = reinterpret_cast<const Term*>(update);
-    totals[0] = scalar::add<Total>(totals[0], terms[0]);  // Most often the only one.
-    for (int64_t i = 1; i < width; ++i) totals[i] = scalar::add<Total>(totals[i], terms[i]);
+    totals[0] = kCombine(totals[0], terms[0]);  // Most often the only one.
+    for (int64_t i = 1; i < width; ++i) totals[i] = kCombine(totals[i], terms[i]);
   };
 }
 
@@ -204,10 +204,16 @@ Kernel scatterRows(Routine routine, const Operand& table, DataType updates, cons
   const bool widens = table.dtype != updates;
   constexpr int64_t kNarrowestForRoutines = 8;
   if (routine == Routine::Add && width < kNarrowestForRoutines) {
-    if (widens) return kernelOf(addingRows<double, float>(width));
-    if (updates == DataType::FLOAT) return kernelOf(addingRows<float, float>(width));
-    if (updates == DataType::DOUBLE) return kernelOf(addingRows<double, double>(width));
-    if (updates == DataType::INT64) return kernelOf(addingRows<int64_t, int64_t>(width));
+    if (widens) return kernelOf(combiningRows<double, float>(width));
+    if (updates == DataType::FLOAT) return kernelOf(combiningRows<float, float>(width));
+    if (updates == DataType::DOUBLE) return kernelOf(combiningRows<double, double>(width));
+    if (updates == DataType::INT64) return kernelOf(combiningRows<int64_t, int64_t>(width));
+  }
+  if (routine == Routine::Sub && width < kNarrowestForRoutines) {
+    if (updates == DataType::FLOAT)
+      return kernelOf(combiningRows<float, float, scalar::sub<float>>(width));
+    if (updates == DataType::DOUBLE)
+      return kernelOf(combiningRows<double, double, scalar::sub<double>>(width));
   }
   if (widens) {
     const ReduceRoutines fold =

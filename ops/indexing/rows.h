@@ -37,4 +37,13 @@ struct ScatterOptions {
 SDVariable scatterRows(Combine combine, const SDVariable& table, const SDVariable& indices,
                        const SDVariable& updates, const ScatterOptions& options = {});
 
+/// Rows, and the place of each along axis 0 of a table.
+struct PlacedRows {
+  SDVariable indices;  ///< A vector.
+  SDVariable rows;
+};
+
+/// The terms of a table that is nothing but rows added to zeros, as the gradient of gathers is.
+std::optional<PlacedRows> termsOfRowSum(const SDVariable& table);
+
 }  // namespace tapeless

@@ -3,6 +3,7 @@
 
 #include "ops/building/families.h"
 #include "ops/indexing/rows.h"
+#include "ops/shape/size_lists.h"
 
 namespace tapeless {
 namespace {
@@ -196,6 +197,33 @@ SDVariable scatterInto(Combine combine, const SDVariable& ref, const SDVariable&
 SDVariable scatterRows(Combine combine, const SDVariable& table, const SDVariable& indices,
                        const SDVariable& updates, const ScatterOptions& options) {
   return addNode(Scatter{{}, combine, options}, {table, indices, updates});
+}
+
+std::optional<PlacedRows> termsOfRowSum(const SDVariable& table) {
+  const Shape shape = table.getShape();
+  if (shape.hasUnknownDimension() || shape.size() == 0) return std::nullopt;
+  Graph& graph = table.graph();
+  std::vector<const Node*> additions;
+  for (SDVariable sum = table; uniformValue(sum) != 0; sum = {graph, additions.back()->inputs[0]}) {
+    const Node* node = additions.emplace_back(graph.producer(sum.id()));
+    const Scatter* op = node == nullptr ? nullptr : opAs<Scatter>(*node->op);
+    if (op == nullptr || op->combine != Combine::Add || op->options.indexing.coordinates ||
+        normalizeAxis(op->options.indexing.axis, shape.rank()) != 0 ||
+        graph.type(node->inputs[2]).dtype != table.dataType()) {
+      return std::nullopt;
+    }
+  }
+  if (additions.empty()) return std::nullopt;
+  const SDBase sd(graph);
+  std::vector<int64_t> anyRows = shape.dims();
+  anyRows[0] = -1;
+  Vars indices;
+  Vars rows;
+  for (auto node = additions.rbegin(); node != additions.rend(); ++node) {
+    indices.push_back(flattened({graph, (*node)->inputs[1]}));
+    rows.push_back(sd.reshape(SDVariable(graph, (*node)->inputs[2]), anyRows));
+  }
+  return PlacedRows{sd.concat(0, indices), sd.concat(0, rows)};
 }
 
 SDVariable SDBase::scatterAddImpl(V ref, V indices, V updates) const {
