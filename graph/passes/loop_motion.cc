@@ -3,6 +3,7 @@
 #include <set>
 
 #include "graph/dependencies.h"
+#include "graph/passes/batching.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rebuild.h"
 #include "graph/passes/rewriter.h"
@@ -63,10 +64,18 @@ class LoopMotion {
            shape.size() <= kMostBytes / steps_ / static_cast<int64_t>(sizeOf(dtype));
   }
 
+  /// A node without a guard runs in every step, so it fails outside the loop only if it would
+  /// inside.
   bool mayMove(const Node& node, const OpTraits& traits) const {
-    const TensorType& result = graph_.type(node.firstOutput);
-    return node.guard == kNoValue && traits.spansSteps && !traits.canFailOn(result.dtype) &&
-           !result.shape.hasUnknownDimension();
+    // A loop around one small node frees all that follows it. A large one gains nothing by that.
+    constexpr int64_t kMostElementsAlone = 4096;
+    const bool mayLoopAlone = loop_.carries == 0 && !node.inputs.empty() &&
+                              traits.kind != Kind::AllOf && traits.kind != Kind::Choose;
+    return node.guard == kNoValue && std::ranges::all_of(node.outputs(), [&](ValueId id) {
+             const Shape& shape = graph_.type(id).shape;
+             return !shape.hasUnknownDimension() &&
+                    (traits.spansSteps || (mayLoopAlone && shape.size() <= kMostElementsAlone));
+           });
   }
 
   void classify() {
@@ -86,7 +95,9 @@ class LoopMotion {
         how = std::max(how, varies_[input]);
         lastReaders_[input] = &node;
       }
-      if (how == Varies::WithSlices && !mayStack(node.firstOutput)) how = Varies::InLoop;
+      const auto fits = [&](ValueId output) { return mayStack(output); };
+      if (how == Varies::WithSlices && !std::ranges::all_of(node.outputs(), fits))
+        how = Varies::InLoop;
       for (const ValueId output : node.outputs()) varies_[output] = how;
     }
   }
@@ -149,7 +160,10 @@ class LoopMotion {
       work.nodes.push_back(id);
       node = graph_.producer(id = node->inputs[0]);
     }
-    if (node == nullptr || readers_[id] != 1 || varies_[id] == Varies::Never) return false;
+    if (node == nullptr || node->outputCount != 1 || readers_[id] != 1 ||
+        varies_[id] == Varies::Never) {
+      return false;
+    }
     const OpTraits traits = node->op->traits();
     const bool reducesStack = traits.kind == Kind::Reduce && stacked_.contains(node->inputs[0]);
     if (!mayMove(*node, traits) || !(traits.isCostly || reducesStack)) return false;
@@ -218,9 +232,10 @@ class LoopMotion {
         site.inputs.push_back(outside_.at(input));
         site.roles.push_back(roleOf(input));
       }
-      outside_[node.firstOutput] = varies_[node.firstOutput] == Varies::Never
-                                       ? outer.addNode(node.op, site.inputs)[0]
-                                       : node.op->overSteps(site);
+      const ValueIds results = varies_[node.firstOutput] == Varies::Never
+                                   ? outer.addNode(node.op, site.inputs)
+                                   : batchNode(graph_, node, site);
+      for (int32_t i = 0; i < node.outputCount; ++i) outside_[node.firstOutput + i] = results[i];
     }
     return outside_.at(wanted);
   }
@@ -231,8 +246,12 @@ class LoopMotion {
     for (const Node* add : chain) {
       const ValueId terms = outside(termOf(*add, std::exchange(sum, add->firstOutput)));
       const CallScope call(site_.graph, add->call);
-      total = add->op->overSteps(
-          {site_.graph, {total, terms}, {Role::Carried, Role::Stacked}, graph_.type(sum), steps_});
+      total = batchNode(graph_, *add,
+                        {site_.graph,
+                         {total, terms},
+                         {Role::Carried, Role::Stacked},
+                         graph_.type(sum),
+                         steps_})[0];
     }
     return total;
   }
@@ -302,7 +321,12 @@ class LoopMotion {
 std::optional<ValueIds> moveWorkOutOfLoop(const Loop& loop, const Loop::Site& site) {
   const std::optional<std::vector<int64_t>> steps = site.graph.inferContext(site.inputs).ints(0);
   if (loop.isWhile || !steps || steps->at(0) < 2) return std::nullopt;
-  return LoopMotion(loop, site, steps->at(0)).run();
+  if (loop.carries > 0 || !hasLoop(*loop.body->graph))
+    return LoopMotion(loop, site, steps->at(0)).run();
+  // What leaves the inner loops first can then leave this one too.
+  Loop outer = loop;
+  outer.body = std::make_shared<const Program>(trimLoops(moveWorkOutOfLoops(*loop.body)));
+  return LoopMotion(outer, site, steps->at(0)).run();
 }
 
 }  // namespace

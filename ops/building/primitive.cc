@@ -26,6 +26,27 @@ Vars addNodeOutputs(Graph& graph, const OpPtr& op, const Vars& inputs) {
   });
 }
 
+SDVariable OverSteps::stacked(size_t i) const {
+  if (isStacked(i)) return input(i);
+  return broadcastTo(input(i),
+                     Sizes(input(i).getShape().prepend(site_.steps)).toVariable(site_.graph));
+}
+
+Vars OverSteps::stackedInputs() const {
+  Vars all;
+  for (size_t i = 0; i < site_.inputs.size(); ++i) all.push_back(stacked(i));
+  return all;
+}
+
+std::vector<int64_t> OverSteps::stackedAxes(size_t i, const std::vector<int64_t>& axes) const {
+  const std::vector<bool> isListed = markAxes(axes, rank(i));
+  std::vector<int64_t> shifted;
+  for (int64_t axis = 0; axis < std::ssize(isListed); ++axis) {
+    if (isListed[axis]) shifted.push_back(axis + 1);
+  }
+  return shifted;
+}
+
 Vars OverSteps::alignedInputs() const {
   Vars aligned = variablesOf(site_.graph, site_.inputs);
   for (size_t i = 0; i < aligned.size(); ++i) {

@@ -27,6 +27,9 @@ struct TakeAlongAxis {
   void fields(FieldVisitor& v) { v("axis", axis); }
   static OpTraits traits() { return {.canFail = true}; }
   TensorType infer(const InferContext& c) const { return {c.dataType(0), takenShape(c, axis)}; }
+  SDVariable overSteps(const OverSteps& s) const {
+    return addNode(TakeAlongAxis{s.stackedAxes(0, {axis})[0]}, s.stackedInputs());
+  }
   static bool acceptsStrides(size_t /*input*/, const Operand& /*layout*/) { return true; }
   Kernel bind(const BindContext& c) const {
     const Shape& result = c.output().shape;
@@ -52,6 +55,9 @@ struct AddAlongAxis {
       throw ShapeError("the updates ", c.describe(2), " must have the shape ", takenShape(c, axis));
     }
     return c.input(0);
+  }
+  SDVariable overSteps(const OverSteps& s) const {
+    return addNode(AddAlongAxis{s.stackedAxes(0, {axis})[0]}, s.stackedInputs());
   }
   Kernel bind(const BindContext& c) const {
     const Shape& updates = c.input(2).shape;

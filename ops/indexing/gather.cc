@@ -1,8 +1,13 @@
+#include <algorithm>
+#include <numeric>
+
 #include "kernels/movement/along_axis.h"
 #include "kernels/movement/checked_index.h"
 #include "ops/building/families.h"
 #include "ops/indexing/rows.h"
 #include "ops/shape/checks.h"
+#include "ops/shape/permute.h"
+#include "ops/shape/size_lists.h"
 
 namespace tapeless {
 namespace {
@@ -31,6 +36,18 @@ struct Gather {
     const SDVariable row =
         sliceAxis(r.input(0), indexing.axis, r.known().constant(1)->item<int64_t>(), 1);
     return row.sd().reshape(row, r.output().shape);
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    if (s.isStacked(0)) {
+      const auto each = indexing.inEachStep(s);
+      return each ? gatherRows(s.input(0), each->second, each->first) : Rewrite::Result();
+    }
+    // The steps are more indices into one table, so their axis comes out where that is indexed.
+    const int64_t first = indexing.axis < 0 ? indexing.axis + s.rank(0) : indexing.axis;
+    std::vector<int64_t> order(s.outputShape().rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin(), order.begin() + first, order.begin() + first + 1);
+    return permuteAxes(gatherRows(s.input(0), s.input(1), indexing), order);
   }
   Kernel bind(const BindContext& c) const {
     return kernels::gatherRows(c.output().dtype, indexing.picks(c.input(0).shape, c.input(1).shape),
@@ -78,6 +95,21 @@ Shape RowIndexing::infer(const InferContext& c) const {
   return table.take(first)
       .append(coordinates ? indices.take(indices.rank() - 1) : indices)
       .append(table.subShape(first + depth, table.rank()));
+}
+
+std::optional<std::pair<RowIndexing, SDVariable>> RowIndexing::inEachStep(
+    const OverSteps& s) const {
+  const int64_t first = axis < 0 ? axis + s.rank(0) : axis;
+  if (!s.isStacked(1)) return std::pair(RowIndexing{first + 1, coordinates}, s.input(1));
+  if (first != 0) return std::nullopt;
+  // The number of the step becomes the first coordinate.
+  const SDBase sd = s.input(1).sd();
+  const SDVariable own = coordinates ? s.input(1) : sd.expandDims(s.input(1), -1);
+  std::vector<int64_t> sizes = own.getShape().dims();
+  sizes.back() = 1;
+  const SDVariable steps = alongAxisOf(positionsBelow(sd.constant(sizes[0])), own, 0);
+  return std::pair(RowIndexing{.coordinates = true},
+                   sd.concat(-1, {broadcastTo(steps, Sizes(sizes).toVariable(sd.graph())), own}));
 }
 
 kernels::RowPicks RowIndexing::picks(const Shape& table, const Shape& indices) const {

@@ -18,6 +18,9 @@ struct RowIndexing {
   }
   /// The shape of the rows that are picked. Checks the indices if they are known.
   Shape infer(const InferContext& c) const;
+  /// The indexing and the indices that pick each step's rows from its own table, in a stack of
+  /// tables. None if that cannot be said.
+  std::optional<std::pair<RowIndexing, SDVariable>> inEachStep(const OverSteps& s) const;
   kernels::RowPicks picks(const Shape& table, const Shape& indices) const;
 };
 

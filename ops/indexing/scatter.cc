@@ -113,6 +113,12 @@ struct Scatter : UpdatesTable {
     const SDVariable wide = sd.castTo(r.input(0), DataType::DOUBLE);
     return sd.castTo(scatterRows(Combine::Add, wide, r.input(1), terms, options), dtype);
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    const auto each = options.indexing.inEachStep(s);
+    if (!each) return {};
+    return scatterRows(combine, s.stacked(0), each->second, s.stacked(2),
+                       {each->first, options.startsEmpty});
+  }
   Kernel bind(const BindContext& c) const {
     return kernels::scatterRows(row().routine, c.input(0), c.input(2).dtype,
                                 options.indexing.picks(c.input(0).shape, c.input(1).shape),

@@ -83,6 +83,9 @@ struct Cholesky {
   static OpTraits traits() { return {.canFail = true, .isCostly = true}; }
   static TensorType infer(const InferContext& c) { return {c.dataType(0), matrixShape(c, true)}; }
   static Rewrite::Result decompose(const Rewrite& r) { return factorsOfNothing(r, 1); }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
+  }
   static Kernel bind(const BindContext& c) { return kernels::cholesky(c.input(0), c.options); }
   static void gradient(GradContext& g) {
     const SDVariable l = g.output();
@@ -104,6 +107,9 @@ struct Lu {
     return {{c.dataType(0), shape}, {DataType::INT64, withMatrixSizes(shape, {shape[-1]})}};
   }
   static Rewrite::Result decompose(const Rewrite& r) { return factorsOfNothing(r, 2); }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
+  }
   static Kernel bind(const BindContext& c) { return kernels::lu(c.input(0), c.options); }
   static void gradient(GradContext& g) {
     const SDVariable packed = g.output(0);
@@ -134,6 +140,9 @@ struct Qr {
             {c.dataType(0), withMatrixSizes(shape, {inner, shape[-1]})}};
   }
   static Rewrite::Result decompose(const Rewrite& r) { return factorsOfNothing(r, 2); }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
+  }
   Kernel bind(const BindContext& c) const { return kernels::qr(c.input(0), full, c.options); }
   /// The first k columns of x fix q. The rest, which only a wide x has, are q times those of r.
   void gradient(GradContext& g) const {
@@ -179,6 +188,9 @@ struct Svd {
   }
   Rewrite::Result decompose(const Rewrite& r) const {
     return factorsOfNothing(r, withVectors ? 3 : 1);
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
   }
   Kernel bind(const BindContext& c) const {
     return kernels::svd(c.input(0), full, withVectors, c.options);
@@ -226,6 +238,9 @@ struct Eigh {
     return {{c.dataType(0), withMatrixSizes(shape, {shape[-1]})}, {c.dataType(0), shape}};
   }
   static Rewrite::Result decompose(const Rewrite& r) { return factorsOfNothing(r, 2); }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
+  }
   static Kernel bind(const BindContext& c) { return kernels::eigh(c.input(0), c.options); }
   static void gradient(GradContext& g) {
     const SDVariable values = g.output(0);

@@ -41,6 +41,9 @@ struct Solve {
   static Rewrite::Result decompose(const Rewrite& r) {
     return r.shape(1).size() == 0 ? r.input(1) : Rewrite::Result();
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
+  }
   Kernel bind(const BindContext& c) const {
     return triangular ? kernels::triangularSolve(c.input(0), c.input(1), lower, adjoint, c.options)
                       : kernels::solve(c.input(0), c.input(1), adjoint, c.options);

@@ -20,6 +20,9 @@ struct Cofactors {
     c.require(0, {"float64", [](DataType t) { return t == DataType::DOUBLE; }});
     return {DataType::DOUBLE, matrixShape(c, true)};
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
+  }
   static Kernel bind(const BindContext& c) { return kernels::cofactors(c.input(0), c.options); }
   /// A determinant is linear in each row, so its derivative along dy is a sum of m determinants,
   /// each with one row taken from dy. That costs m times as much as a formula with the inverse,
@@ -43,6 +46,9 @@ struct Determinant {
   static Rewrite::Result decompose(const Rewrite& r) {
     return r.shape(0)[-1] == 0 ? r.input(0).sd().prod(r.input(0), {-2, -1}) : Rewrite::Result();
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
+  }
   static Kernel bind(const BindContext& c) { return kernels::determinants(c.input(0), c.options); }
   static void gradient(GradContext& g) {
     const SDVariable x = g.input(0);
@@ -59,6 +65,9 @@ struct Inverse {
   static TensorType infer(const InferContext& c) { return {c.dataType(0), matrixShape(c, true)}; }
   static Rewrite::Result decompose(const Rewrite& r) {
     return r.shape(0).size() == 0 ? r.input(0) : Rewrite::Result();
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return addNodeOutputs(*this, s.stackedInputs());
   }
   static Kernel bind(const BindContext& c) { return kernels::inverses(c.input(0), c.options); }
   static void gradient(GradContext& g) {

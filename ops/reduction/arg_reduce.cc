@@ -29,6 +29,10 @@ struct ArgReduce {
     }
     return {DataType::INT64, result};
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    if (s.rank(0) == 0) return {};
+    return addNode(ArgReduce{largest, {s.stackedAxes(0, over.axes), over.keepDims}}, {s.input(0)});
+  }
   static bool acceptsStrides(size_t /*input*/, const Operand& /*layout*/) { return true; }
   Kernel bind(const BindContext& c) const {
     const std::vector<bool> reduced = markAxes(over.axes, c.input(0).shape.rank());

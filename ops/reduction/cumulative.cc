@@ -47,6 +47,10 @@ struct Cumulative {
     const SDBase sd = r.input(0).sd();
     return sd.castTo(addNode(*this, {sd.castTo(r.input(0), DataType::INT64)}), dtype);
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    if (s.rank(0) == 0) return {};
+    return addNode(Cumulative{cumulation, s.stackedAxes(0, axes), direction}, s.stackedInputs());
+  }
   Kernel bind(const BindContext& c) const {
     const std::vector<bool> along = markAxes(axes, c.input(0).shape.rank());
     return kernels::cumulate(cumulation, c.input(0), along, direction, c.options);

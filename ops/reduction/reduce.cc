@@ -58,11 +58,7 @@ struct Reduce {
                        Sizes(r.output().shape).toVariable(x.graph()));
   }
   SDVariable overSteps(const OverSteps& s) const {
-    const std::vector<bool> reduced = markAxes(over.axes, s.input(0).getShape().rank() - 1);
-    ReduceOver each{.keepDims = over.keepDims};
-    for (int64_t axis = 0; axis < std::ssize(reduced); ++axis) {
-      if (reduced[axis]) each.axes.push_back(axis + 1);
-    }
+    const ReduceOver each{s.stackedAxes(0, over.axes), over.keepDims};
     return each.axes.empty() ? s.input(0) : reduce(reduction, s.input(0), each);
   }
   static bool acceptsStrides(size_t /*input*/, const Operand& /*layout*/) { return true; }

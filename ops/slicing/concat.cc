@@ -58,6 +58,9 @@ struct Concat {
     }
     return {};
   }
+  SDVariable overSteps(const OverSteps& s) const {
+    return addNode(Concat{s.stackedAxes(0, {axis})[0]}, s.stackedInputs());
+  }
   static bool acceptsStrides(size_t /*input*/, const Operand& /*layout*/) { return true; }
   Kernel bind(const BindContext& c) const {
     return kernels::concat(c.inputs, normalizeAxis(axis, c.output().shape.rank()), c.output(),

@@ -14,6 +14,9 @@ struct Reverse {
     ReduceOver{axes}.infer(c);
     return c.input(0);
   }
+  SDVariable overSteps(const OverSteps& s) const {
+    return s.rank(0) == 0 ? s.input(0) : addNode(Reverse{s.stackedAxes(0, axes)}, {s.input(0)});
+  }
   std::optional<View> view(const BindContext& c) const {
     const Operand& x = c.input(0);
     const std::vector<bool> flips = markAxes(axes, x.shape.rank());

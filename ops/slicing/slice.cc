@@ -26,6 +26,35 @@ struct Cuts : Selection {
   const int64_t* stridesOf(const BindContext& c) const {
     return windows ? nullptr : constantList(c, 3);
   }
+  /// The same cuts in each step of a stack, which need the same lists in all. Adds the stacked
+  /// whole and the lists to `inputs`.
+  std::optional<Cuts> inEachStep(const OverSteps& s, Vars& inputs) const {
+    constexpr int64_t kMostEntries = 62;  // The masks need a bit for one more.
+    const int64_t entries = s.input(1).getShape()[-1];
+    if (s.rank(0) == 0 || entries > kMostEntries) return std::nullopt;
+    for (size_t i = 1; i <= listCount(); ++i) {
+      if (s.isStacked(i)) return std::nullopt;
+    }
+    Cuts each = *this;
+    inputs.push_back(s.stacked(0));
+    if (windows) {
+      if (axes.empty()) each.axes = s.stackedAxes(0, {});
+      for (size_t i = 0; i < axes.size(); ++i) each.axes[i] = s.stackedAxes(0, {axes[i]})[0];
+      inputs.insert(inputs.end(), {s.input(1), s.input(2)});
+      return each;
+    }
+    // A first entry takes all the steps.
+    for (int64_t* mask : {&each.beginMask, &each.endMask, &each.ellipsisMask, &each.newAxisMask,
+                          &each.shrinkAxisMask}) {
+      *mask = (*mask & ((int64_t{1} << entries) - 1)) << 1;
+    }
+    each.beginMask |= 1;
+    each.endMask |= 1;
+    const SDVariable one = Sizes{1}.toVariable(s.input(0).graph());
+    for (size_t i = 1; i <= listCount(); ++i)
+      inputs.push_back(one.sd().concat(0, {one, s.input(i)}));
+    return each;
+  }
   /// The inputs of a slice of `whole` by the same lists.
   Vars withWhole(const SDVariable& whole, const GradContext& g) const {
     Vars inputs = {whole};
@@ -56,6 +85,11 @@ struct Slice : Cuts {
     KnownInts part;
     for (int64_t i = 0; i < count; ++i) part.push_back((*whole)[first + i * step]);
     return part;
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    Vars inputs;
+    const std::optional<Cuts> each = inEachStep(s, inputs);
+    return each ? addNode(Slice{*each}, inputs) : Rewrite::Result();
   }
   std::optional<View> view(const BindContext& c) const {
     if (std::count(c.constants.begin() + 1, c.constants.end(), nullptr) > 0) return std::nullopt;
@@ -90,6 +124,13 @@ struct AddSlice : Cuts {
     const Shape part = Selection::infer(c);
     if (c.shape(partInput()).isCompatibleWith(part)) return c.input(0);
     throw ShapeError("the part ", c.describe(partInput()), " must have the shape ", part);
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    Vars inputs;
+    const std::optional<Cuts> each = inEachStep(s, inputs);
+    if (!each) return {};
+    inputs.push_back(s.stacked(partInput()));
+    return addNode(AddSlice{*each}, inputs);
   }
   Kernel bind(const BindContext& c) const {
     return kernels::addSlice(c.input(0), regionOf(c, c.input(partInput()).shape), stridesOf(c),

@@ -111,6 +111,35 @@ TEST_CASE("a vmap of products and element-wise work needs no loop") {
   CHECK_CLOSE(mapped[0].eval(), sd.sum(tanh(sd.mmul(xs, w)), 1).eval(), 1e-12);
 }
 
+TEST_CASE("a vmap that takes its items apart, looks up rows and solves needs no loop either") {
+  const SameDiff sd;
+  const SDVariable table = sd.var(normalArray({5, 2}, 1));
+  const Vars items = {sd.var(normalArray({6, 2}, 2)),
+                      sd.constant(NDArray::vectorOf({4, 0, 2, 2, 1, 3}))};
+  const Vars mapped = sd.vmap(items, [&](const Vars& x) {
+    const Vars parts = sd.unstack(x[0], 0, 2);
+    const SDVariable matrix =
+        sd.stack(0, {sd.stack(0, {parts[1], sin(parts[0])}), sd.gather(table, x[1], 0)});
+    return sd.gradients(sd.linalg().solve(matrix, x[0]), {table, x[0]});
+  });
+  CHECK(countOf(StepKind::Loop, mapped) == 0);
+}
+
+TEST_CASE("in a vmap, an op with no rule gets a loop of its own, and so do no inner vmaps") {
+  const SameDiff sd;
+  const SDVariable xs =
+      sd.var(NDArray::of<double>({{{3, 1, 2}, {0, 5, 4}}, {{7, 9, 8}, {1, 1, 6}}}));
+  const Vars mapped = sd.vmap({xs}, [&](const Vars& rows) {
+    const SDVariable doubled = sd.vmap(rows, [](const Vars& row) { return row[0] * 2; })[0];
+    return sd.nn().topK(doubled, 1)[0] + 1;
+  });
+  CHECK(mapped[0].eval() == NDArray::of<double>({{{7}, {11}}, {{19}, {13}}}));
+  const StepKinds kinds = kindsOf(scheduleOf(mapped));
+  CHECK(kinds.front() == StepKind::Tiles);
+  CHECK(std::ranges::count(kinds, StepKind::Loop) == 1);
+  CHECK(kinds.back() == StepKind::Tiles);
+}
+
 TEST_CASE("an element-wise loop is right over many tiles and threads, with carries that swap") {
   const int64_t size = GENERATE(1, 33, 100, 2500);
   constexpr int64_t kSteps = 301;

@@ -101,7 +101,7 @@ struct StepsSite {
   Graph& graph;
   ValueIds inputs;
   std::vector<Role> roles;
-  TensorType output;  ///< Of one step.
+  TensorType output;  ///< The first, of one step.
   int64_t steps;
 };
 
@@ -132,7 +132,8 @@ class Op {
                                             std::span<const TensorType> outputs) const = 0;
 
   /// The results of all steps, stacked; with a carried input, only the last. Every size is known.
-  virtual ValueId overSteps(const StepsSite& site) const = 0;
+  /// None if it has no rule for these inputs: the node then gets a loop of its own.
+  virtual std::optional<ValueIds> overSteps(const StepsSite& site) const = 0;
 
   /// Tried before `bind`: first with input 0 as it lies, then with a dense copy.
   virtual std::optional<View> view(const BindContext& context) const = 0;

@@ -82,11 +82,16 @@ class OpAdapter final : public Op {
     }
   }
 
-  ValueId overSteps(const StepsSite& site) const override {
+  std::optional<ValueIds> overSteps(const StepsSite& site) const override {
     if constexpr (requires { &T::overSteps; }) {
-      return op_.overSteps({site}).id();
+      auto results = op_.overSteps({site});
+      if constexpr (requires { results.id(); }) {
+        return ValueIds{results.id()};
+      } else {
+        return std::move(results.ids);
+      }
     } else {
-      return kNoValue;
+      return std::nullopt;
     }
   }
 

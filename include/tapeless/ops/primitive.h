@@ -74,12 +74,20 @@ class Rewrite {
   std::span<const TensorType> outputs_;
 };
 
-/// What an `overSteps` rule sees. It gives a variable of `outputShape()`.
+/// What an `overSteps` rule sees. It gives a variable of `outputShape()`, or a `Rewrite::Result`.
 class OverSteps {
  public:
   OverSteps(const StepsSite& site) : site_(site) {}
 
   SDVariable input(size_t i) const { return {site_.graph, site_.inputs[i]}; }
+  bool isStacked(size_t i) const { return site_.roles[i] == StepsSite::Role::Stacked; }
+  /// The input with a leading axis for the steps, along which it repeats if it is the same in all.
+  SDVariable stacked(size_t i) const;
+  Vars stackedInputs() const;
+  /// The rank that the input has in one step.
+  int64_t rank(size_t i) const { return input(i).getShape().rank() - (isStacked(i) ? 1 : 0); }
+  /// Where these axes of one step's input lie in `stacked(i)`. None stands for all.
+  std::vector<int64_t> stackedAxes(size_t i, const std::vector<int64_t>& axes) const;
   bool isCarried(size_t i) const { return site_.roles[i] == StepsSite::Role::Carried; }
   /// The inputs, of which the stacked ones have gained axes of size 1 to broadcast as before.
   Vars alignedInputs() const;
