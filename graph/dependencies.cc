@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/program.h"
+
 namespace tapeless {
 
 std::vector<NodeId> neededNodes(const Graph& graph, std::span<const ValueId> roots,
@@ -28,6 +30,17 @@ std::vector<NodeId> neededNodes(const Graph& graph, std::span<const ValueId> roo
   }
   std::ranges::sort(needed);
   return needed;
+}
+
+bool anyOpWithin(const Op& op, bool (*holds)(const Op&)) {
+  if (holds(op)) return true;
+  for (const Attribute& attribute : op.attributes()) {
+    const Subgraph* body = std::get_if<Subgraph>(&attribute.value);
+    for (NodeId id = 0; body != nullptr && *body && id < (*body)->graph->nodeCount(); ++id) {
+      if (anyOpWithin(*(*body)->graph->node(id).op, holds)) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<int32_t> countReaders(const Graph& graph, std::span<const NodeId> nodes,

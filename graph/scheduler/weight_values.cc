@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/dependencies.h"
 #include "kernels/routines.h"
 
 namespace tapeless {
@@ -9,14 +10,7 @@ namespace {
 
 /// Such code may read more than its inputs, so its results must not be kept.
 bool runsUsersCode(const Op& op) {
-  if (!op.isBuiltIn()) return true;
-  for (const Attribute& attribute : op.attributes()) {
-    const Subgraph* body = std::get_if<Subgraph>(&attribute.value);
-    for (NodeId id = 0; body != nullptr && *body && id < (*body)->graph->nodeCount(); ++id) {
-      if (runsUsersCode(*(*body)->graph->node(id).op)) return true;
-    }
-  }
-  return false;
+  return anyOpWithin(op, [](const Op& inner) { return !inner.isBuiltIn(); });
 }
 
 }  // namespace

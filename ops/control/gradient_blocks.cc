@@ -91,6 +91,8 @@ Rewrite::Result Recompute::decompose(const Rewrite& r) const {
   return leading(r.inputs(), subgraph->outputs.size());
 }
 
+bool isCustomGradient(const Op& op) { return opAs<CustomGradient>(op) != nullptr; }
+
 SDVariable after(const SDVariable& x, const SDVariable& earlier) {
   return addNode(After{}, {x, earlier});
 }

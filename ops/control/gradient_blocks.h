@@ -22,4 +22,7 @@ struct Recompute {
 /// `x`, as a value that no pass takes for `x` itself, and that is not read before `earlier` exists.
 SDVariable after(const SDVariable& x, const SDVariable& earlier);
 
+/// Whether it is the node that holds the rule of a `customGradient`.
+bool isCustomGradient(const Op& op);
+
 }  // namespace tapeless

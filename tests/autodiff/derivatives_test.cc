@@ -102,4 +102,33 @@ TEST_CASE("a custom gradient replaces that of the inputs, to any order, and is s
               "customGradient", "1 gradients for 2 inputs");
 }
 
+TEST_CASE("the Jacobian of many residuals by few parameters needs no loop over its rows") {
+  const SameDiff sd;
+  const SDVariable t = sd.placeHolder(DataType::DOUBLE, {GENERATE(-1, 5000)});
+  const SDVariable p = sd.var(NDArray::vectorOf({2.0, -0.5}));
+  const Vars each = sd.unstack(p, 0, 2);
+  const SDVariable jacobian = sd.jacobian(each[0] * exp(each[1] * t), p);
+  for (const int64_t count : {5000, 3}) {
+    if (!t.getShape().isCompatibleWith({count})) continue;
+    const NDArray times = normalArray({count}, 1);
+    std::vector<double> expected;
+    for (const double at : times.data<double>()) {
+      expected.insert(expected.end(), {std::exp(-0.5 * at), 2 * at * std::exp(-0.5 * at)});
+    }
+    CHECK(jacobian.eval({{t, times}})
+              .allClose(NDArray::fromFlat({count, 2}, expected), 1e-12, 1e-12));
+    CHECK(sd.schedule({{t, times}}, {jacobian}).find("loop") == std::string::npos);
+  }
+}
+
+TEST_CASE("a tall Jacobian still has the rows that a rule of the user's gives") {
+  const SameDiff sd;
+  const SDVariable x = sd.var(NDArray::scalarOf(1.0));
+  const Vars clipped = sd.customGradient(
+      {x}, [](const Vars& v) { return v[0]; },
+      [&](const Vars&, const Vars&, const Vars& dys) { return sd.clipByValue(dys[0], -2, 2); });
+  CHECK(sd.jacobian(clipped[0] * sd.constant(NDArray::vectorOf({1.0, 3.0, -5.0})), x).eval() ==
+        NDArray::vectorOf({1.0, 2.0, -2.0}));
+}
+
 }  // namespace tapeless
