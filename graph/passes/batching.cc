@@ -1,5 +1,7 @@
 #include "graph/passes/batching.h"
 
+#include <algorithm>
+
 #include "graph/control/loop.h"
 #include "tapeless/graph/op_adapter.h"
 
@@ -35,7 +37,9 @@ ValueIds inLoopOfItsOwn(const Graph& body, const Node& node, const StepsSite& si
 }  // namespace
 
 ValueIds batchNode(const Graph& body, const Node& node, const StepsSite& site) {
-  if (std::optional<ValueIds> stacks = node.op->overSteps(site)) return *std::move(stacks);
+  const auto isOpen = [&](ValueId id) { return site.graph.type(id).shape.hasUnknownDimension(); };
+  std::optional<ValueIds> stacks = node.op->overSteps(site);
+  if (stacks && std::ranges::none_of(*stacks, isOpen)) return *std::move(stacks);
   return inLoopOfItsOwn(body, node, site);
 }
 

@@ -71,7 +71,14 @@ class LoopMotion {
     constexpr int64_t kMostElementsAlone = 4096;
     const bool mayLoopAlone = loop_.carries == 0 && !node.inputs.empty() &&
                               traits.kind != Kind::AllOf && traits.kind != Kind::Choose;
-    return node.guard == kNoValue && std::ranges::all_of(node.outputs(), [&](ValueId id) {
+    // Its sizes may follow from the known part of a list, which a stack of such lists would lose.
+    const auto isPartlyKnown = [&](ValueId id) {
+      const Value& value = graph_.value(id);
+      return value.kind != VariableType::CONSTANT && value.known &&
+             std::ranges::any_of(*value.known, &std::optional<int64_t>::has_value);
+    };
+    return node.guard == kNoValue && std::ranges::none_of(node.inputs, isPartlyKnown) &&
+           std::ranges::all_of(node.outputs(), [&](ValueId id) {
              const Shape& shape = graph_.type(id).shape;
              return !shape.hasUnknownDimension() &&
                     (traits.spansSteps || (mayLoopAlone && shape.size() <= kMostElementsAlone));

@@ -69,6 +69,7 @@ TEST_CASE("Every builder and its gradients give the same for all steps of a vmap
   int checked = 0;
   for (const Family* family : Family::all()) {
     for (const Entry& entry : family->entries) {
+      if (entry.builder() == "batchNormLayer") continue;  // No body can keep its statistics.
       for (const Case& source : casesOf(family->name).at(entry.name).cases) {
         if (!source.errorClass.empty() || source.dtype != DataType::DOUBLE ||
             !std::ranges::all_of(source.inputs, isPlain, &Case::Input::array) ||

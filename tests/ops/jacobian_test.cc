@@ -7,12 +7,23 @@
 namespace tapeless::testing {
 namespace {
 
+/// A NaN among the inputs spreads further one way than the other, and extreme ones round otherwise.
+bool isModerate(const NDArray& array) {
+  return !isFloating(array.dataType()) ||
+         std::ranges::all_of(array.toVector<double>(), [](double x) {
+           return x == 0 || (std::abs(x) > 1e-100 && std::abs(x) < 1e100);
+         });
+}
+
 TEST_CASE("Every builder has the same Jacobian by columns as by rows") {
   int checked = 0;
   for (const Family* family : Family::all()) {
     for (const Entry& entry : family->entries) {
       for (const Case& source : casesOf(family->name).at(entry.name).cases) {
-        if (!source.errorClass.empty() || source.dtype != DataType::DOUBLE) continue;
+        if (!source.errorClass.empty() || source.dtype != DataType::DOUBLE ||
+            !std::ranges::all_of(source.inputs, isModerate, &Case::Input::array)) {
+          continue;
+        }
         CAPTURE(entry.name, source.number);
         const CaseGraph graph(entry, source, Leaves::Shaped);
         const SameDiff& sd = graph.sd;

@@ -107,9 +107,9 @@ TEST_CASE("a step through some rows that fails changes no row, and one that is h
   };
   CHECK_ERROR(IndexError, step(40000, 1), "gather 'read'", "40000");
   CHECK_ERROR(NonFiniteError, step(6, NAN), "changed nothing");
+  CHECK_ERROR(NonFiniteError, step(5, 3e38F), "a gradient");  // The two terms overflow.
   CHECK(table.getArr() == NDArray::zeros({40000}));
   step(6, 3e38F);
-  CHECK_ERROR(NonFiniteError, step(7, 3e38F), "'table'");
   const std::vector<float> values = table.getArr().toVector<float>();
   CHECK(std::vector(&values[4], &values[8]) == std::vector{0.0F, -3e38F, -3e38F, 0.0F});
 }
