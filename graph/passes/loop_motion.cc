@@ -103,8 +103,9 @@ class LoopMotion {
         lastReaders_[input] = &node;
       }
       const auto fits = [&](ValueId output) { return mayStack(output); };
-      if (how == Varies::WithSlices && !std::ranges::all_of(node.outputs(), fits))
+      if (how == Varies::WithSlices && !std::ranges::all_of(node.outputs(), fits)) {
         how = Varies::InLoop;
+      }
       for (const ValueId output : node.outputs()) varies_[output] = how;
     }
   }
@@ -328,8 +329,9 @@ class LoopMotion {
 std::optional<ValueIds> moveWorkOutOfLoop(const Loop& loop, const Loop::Site& site) {
   const std::optional<std::vector<int64_t>> steps = site.graph.inferContext(site.inputs).ints(0);
   if (loop.isWhile || !steps || steps->at(0) < 2) return std::nullopt;
-  if (loop.carries > 0 || !hasLoop(*loop.body->graph))
+  if (loop.carries > 0 || !hasLoop(*loop.body->graph)) {
     return LoopMotion(loop, site, steps->at(0)).run();
+  }
   // What leaves the inner loops first can then leave this one too.
   Loop outer = loop;
   outer.body = std::make_shared<const Program>(trimLoops(moveWorkOutOfLoops(*loop.body)));

@@ -56,7 +56,8 @@ struct AddAlongAxis {
     }
     return c.input(0);
   }
-  SDVariable overSteps(const OverSteps& s) const {
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    if (s.wouldOutgrowResult(2)) return {};
     return addNode(AddAlongAxis{s.stackedAxes(0, {axis})[0]}, s.stackedInputs());
   }
   Kernel bind(const BindContext& c) const {

@@ -115,7 +115,7 @@ struct Scatter : UpdatesTable {
   }
   Rewrite::Result overSteps(const OverSteps& s) const {
     const auto each = options.indexing.inEachStep(s);
-    if (!each) return {};
+    if (!each || s.wouldOutgrowResult(2)) return {};
     return scatterRows(combine, s.stacked(0), each->second, s.stacked(2),
                        {each->first, options.startsEmpty});
   }

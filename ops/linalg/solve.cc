@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/rounding.h"
 #include "kernels/square_matrix.h"
@@ -7,6 +8,7 @@
 #include "ops/linalg/diagonal.h"
 #include "ops/linalg/matrix_tools.h"
 #include "ops/shape/checks.h"
+#include "ops/shape/permute.h"
 #include "tapeless/ops/control/control_flow.h"
 #include "tapeless/ops/sd_linalg.h"
 
@@ -42,7 +44,18 @@ struct Solve {
     return r.shape(1).size() == 0 ? r.input(1) : Rewrite::Result();
   }
   Rewrite::Result overSteps(const OverSteps& s) const {
-    return addNodeOutputs(*this, s.stackedInputs());
+    if (s.isStacked(0)) return addNode(*this, s.stackedInputs());
+    // One matrix is factorised once, with the steps as further columns: [..., m, steps, n].
+    const SDBase sd = s.input(0).sd();
+    std::vector<int64_t> order(s.outputShape().rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
+    const SDVariable sides = permuteAxes(s.input(1), order);
+    const Shape shape = sides.getShape();
+    const SDVariable joined =
+        sd.reshape(sides, shape.take(shape.rank() - 2).append({shape.takeLast(2).size()}));
+    return permuteAxes(sd.reshape(addNode(*this, {s.input(0), joined}), shape),
+                       inverseOrder(order));
   }
   Kernel bind(const BindContext& c) const {
     return triangular ? kernels::triangularSolve(c.input(0), c.input(1), lower, adjoint, c.options)

@@ -125,7 +125,18 @@ TEST_CASE("a vmap that takes its items apart, looks up rows and solves needs no 
   CHECK(countOf(StepKind::Loop, mapped) == 0);
 }
 
-TEST_CASE("in a vmap, an op with no rule gets a loop of its own, and so do no inner vmaps") {
+TEST_CASE("a vmap does not repeat a large input that all its items share") {
+  const SameDiff sd;
+  const SDVariable matrix = sd.placeHolder(DataType::DOUBLE, {300, 300});
+  const SDVariable places = sd.placeHolder(DataType::INT64, {90000});
+  const Vars mapped = sd.vmap({sd.placeHolder(DataType::DOUBLE, {50, 300, 1})}, [&](const Vars& b) {
+    return Vars{sd.linalg().solve(matrix, b[0]),
+                sd.scatterAdd(b[0], places, matrix.reshape({-1, 1}))};
+  });
+  CHECK(planOf(mapped).arenaBytes < 4 * sizeof(double) * 300 * 300);
+}
+
+TEST_CASE("a vmap takes in the vmaps inside it, and loops only over an op that has no rule") {
   const SameDiff sd;
   const SDVariable xs =
       sd.var(NDArray::of<double>({{{3, 1, 2}, {0, 5, 4}}, {{7, 9, 8}, {1, 1, 6}}}));

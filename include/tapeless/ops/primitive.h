@@ -84,6 +84,10 @@ class OverSteps {
   /// The input with a leading axis for the steps, along which it repeats if it is the same in all.
   SDVariable stacked(size_t i) const;
   Vars stackedInputs() const;
+  /// Whether repeating the input would take more elements than the stacked result has.
+  bool wouldOutgrowResult(size_t i) const {
+    return !isStacked(i) && input(i).getShape().size() > site_.output.shape.size();
+  }
   /// The rank that the input has in one step.
   int64_t rank(size_t i) const { return input(i).getShape().rank() - (isStacked(i) ? 1 : 0); }
   /// Where these axes of one step's input lie in `stacked(i)`. None stands for all.
