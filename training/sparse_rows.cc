@@ -71,7 +71,7 @@ bool restsWithoutGradient(const Updater& updater) {
 
 std::optional<PlacedRows> nonZeroRowsOf(const SDVariable& gradient) {
   constexpr int64_t kLeastElements = int64_t{1} << 15;
-  const Shape table = gradient.getShape();
+  const Shape& table = gradient.getShape();
   if (table.size() < kLeastElements) return std::nullopt;
   const std::optional<PlacedRows> terms = termsOfRowSum(gradient);
   // A row that is listed costs a few times as much as one in a pass over the whole table.

@@ -210,10 +210,12 @@ Kernel scatterRows(Routine routine, const Operand& table, DataType updates, cons
     if (updates == DataType::INT64) return kernelOf(combiningRows<int64_t, int64_t>(width));
   }
   if (routine == Routine::Sub && width < kNarrowestForRoutines) {
-    if (updates == DataType::FLOAT)
+    if (updates == DataType::FLOAT) {
       return kernelOf(combiningRows<float, float, scalar::sub<float>>(width));
-    if (updates == DataType::DOUBLE)
+    }
+    if (updates == DataType::DOUBLE) {
       return kernelOf(combiningRows<double, double, scalar::sub<double>>(width));
+    }
   }
   if (widens) {
     const ReduceRoutines fold =

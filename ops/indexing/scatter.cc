@@ -206,7 +206,7 @@ SDVariable scatterRows(Combine combine, const SDVariable& table, const SDVariabl
 }
 
 std::optional<PlacedRows> termsOfRowSum(const SDVariable& table) {
-  const Shape shape = table.getShape();
+  const Shape& shape = table.getShape();
   if (shape.hasUnknownDimension() || shape.size() == 0) return std::nullopt;
   Graph& graph = table.graph();
   std::vector<const Node*> additions;

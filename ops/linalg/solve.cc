@@ -51,7 +51,7 @@ struct Solve {
     std::iota(order.begin(), order.end(), 0);
     std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
     const SDVariable sides = permuteAxes(s.input(1), order);
-    const Shape shape = sides.getShape();
+    const Shape& shape = sides.getShape();
     const SDVariable joined =
         sd.reshape(sides, shape.take(shape.rank() - 2).append({shape.takeLast(2).size()}));
     return permuteAxes(sd.reshape(addNode(*this, {s.input(0), joined}), shape),

@@ -51,8 +51,9 @@ struct Cuts : Selection {
     each.beginMask |= 1;
     each.endMask |= 1;
     const SDVariable one = Sizes{1}.toVariable(s.input(0).graph());
-    for (size_t i = 1; i <= listCount(); ++i)
+    for (size_t i = 1; i <= listCount(); ++i) {
       inputs.push_back(one.sd().concat(0, {one, s.input(i)}));
+    }
     return each;
   }
   /// The inputs of a slice of `whole` by the same lists.

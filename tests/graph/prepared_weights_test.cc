@@ -119,9 +119,9 @@ TEST_CASE("filters come back from the form of each kernel, through a permutation
     const SameDiff sd;
     const SDVariable x = sd.placeHolder(DataType::FLOAT, {-1, side, side, channels});
     const SDVariable w = sd.var(weight);
+    const Conv2DConfig config{.sH = stride, .sW = stride, .dataFormat = DataFormat::NHWC};
     const auto convolve = [&] {
-      return sd.cnn().conv2d(x, permutes ? sd.permute(w, {2, 3, 1, 0}) : w,
-                             {.sH = stride, .sW = stride, .dataFormat = DataFormat::NHWC});
+      return sd.cnn().conv2d(x, permutes ? sd.permute(w, {2, 3, 1, 0}) : w, config);
     };
     function = sd.compile(
         {x}, {sd.ifCond(sd.eq(sd.sizeAt(x, 0), 0), [&] { return w + sd.sum(x); }, convolve)});

@@ -48,8 +48,9 @@ TEST_CASE("rows that are read several times get one step for their whole gradien
     std::vector<double> gradient(weights.size());
     for (size_t i = 0; i < picks.size(); ++i) {
       picks[i] = static_cast<int64_t>(RandomStream(step).bits(i) % (1 + 3 * step)) * 1111;
-      for (const int64_t at : {2 * picks[i], 2 * picks[i] + 1})
+      for (const int64_t at : {2 * picks[i], 2 * picks[i] + 1}) {
         gradient[at] += (i < 6 ? 1 : 3) * weights[at];
+      }
     }
     double norm = 0;
     for (const double g : gradient) norm = std::hypot(norm, g);
