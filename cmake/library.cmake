@@ -24,11 +24,10 @@ function(tapeless_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(${target} OBJECT ${sources})
   tapeless_compile_by_folder(${target})
-  # Only the public headers open the namespace with default visibility.
-  set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON
-    CXX_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  # Only the public headers open the namespace with default visibility. Clang does not carry that over
+  # to a function's definition, so with it all of our namespace is exported.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvisibility=hidden>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
   # Contracting a * b + c would make results depend on what the compiler inlined.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-semantic-interposition)

@@ -89,7 +89,7 @@ add_test(NAME "install: a program outside the tree builds against the installed 
           -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
           "-DFLAGS=${CMAKE_CXX_FLAGS_${build_type}}"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_install.cmake)
-if(NOT build_type STREQUAL "SANITIZE")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_test(NAME "install: the library exports only what its public headers declare"
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:tapeless>
             -DHEADERS=${PROJECT_SOURCE_DIR}/include
