@@ -90,7 +90,7 @@ add_test(NAME "install: a program outside the tree builds against the installed 
           "-DFLAGS=${CMAKE_CXX_FLAGS_${build_type}}"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_install.cmake)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_test(NAME "install: the library exports only what its public headers declare"
+  add_test(NAME "install: the library exports only what its public headers name"
     COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:tapeless>
             -DHEADERS=${PROJECT_SOURCE_DIR}/include
             -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_exports.cmake)

@@ -14,9 +14,9 @@ inline NDArray plainProduct(const NDArray& a, const NDArray& b) {
   const std::vector<double> right = b.toVector<double>();
   const NDArray product = NDArray::zeros({a.shape()[0], columns}, DataType::DOUBLE);
   for (int64_t i = 0; double& sum : product.data<double>()) {
-    const double* row = left.data() + i / columns * terms;
-    const double* column = right.data() + i++ % columns;
-    for (int64_t k = 0; k < terms; ++k) sum += row[k] * column[k * columns];
+    const int64_t row = i / columns;
+    const int64_t column = i++ % columns;
+    for (int64_t k = 0; k < terms; ++k) sum += left[row * terms + k] * right[k * columns + column];
   }
   return product;
 }
