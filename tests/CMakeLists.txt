@@ -16,6 +16,9 @@ foreach(folder IN LISTS folders)
   target_compile_definitions(${folder}_tests PRIVATE TAPELESS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # The time of these programs goes into compiling them, not into running their own code.
   target_compile_options(${folder}_tests PRIVATE -O0)
+  # The linker keeps the first copy of a template, and the library's is the optimised one.
+  target_link_options(${folder}_tests PRIVATE
+    LINKER:--whole-archive,$<TARGET_FILE:tapeless_internals>,--no-whole-archive)
   catch_discover_tests(${folder}_tests TEST_PREFIX "${folder}: " DISCOVERY_MODE PRE_TEST)
 endforeach()
 
