@@ -69,6 +69,8 @@
   ROW(Erfc, "erfc", Unary, kFloating, Never, std::erfc(x))                                         \
   ROW(Sigmoid, "sigmoid", Unary, kFloating, Never, sigmoid(x))                                     \
   ROW(Softplus, "softplus", Unary, kFloating, Never, softplus(x))                                  \
+  ROW(Swish, "swish", Unary, kFloating, Never, swish(x))                                           \
+  ROW(SwishSlope, "swishSlope", Unary, kFloating, Never, swishSlope(x))                            \
   ROW(Gelu, "gelu", Unary, kFloating, Never, gelu(x))                                              \
   ROW(GeluSlope, "geluSlope", Unary, kFloating, Never, geluSlope(x))
 // clang-format on

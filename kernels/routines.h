@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "kernels/routine_table.h"
@@ -74,5 +75,23 @@ struct ReduceRoutines {
 
 /// For FLOAT, DOUBLE and the integers, and Max and Min for BOOL. Throws TypeError otherwise.
 ReduceRoutines findReduce(Reduction reduction, DataType dtype);
+
+/// Sums FLOAT data, or its squares, wholly in DOUBLE: the same as after a cast, in one pass.
+ReduceRoutines findWideSum(bool ofSquares);
+
+/// Adds the dot product of column c of `a` and that of `b` to totals[c]. Their rows lie `aPitch`
+/// and `bPitch` apart. For FLOAT and DOUBLE, in their own precision.
+using ColumnDots = void (*)(const void* a, int64_t aPitch, const void* b, int64_t bPitch,
+                            int64_t rows, int64_t columns, void* totals);
+
+ColumnDots findColumnDots(DataType dtype);
+
+/// Adds row r of a dense block to row `picks[r]` of a table, whose rows lie `pitch` apart. Further
+/// picks tell it what to fetch ahead.
+using ScatterRoutine = void (*)(const void* block, int64_t rows, int64_t columns,
+                                std::span<const int64_t> picks, void* table, int64_t pitch);
+
+/// For FLOAT and DOUBLE, and for FLOAT terms with a DOUBLE table.
+ScatterRoutine findScatter(DataType terms, DataType table);
 
 }  // namespace tapeless::kernels

@@ -54,6 +54,16 @@ def ada_belief(weights: Weights) -> Stepper:
     return step
 
 
+def sparse_adam(weights: Weights) -> Stepper:
+    optimizer = optim.SparseAdam(weights, lr=0.1, betas=(0.8, 0.7), eps=1e-3)
+
+    def step() -> None:
+        weights[0].grad = weights[0].grad.to_sparse()
+        optimizer.step()
+
+    return step
+
+
 MOMENTS = {"lr": 0.1, "betas": (0.8, 0.7), "eps": 1e-3}
 
 # Each TrainingConfig, in C++, with its counterpart.
@@ -68,6 +78,7 @@ CASES: dict[str, Recipe] = {
     "NoOp()": plain(optim.SGD, lr=1),
     "Adam()": plain(optim.Adam),
     "Adam(0.1, 0.8, 0.7, 1e-3)": plain(optim.Adam, **MOMENTS),
+    "LazyAdam(0.1, 0.8, 0.7, 1e-3)": sparse_adam,
     "AdaMax(0.1, 0.8, 0.7, 1e-3)": plain(optim.Adamax, **MOMENTS),
     "Nadam(0.1, 0.8, 0.7, 1e-3)": plain(optim.NAdam, **MOMENTS),
     "AMSGrad(0.1, 0.8, 0.7, 1e-3)": plain(optim.Adam, amsgrad=True, **MOMENTS),

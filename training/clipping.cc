@@ -12,6 +12,7 @@ namespace {
 struct OrderedSquareSum {
   static constexpr std::string_view kName = "ordered_square_sum";
   static constexpr size_t kInputs = 1;
+  static constexpr bool kIsInternal = true;
 
   template <class T>
   static double sumOf(const T* x, int64_t size) {

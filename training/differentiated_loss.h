@@ -12,8 +12,9 @@ struct DifferentiatedLoss {
     ValueId source;  ///< In the user's graph.
     size_t input;    ///< Of the query.
     SDVariable weight;
-    SDVariable gradient;   ///< In FLOAT for the half types.
-    SDVariable rows = {};  ///< If the gradient is that of some rows only, their indices.
+    SDVariable gradient;     ///< In FLOAT for the half types.
+    SDVariable rows = {};    ///< If the gradient is that of some rows only, their indices.
+    SDVariable isRead = {};  ///< If it is of all rows but only some are to change, a mask of those.
   };
 
   /// With no `variables`, it takes all. Throws ValueError if none of them has a gradient.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "kernels/movement/checked_index.h"
 
@@ -14,6 +15,7 @@ namespace {
 struct DistinctRows {
   static constexpr std::string_view kName = "distinct_rows";
   static constexpr size_t kInputs = 1;
+  static constexpr bool kIsInternal = true;
   int64_t tableRows = 0;
 
   void fields(FieldVisitor& v) { v("tableRows", tableRows); }
@@ -54,6 +56,7 @@ struct DistinctRows {
 struct ReplaceRows {
   static constexpr std::string_view kName = "replace_rows";
   static constexpr size_t kInputs = 3;
+  static constexpr bool kIsInternal = true;
 
   static TensorType infer(const InferContext& c) { return c.input(0); }
   static Kernel bind(const BindContext& c) {
@@ -84,9 +87,19 @@ std::optional<PlacedRows> nonZeroRowsOf(const SDVariable& gradient) {
   return PlacedRows{list[0], scatterRows(Combine::Add, zeros, list[1], terms->rows)};
 }
 
+SDVariable maskOfRowsRead(const SDVariable& gradient) {
+  const SDBase sd = gradient.sd();
+  std::vector<int64_t> rowAxes(std::max<int64_t>(knownRank(gradient) - 1, 0));
+  std::iota(rowAxes.begin(), rowAxes.end(), 1);
+  if (const std::optional<PlacedRows> terms = termsOfRowSum(gradient)) {
+    const SDVariable none = sd.create({gradient.getShape()[0]}, DataType::BOOL);
+    const SDVariable picks = filledLike(terms->indices, DataType::BOOL, true);
+    return insertAxes(scatterRows(Combine::Replace, none, terms->indices, picks), rowAxes);
+  }
+  return rowAxes.empty() ? asTruth(gradient) : sd.any(gradient, true, rowAxes);
+}
+
 SDVariable withRowsReplaced(const SDVariable& table, const PlacedRows& replacement) {
-  // No file holds it, so it is not registered. But a user's op would have to run before the gate.
-  [[maybe_unused]] static const bool kIsOurs = OpAdapter<ReplaceRows>::builtIn = true;
   return addNode(ReplaceRows{}, {table, replacement.indices, replacement.rows});
 }
 

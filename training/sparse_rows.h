@@ -15,6 +15,10 @@ bool restsWithoutGradient(const Updater& updater);
 /// listed once with its whole gradient, but may be listed before that with zeros.
 std::optional<PlacedRows> nonZeroRowsOf(const SDVariable& gradient);
 
+/// A mask that broadcasts to the gradient: the rows that were gathered if it is of gathers alone,
+/// and else those that are not all 0.
+SDVariable maskOfRowsRead(const SDVariable& gradient);
+
 /// `table` with the rows that `nonZeroRowsOf` listed replaced. It cannot fail, so a step's update
 /// makes it in place.
 SDVariable withRowsReplaced(const SDVariable& table, const PlacedRows& replacement);

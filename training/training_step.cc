@@ -9,6 +9,7 @@
 #include "ops/building/toolkit.h"
 #include "training/clipping.h"
 #include "training/differentiated_loss.h"
+#include "training/gradient_bound.h"
 #include "training/sparse_rows.h"
 
 namespace tapeless {
@@ -60,9 +61,9 @@ class StepBuilder : UpdateContext {
     };
     for (const ValueId id : shard.trained) parameters_.push_back(addVariable(id));
     for (const ValueId id : shard.statistics) {
-      const auto [source, input, statistic, value, rows] = addVariable(id);
+      const Parameter p = addVariable(id);
       builder_.program().updates.push_back(
-          {input, finiteOr(castLike(value, statistic), statistic).id()});
+          {p.input, finiteOr(castLike(p.gradient, p.weight), p.weight).id()});
     }
     return finish(mean(ShardStep::kLoss), {});
   }
@@ -74,13 +75,14 @@ class StepBuilder : UpdateContext {
     return !regularizer.coefficient.isZero() && !noDecay_.contains(p.source);
   }
 
+  bool isLazy() const { return std::holds_alternative<LazyAdam>(config_.updater); }
+
   /// Only where the rows that are left out would not have changed.
   void narrowToRowsRead(Parameter& p) const {
-    if (isExact_ || isHalfWidth(p.weight.dataType()) || !restsWithoutGradient(config_.updater) ||
-        isRegularized(p, config_.l1) || isRegularized(p, config_.l2) ||
-        isRegularized(p, config_.weightDecay)) {
-      return;
-    }
+    const bool othersRest = restsWithoutGradient(config_.updater) &&
+                            !isRegularized(p, config_.l1) && !isRegularized(p, config_.l2) &&
+                            !isRegularized(p, config_.weightDecay);
+    if (isExact_ || isHalfWidth(p.weight.dataType()) || !(othersRest || isLazy())) return;
     if (const std::optional<PlacedRows> part = nonZeroRowsOf(p.gradient)) {
       p.rows = part->indices;
       p.gradient = part->rows;
@@ -94,6 +96,7 @@ class StepBuilder : UpdateContext {
     for (Parameter& p : parameters_) {
       if (!isEmpty(p)) verdict += isExact_ ? residueOf(p.gradient) : sizeOfGradient(p.gradient);
       step_.gated.push_back(p.gradient.id());
+      if (isLazy() && p.rows.isNull()) p.isRead = maskOfRowsRead(p.gradient);
       p.gradient = sd_.castTo(p.gradient, isExact_ ? DataType::DOUBLE : stateType(p));
     }
     clipGradients();
@@ -116,8 +119,7 @@ class StepBuilder : UpdateContext {
 
   /// At least the size of every element, and NaN if one is.
   SDVariable sizeOfGradient(const SDVariable& gradient) const {
-    const SDVariable sizes = abs(gradient);
-    return sd_.castTo(isShared_ ? sd_.max(sizes) : sd_.sum(sizes), DataType::DOUBLE);
+    return isShared_ ? sd_.castTo(sd_.max(abs(gradient)), DataType::DOUBLE) : boundOf(gradient);
   }
 
   SDVariable firstNotFinite() const {
@@ -219,8 +221,9 @@ class StepBuilder : UpdateContext {
   }
 
   void store(size_t input, const SDVariable& value, bool needsBound) {
-    const SDVariable whole =
-        current_->rows.isNull() ? value : withRowsReplaced(inputAt(input), {current_->rows, value});
+    SDVariable whole = value;
+    if (!current_->rows.isNull()) whole = withRowsReplaced(inputAt(input), {current_->rows, value});
+    if (!current_->isRead.isNull()) whole = sd_.where(value, inputAt(input), current_->isRead);
     builder_.program().updates.push_back({input, whole.id()});
     if (needsBound) bounded_.push_back({input, value.id()});
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -43,6 +44,16 @@ struct Loop {
   // These two compile the body, so they are defined with the passes and with the scheduler.
   std::vector<TensorType> infer(const InferContext& c) const;
   Kernel bind(const BindContext& c) const;
+
+  // These two rules need builders, so they are in `ops/control/`.
+  struct Replacement {
+    operator std::optional<ValueIds>() && { return std::move(ids); }
+    std::optional<ValueIds> ids;
+  };
+  /// One scan, each of whose iterations does all the steps.
+  Replacement overSteps(const StepsSite& site) const;
+  /// A scan that keeps apart the components of what it would join and split on every iteration.
+  Replacement simplify(const Site& site) const;
 
   /// Throws unless the subgraphs suit the counts above, and the node's inputs suit the subgraphs.
   void requireWellFormed(const InferContext& c) const;

@@ -116,7 +116,10 @@ class LoopMotion {
       if (varies_[node.firstOutput] != Varies::WithSlices || late_.contains(node.firstOutput)) {
         continue;
       }
-      if (loop_.carries == 0 || node.op->traits().isCostly) early_.push_back(node.firstOutput);
+      const OpTraits traits = node.op->traits();
+      if (loop_.carries == 0 || traits.isCostly || traits.work == OpTraits::Work::Loop) {
+        early_.push_back(node.firstOutput);
+      }
     }
   }
 
@@ -174,7 +177,9 @@ class LoopMotion {
     }
     const OpTraits traits = node->op->traits();
     const bool reducesStack = traits.kind == Kind::Reduce && stacked_.contains(node->inputs[0]);
-    if (!mayMove(*node, traits) || !(traits.isCostly || reducesStack)) return false;
+    // A convolution is as fast in each step, where its operands are still in the cache.
+    const bool gains = traits.isCostly && traits.work != OpTraits::Work::Convolution;
+    if (!mayMove(*node, traits) || !(gains || reducesStack)) return false;
     // A sum of products is one product, and needs no stack of them, only if both factors vary.
     const auto isInvariant = [&](ValueId input) { return varies_[input] == Varies::Never; };
     if (std::ranges::any_of(node->inputs, isInvariant) && !mayStack(id)) return false;
@@ -329,7 +334,8 @@ class LoopMotion {
 std::optional<ValueIds> moveWorkOutOfLoop(const Loop& loop, const Loop::Site& site) {
   const std::optional<std::vector<int64_t>> steps = site.graph.inferContext(site.inputs).ints(0);
   if (loop.isWhile || !steps || steps->at(0) < 2) return std::nullopt;
-  if (loop.carries > 0 || !hasLoop(*loop.body->graph)) {
+  const int nesting = loop.body->graph->nesting();
+  if (nesting == 0 || (nesting > 1 && loop.carries > 0)) {
     return LoopMotion(loop, site, steps->at(0)).run();
   }
   // What leaves the inner loops first can then leave this one too.

@@ -23,17 +23,15 @@ bool doSame(const Op& a, const Op& b) {
                       a.attributes() == b.attributes());
 }
 
-/// Abseil's own tables crash when they are destroyed after a failed allocation.
-template <class Key, class Mapped>
-using HashMap = std::unordered_map<Key, Mapped, absl::Hash<Key>>;
-
 }  // namespace
 
 struct Rewriter::Tables {
   /// By the hash of their op's name, their inputs and their guard.
   std::unordered_multimap<size_t, NodeId> nodes;
-  /// Keyed by bytes, since 0 and -0 are equal but not the same.
-  HashMap<std::tuple<DataType, std::vector<int64_t>, std::string>, ValueId> constants;
+  /// Has the bytes, since 0 and -0 are equal but not the same.
+  using Constant = std::tuple<DataType, std::vector<int64_t>, std::string>;
+  /// Abseil's own tables crash when they are destroyed after a failed allocation.
+  std::unordered_map<Constant, ValueId, absl::Hash<Constant>> constants;
 };
 
 Rewriter::Rewriter(Graph& graph, LoopRule loopRule)

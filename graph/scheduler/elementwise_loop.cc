@@ -37,9 +37,9 @@ std::optional<Kernel> bindElementwiseLoop(const Loop& loop, const BindContext& c
   group->inputs = body.inputs;
   group->inputs.insert(group->inputs.end(), constants.begin(), constants.end());
   group->outputs = body.outputs;
-  std::vector<Operand> layouts;
+  std::vector<GroupInput> layouts;
   for (const ValueId id : group->inputs) {
-    layouts.push_back(Operand::dense(graph.type(id).dtype, graph.type(id).shape));
+    layouts.push_back({layouts.size(), Operand::dense(graph.type(id).dtype, graph.type(id).shape)});
   }
   kernels::TileLoop steps{c.constants[0]->item<int64_t>(), loop.reverse, layouts.size()};
   for (size_t i = 0; i < body.outputs.size(); ++i) {
@@ -51,7 +51,7 @@ std::optional<Kernel> bindElementwiseLoop(const Loop& loop, const BindContext& c
     }
   }
   for (int64_t i = 0; i < loop.slices; ++i) {
-    steps.sliceBytes.push_back(layouts[loop.carries + i].denseBytes());
+    steps.sliceBytes.push_back(layouts[loop.carries + i].layout.denseBytes());
   }
   const Kernel tiles = writeGroup(graph, *group, layouts).compile(steps, c.options);
 

@@ -9,12 +9,14 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/scheduler/repeated_work.h"
 #include "graph/scheduler/sibling_groups.h"
 #include "graph/value_map.h"
 
 namespace tapeless {
 namespace {
 
+using kernels::GridReduction;
 using Extent = kernels::TileProgram::Extent;
 using Keep = kernels::TileProgram::Keep;
 using Kind = OpTraits::Kind;
@@ -38,7 +40,8 @@ bool goesByElement(Kind kind) {
 
 class Fuser {
  public:
-  Fuser(const Graph& graph, std::span<const int32_t> readers) : graph_(graph), readers_(readers) {}
+  Fuser(const Graph& graph, std::span<int32_t> readers, bool fusesScatters)
+      : graph_(graph), readers_(readers), fusesScatters_(fusesScatters) {}
 
   std::vector<NodeGroup> run(std::span<const NodeId> nodes) {
     for (const NodeId id : nodes) offer(id);
@@ -48,6 +51,7 @@ class Fuser {
     std::vector<NodeGroup> inTurn;
     for (Group& group : groups_) inTurn.push_back(std::move(group.nodes));
     mergeSiblings(graph_, inTurn);
+    repeatCheapWork(graph_, inTurn, readers_);
     std::vector<NodeGroup> ordered;
     for (NodeGroup& group : inTurn) emit(std::move(group), ordered);
     return ordered;
@@ -99,13 +103,14 @@ class Fuser {
     }
     const Shape& shape = graph_.type(node.firstOutput).shape;
     const Extent extent = shape.size() == group.size ? Extent::Full : Extent::Row;
-    for (const ValueId input : node.inputs) {
+    for (const ValueId& input : node.inputs) {
       const Home* home = homeOf(input);
       if (home == nullptr || home->group != index) continue;
       if (kind == Kind::Reshape) return Fit{home->extent, group.columns};
-      if (kind == Kind::Reduce) {
-        const std::optional<GridReduction> reduction = GridReduction::of(graph_, node);
-        return reduction ? fitReduction(*reduction, home->extent, group.columns) : std::nullopt;
+      if (!goesByElement(kind)) {
+        const std::optional<GridReduction> reduction = gridReductionOf(graph_, node);
+        if (!reduction || &input != &node.inputs.back()) return std::nullopt;
+        return fitReduction(*reduction, home->extent, group.columns);
       }
       const Shape& from = graph_.type(input).shape;
       const bool sameExtent = home->extent == extent && from.size() == shape.size();
@@ -141,10 +146,23 @@ class Fuser {
   }
 
   bool isFusable(const Node& node, const OpTraits& traits) const {
-    return (goesByElement(traits.kind) || GridReduction::of(graph_, node)) &&
-           !traits.canFailOn(graph_.type(node.firstOutput).dtype) &&
+    const bool mayRunInTiles = traits.work == OpTraits::Work::ScatterAdd
+                                   ? fusesScatters_
+                                   : !traits.canFailOn(graph_.type(node.firstOutput).dtype);
+    return (goesByElement(traits.kind) || gridReductionOf(graph_, node)) && mayRunInTiles &&
            graph_.type(node.inputs[0]).shape.size() > 0 &&
            graph_.type(node.firstOutput).shape.size() > 0;
+  }
+
+  /// Whether a reduction has no other input to wait for, and so can join a group that has closed.
+  bool needsOnly(const Node& node, size_t group) const {
+    return std::all_of(node.inputs.begin(), node.inputs.end() - 1, [&](ValueId id) {
+      const Home* home = homeOf(id);
+      const size_t* alone = madeAlone_.find(id);
+      if (home == nullptr && alone == nullptr) return true;
+      const Group& maker = groups_[home != nullptr ? home->group : *alone];
+      return !maker.isOpen && maker.turn < groups_[group].turn;
+    });
   }
 
   bool tryJoinProducers(NodeId id, Kind kind) {
@@ -154,8 +172,8 @@ class Fuser {
       const Home* home = homeOf(input);
       if (home == nullptr || (chosen && home->group == chosen->group)) continue;
       const size_t group = home->group;
-      // A reduction has no other input to wait for, so it can even join a group that has closed.
-      const bool mayJoin = groups_[group].isOpen || kind == Kind::Reduce;
+      const bool mayJoin =
+          groups_[group].isOpen || (!goesByElement(kind) && needsOnly(node, group));
       const std::optional<Fit> how = mayJoin ? fit(node, kind, group) : std::nullopt;
       if (how && !chosen) {
         chosen = Home{group, how->extent};
@@ -210,10 +228,11 @@ class Fuser {
     NodeGroup& group = groups_.emplace_back(Group{{}, node.guard, ++turns_}).nodes;
     if (!fusable || isView(traits.kind)) {
       group.members.push_back({id, Extent::Full});
+      for (int32_t i = 0; i < node.outputCount; ++i) madeAlone_[node.firstOutput + i] = index;
       close(index);
-    } else if (const std::optional<GridReduction> reduction = GridReduction::of(graph_, node)) {
+    } else if (const std::optional<GridReduction> reduction = gridReductionOf(graph_, node)) {
       const Fit how = fitReduction(*reduction, Extent::Full, 0).value_or(Fit{});
-      group.size = graph_.type(node.inputs[0]).shape.size();
+      group.size = graph_.type(termsOf(node)).shape.size();
       group.columns = how.columns;
       join(id, index, how.extent);
     } else {
@@ -222,12 +241,18 @@ class Fuser {
     }
   }
 
+  /// A lone reduction has a kernel that suits its axes, but that cannot pick rows as it goes.
+  bool hasBetterKernel(NodeId id) const {
+    const Node& node = graph_.node(id);
+    const Node* source = graph_.producer(termsOf(node));
+    return !goesByElement(node.op->traits().kind) &&
+           (source == nullptr || !picksWholeRows(graph_, *source, OpTraits::Work::Gather));
+  }
+
   /// Works out what the group reads and must write. A view that others read is not written: its
   /// source is, and the view follows as a node of its own.
   void emit(NodeGroup group, std::vector<NodeGroup>& ordered) const {
-    const OpTraits::Kind first = graph_.node(group.members[0].node).op->traits().kind;
-    // A lone reduction has a kernel that suits its axes.
-    if (group.members.size() == 1 && (group.size == 0 || first == Kind::Reduce)) {
+    if (group.members.size() == 1 && (group.size == 0 || hasBetterKernel(group.members[0].node))) {
       ordered.push_back(std::move(group));
       return;
     }
@@ -248,7 +273,7 @@ class Fuser {
     std::vector<NodeGroup> views;
     for (auto member = group.members.rbegin(); member != group.members.rend(); ++member) {
       const Node& node = graph_.node(member->node);
-      if (outsideReaders.at(node.firstOutput) == 0) continue;
+      if (member->isRepeated || outsideReaders.at(node.firstOutput) == 0) continue;
       if (isView(node.op->traits().kind)) {
         ++outsideReaders.at(node.inputs[0]);
         views.push_back({.members = {*member}});
@@ -261,35 +286,17 @@ class Fuser {
   }
 
   const Graph& graph_;
-  std::span<const int32_t> readers_;
+  std::span<int32_t> readers_;
+  bool fusesScatters_;
   std::vector<Group> groups_;
   int64_t turns_ = 0;
   std::vector<NodeId> waiting_;
   std::unordered_map<ValueId, int64_t> waitingValues_;  ///< With the size of the group behind.
   ValueMap<Home> homes_;
+  ValueMap<size_t> madeAlone_;  ///< The groups of the nodes that have no home in a tile program.
 };
 
 }  // namespace
-
-std::optional<GridReduction> GridReduction::of(const Graph& graph, const Node& node) {
-  const OpTraits traits = node.op->traits();
-  if (traits.kind != Kind::Reduce) return std::nullopt;
-  const Shape& shape = graph.type(node.inputs[0]).shape;
-  const std::vector<bool> reduced = markAxes(traits.axes, shape.rank());
-  std::vector<bool> runs;
-  int64_t lastRunSize = 1;
-  for (int64_t axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] == 1) continue;
-    if (runs.empty() || runs.back() != reduced[axis]) {
-      runs.push_back(reduced[axis]);
-      lastRunSize = 1;
-    }
-    lastRunSize *= shape[axis];
-  }
-  if (runs.size() == 1 && runs[0]) return GridReduction{Keep::Nothing, 0};
-  if (runs.size() != 2) return std::nullopt;
-  return GridReduction{runs[1] ? Keep::Rows : Keep::Columns, lastRunSize};
-}
 
 std::optional<NodeGroup> asElementwiseGroup(const Graph& graph, std::span<const NodeId> nodes,
                                             int64_t size) {
@@ -309,8 +316,8 @@ std::optional<NodeGroup> asElementwiseGroup(const Graph& graph, std::span<const 
 }
 
 std::vector<NodeGroup> fuse(const Graph& graph, std::span<const NodeId> nodes,
-                            std::span<const int32_t> readers) {
-  return Fuser(graph, readers).run(nodes);
+                            std::span<int32_t> readers, bool fusesScatters) {
+  return Fuser(graph, readers, fusesScatters).run(nodes);
 }
 
 }  // namespace tapeless

@@ -1,13 +1,17 @@
 // Turns a program into a schedule: fuses its nodes, and works out how each value lies in memory.
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "graph/dependencies.h"
+#include "graph/scheduler/deferred_value.h"
 #include "graph/scheduler/fuse.h"
 #include "graph/scheduler/schedule.h"
 #include "graph/scheduler/weight_values.h"
 #include "graph/scheduler/write_group.h"
+#include "kernels/matmul/matmul.h"
 #include "kernels/routines.h"
 
 namespace tapeless {
@@ -39,7 +43,7 @@ class Scheduler {
       const bool isEarly = std::ranges::binary_search(ungated, id);
       (isWeight_[graph_.node(id).firstOutput] ? prepared : isEarly ? early : late).push_back(id);
     }
-    addNodes(prepared);
+    addNodes(prepared, /*arePrepared=*/true);
     addNodes(early);
     for (size_t i = 0; i < program_.outputs.size(); ++i) addOutput(i);
     if (program_.gate != kNoValue) {
@@ -58,6 +62,12 @@ class Scheduler {
   using Placement = ProgramSchedule::Placement;
   using Step = ProgramSchedule::Step;
 
+  bool mayCallLibrary(const Node& node, const OpTraits& traits) const {
+    if (traits.work != OpTraits::Work::Product) return traits.isCostly;
+    return !kernels::isOwnProduct(graph_.type(node.firstOutput).shape,
+                                  graph_.type(node.inputs[0]).shape[-1]);
+  }
+
   /// Updates are made all together or not at all, so nothing that may throw waits for the gate.
   std::vector<NodeId> ungatedNodes() const {
     if (program_.gate == kNoValue) return nodes_;
@@ -65,7 +75,7 @@ class Scheduler {
     for (const NodeId id : nodes_) {
       const Node& node = graph_.node(id);
       const OpTraits traits = node.op->traits();
-      if (traits.canFailOn(graph_.type(node.firstOutput).dtype) || traits.isCostly ||
+      if (traits.canFailOn(graph_.type(node.firstOutput).dtype) || mayCallLibrary(node, traits) ||
           !node.op->isBuiltIn()) {
         roots.push_back(node.firstOutput);
       }
@@ -86,6 +96,7 @@ class Scheduler {
   }
 
   const Placement& placementOf(ValueId id) {
+    if (deferred_.erase(id) > 0) addNode(*graph_.producer(id));
     if (placements_[id].buffer == ProgramSchedule::kNoBuffer) {
       placements_[id] = addBuffer(Memory::Constant, denseLayoutOf(id), graph_.value(id).name);
       schedule_.buffers.back().constant = graph_.value(id).array;
@@ -169,10 +180,77 @@ class Scheduler {
       case OpTraits::Work::Loop:
         return Step::Kind::Loop;
       case OpTraits::Work::Concat:
+      case OpTraits::Work::Gather:
+      case OpTraits::Work::ScatterAdd:
       case OpTraits::Work::Other:
         break;
     }
     return Step::Kind::Host;
+  }
+
+  /// The indices of a gather or a scatter that a tile program does, which trusts them.
+  Placement checkedIndicesOf(const Node& node) {
+    const ValueId id = node.inputs[kIndices];
+    const int64_t rows = graph_.type(node.inputs[kTable]).shape[0];
+    Placement indices = denseOf(id);
+    if (!checkedIndices_.emplace(id, rows, node.guard).second) return indices;
+    Step step = stepLike(node.firstOutput, Step::Kind::Host);
+    step.op = indexCheck(rows);
+    step.ops = step.op->name();
+    step.call = node.call;
+    step.inputs = {indices};
+    step.outputs = {addBuffer(Memory::Temporary, Operand::dense(DataType::BOOL, {}), {})};
+    schedule_.steps.push_back(std::move(step));
+    return indices;
+  }
+
+  /// Null unless the value is deferred, and its pieces have its own axes.
+  const DeferredValue* piecesOf(ValueId id) const {
+    const auto found = deferred_.find(id);
+    const bool isInPieces = found != deferred_.end() && !found->second.indices &&
+                            found->second.shape == graph_.type(id).shape;
+    return isInPieces ? &found->second : nullptr;
+  }
+
+  std::optional<DeferredValue> deferredResultOf(const Node& node) {
+    const OpTraits traits = node.op->traits();
+    const Shape& shape = graph_.type(node.firstOutput).shape;
+    const bool hasOneReader = readers_[node.firstOutput] == 1;
+    if (traits.work == OpTraits::Work::Concat) {
+      std::vector<DeferredValue> parts;
+      for (const ValueId id : node.inputs) {
+        const DeferredValue* pieces = piecesOf(id);
+        parts.push_back(pieces != nullptr ? *pieces : DeferredValue::whole(placementOf(id)));
+      }
+      return DeferredValue::joined(parts, normalizeAxis(traits.axes[0], shape.rank()),
+                                   hasOneReader);
+    }
+    if (traits.work == OpTraits::Work::Gather && picksWholeRows(graph_, node, traits.work)) {
+      // The rows of a large table are fetched from far apart, which is best done once.
+      const ValueId table = node.inputs[kTable];
+      if (!hasOneReader && graph_.type(table).shape.size() > shape.size()) return std::nullopt;
+      return DeferredValue{shape, {{denseOf(table)}}, checkedIndicesOf(node)};
+    }
+    const auto source = deferred_.find(node.inputs[0]);
+    if (source == deferred_.end() || traits.kind != OpTraits::Kind::Reshape) return std::nullopt;
+    DeferredValue same = source->second;
+    ++same.depth;
+    return same;
+  }
+
+  bool tryToDefer(const Node& node) {
+    constexpr int kMostDepth = 6;  // `placementOf` recurses so far.
+    const ValueId id = node.firstOutput;
+    const auto& [dtype, shape] = graph_.type(id);
+    if (node.inputs.empty() || isWeight_[id] || shape.size() == 0 || dtype == DataType::UTF8) {
+      return false;
+    }
+    std::optional<DeferredValue> value = deferredResultOf(node);
+    if (!value || value->depth > kMostDepth) return false;
+    // A vast one is refused under its own name.
+    static_cast<void>(denseLayoutOf(id).denseBytes());
+    deferred_.emplace(id, *std::move(value));
+    return true;
   }
 
   void addNode(const Node& node) {
@@ -256,16 +334,35 @@ class Scheduler {
     products_.clear();
   }
 
+  /// Gives the step what the group reads. An epilogue's first input is the product.
+  std::vector<GroupInput> addInputs(const NodeGroup& group, bool isEpilogue, Step& step) {
+    std::unordered_map<ValueId, Placement> indices;
+    for (const NodeGroup::Member& member : group.members) {
+      const Node& node = graph_.node(member.node);
+      if (node.op->traits().work != OpTraits::Work::ScatterAdd) continue;
+      indices[node.inputs[kIndices]] = checkedIndicesOf(node);
+    }
+    const size_t skipped = isEpilogue ? 1 : 0;  // Two factors stand for one product.
+    std::vector<GroupInput> inputs;
+    for (const ValueId id : group.inputs) {
+      const auto deferred = deferred_.find(id);
+      if (isEpilogue && inputs.empty()) {
+        inputs.push_back({0, placementOf(id).layout});
+      } else if (deferred != deferred_.end() && graph_.type(id).shape.size() == group.size) {
+        inputs.push_back(deferred->second.addTo(step.inputs, skipped));
+      } else {
+        step.inputs.push_back(indices.contains(id) ? indices.at(id) : placementOf(id));
+        inputs.push_back({step.inputs.size() - 1 - skipped, step.inputs.back().layout});
+      }
+    }
+    return inputs;
+  }
+
   void addTiles(NodeGroup group) {
     std::optional<Step> product = takeProductOf(group);
     const bool isEpilogue = product.has_value();
     Step step = product ? *std::move(product) : stepLike(group.outputs[0], Step::Kind::Tiles);
-    std::vector<Operand> layouts;
-    for (const ValueId id : group.inputs) {
-      if (!isEpilogue || !layouts.empty()) step.inputs.push_back(placementOf(id));
-      layouts.push_back(placementOf(id).layout);
-    }
-    step.tiles = writeGroup(graph_, group, layouts);
+    step.tiles = writeGroup(graph_, group, addInputs(group, isEpilogue, step));
     for (const NodeGroup::Member& member : group.members) {
       if (!step.ops.empty()) step.ops += ' ';
       step.ops += graph_.node(member.node).op->name();
@@ -274,12 +371,12 @@ class Scheduler {
     addStep(std::move(step), group.outputs);
   }
 
-  void addNodes(const std::vector<NodeId>& nodes) {
-    for (NodeGroup& group : fuse(graph_, nodes, readers_)) {
+  void addNodes(const std::vector<NodeId>& nodes, bool arePrepared = false) {
+    for (NodeGroup& group : fuse(graph_, nodes, readers_, !arePrepared)) {
       const Node& first = graph_.node(group.members[0].node);
       try {
         if (group.outputs.empty()) {
-          addNode(first);
+          if (!tryToDefer(first)) addNode(first);
         } else {
           addTiles(std::move(group));
         }
@@ -333,6 +430,9 @@ class Scheduler {
   ProgramSchedule schedule_;
   std::vector<Placement> placements_;
   std::unordered_map<ValueId, Placement> denseCopies_;
+  std::unordered_map<ValueId, DeferredValue> deferred_;
+  /// With the rows and the guard.
+  std::set<std::tuple<ValueId, int64_t, ValueId>> checkedIndices_;
   std::unordered_map<ValueId, size_t> products_;  ///< The steps that could still take an epilogue.
 };
 

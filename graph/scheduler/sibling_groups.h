@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "graph/scheduler/fuse.h"
+#include "graph/scheduler/node_group.h"
 
 namespace tapeless {
 

@@ -12,14 +12,14 @@ using Register = TileProgram::Register;
 
 class GroupWriter {
  public:
-  GroupWriter(const Graph& graph, const NodeGroup& group, std::span<const Operand> inputs)
+  GroupWriter(const Graph& graph, const NodeGroup& group, std::span<const GroupInput> inputs)
       : graph_(graph),
         group_(group),
         inputs_(inputs),
         program_(group.columns == 0 ? TileProgram(group.size)
                                     : TileProgram(group.size / group.columns, group.columns)) {
     for (const ValueId id : group.inputs) storeIfOutput(id, Extent::Full);
-    for (const auto& [id, extent] : group.members) {
+    for (const auto& [id, extent, isRepeated] : group.members) {
       const Node& node = graph.node(id);
       const Register result = write(node, extent);
       held_[node.firstOutput] = {result, extent};
@@ -36,14 +36,21 @@ class GroupWriter {
     std::optional<Register> expanded;
   };
 
+  const GroupInput& inputOf(ValueId id) const {
+    return inputs_[std::ranges::find(group_.inputs, id) - group_.inputs.begin()];
+  }
+
   /// The register that has `id`, broadcast to `shape`, at `extent`.
   Register read(ValueId id, const Shape& shape, Extent extent) {
-    const auto found = held_.find(id);
-    if (found == held_.end()) {
-      const size_t input = std::ranges::find(group_.inputs, id) - group_.inputs.begin();
-      return program_.load(input, inputs_[input].broadcastTo(shape), extent);
+    if (!held_.contains(id)) {
+      const auto& [input, layout, indices, mosaic] = inputOf(id);
+      if (!indices && !mosaic) return program_.load(input, layout.broadcastTo(shape), extent);
+      held_[id] = {mosaic
+                       ? program_.assemble(*mosaic, layout.dtype)
+                       : program_.pick(input, *indices, layout.dtype, layout.shape.tail().size()),
+                   Extent::Full};
     }
-    Held& held = found->second;
+    Held& held = held_.at(id);
     if (held.extent == extent) return held.where;
     if (!held.expanded) held.expanded = program_.expand(held.where);
     return *held.expanded;
@@ -61,10 +68,15 @@ class GroupWriter {
     const OpTraits traits = node.op->traits();
     const TensorType& result = graph_.type(node.firstOutput);
     const ValueId first = node.inputs[0];
-    if (const std::optional<GridReduction> reduction = GridReduction::of(graph_, node)) {
-      const Extent over = held_.contains(first) ? held_.at(first).extent : Extent::Full;
-      const Register x = read(first, graph_.type(first).shape, over);
-      return program_.reduce(traits.reduction, x, over, reduction->keep);
+    if (const std::optional<kernels::GridReduction> reduction = gridReductionOf(graph_, node)) {
+      const ValueId terms = termsOf(node);
+      const Extent over = held_.contains(terms) ? held_.at(terms).extent : Extent::Full;
+      const Register x = read(terms, graph_.type(terms).shape, over);
+      if (reduction->keep != TileProgram::Keep::Picks) {
+        return program_.reduce(traits.reduction, x, over, reduction->keep, reduction->period);
+      }
+      const GroupInput& table = inputOf(node.inputs[kTable]);
+      return program_.scatter(x, table.input, table.layout, inputOf(node.inputs[kIndices]).input);
     }
     if (traits.kind == OpTraits::Kind::Reshape) {
       return read(first, graph_.type(first).shape, extent);
@@ -79,7 +91,7 @@ class GroupWriter {
 
   const Graph& graph_;
   const NodeGroup& group_;
-  std::span<const Operand> inputs_;
+  std::span<const GroupInput> inputs_;
   TileProgram program_;
   std::unordered_map<ValueId, Held> held_;
 };
@@ -87,7 +99,7 @@ class GroupWriter {
 }  // namespace
 
 TileProgram writeGroup(const Graph& graph, const NodeGroup& group,
-                       std::span<const Operand> inputs) {
+                       std::span<const GroupInput> inputs) {
   return GroupWriter(graph, group, inputs).program();
 }
 

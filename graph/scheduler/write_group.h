@@ -1,13 +1,24 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
-#include "graph/scheduler/fuse.h"
+#include "graph/scheduler/node_group.h"
 
 namespace tapeless {
 
-/// The tile program of a group of fused nodes, whose inputs lie as `inputs` say.
+/// Where a tile program finds one of its group's inputs, among the inputs of its kernel.
+struct GroupInput {
+  size_t input;
+  Operand layout;
+  /// If there are any, `input` is a table and the value is the rows that these indices pick.
+  std::optional<size_t> indices = {};
+  /// If there is one, the value is that and not `input`.
+  std::optional<kernels::Mosaic> mosaic = {};
+};
+
+/// The tile program of a group of fused nodes. `inputs` go with those of the group.
 kernels::TileProgram writeGroup(const Graph& graph, const NodeGroup& group,
-                                std::span<const Operand> inputs);
+                                std::span<const GroupInput> inputs);
 
 }  // namespace tapeless

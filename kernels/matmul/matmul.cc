@@ -29,6 +29,17 @@ MatrixStrides matrixStrides(const Operand& operand) {
   return strides;
 }
 
+/// Of one matrix of the batch.
+ProductShape shapeOfEach(const Operand& a, const Operand& b, const Shape& result) {
+  const auto [aRow, aColumn] = matrixStrides(a);
+  const auto [bRow, bColumn] = matrixStrides(b);
+  return {a.dtype, result[-2], result[-1], a.shape[-1], aRow, aColumn, bRow, bColumn, result[-1]};
+}
+
+bool isOneMatrix(const StridedWalk& batch) {
+  return batch.axes().size() == 1 && (batch.inner().size == 1 || batch.inner().stride == 0);
+}
+
 double multiplicationsOf(const ProductShape& s) {
   return static_cast<double>(s.m * s.n) * static_cast<double>(s.k);
 }
@@ -51,9 +62,7 @@ Product ownProduct(const ProductShape& s, const KernelOptions& options) {
 
 Product chooseProduct(const ProductShape& s, const KernelOptions& options) {
   if (isInteger(s.dtype)) return integerProduct(s);
-  // A library takes milliseconds to generate its code, and microseconds on each call.
-  constexpr double kLargeWork = 1e9;
-  const bool isLarge = multiplicationsOf(s) >= kLargeWork && std::min(s.m, s.n) > 4;
+  const bool isLarge = !isOwnProduct({s.m, s.n}, s.k) && std::min(s.m, s.n) > 4;
   if (isLarge && s.packedRows == 0 && !options.realtime && !options.bfloat16) {
     if (Product product = libraryProduct(s); product.run) return product;
   }
@@ -164,6 +173,25 @@ StridedWalk batchWalk(const Operand& operand, const Shape& batch) {
   return StridedWalk(leading.broadcastTo(batch));
 }
 
+bool isOwnProduct(const Shape& result, int64_t terms) {
+  // A library takes milliseconds to generate its code, and microseconds on each call.
+  constexpr double kLargeWork = 1e9;
+  return static_cast<double>(result.size()) * static_cast<double>(terms) < kLargeWork;
+}
+
+std::optional<ProductShape> asOneProduct(const Operand& a, const Operand& b, const Shape& result) {
+  ProductShape s = shapeOfEach(a, b, result);
+  const Shape batch = result.take(result.rank() - 2);
+  if (batch.size() == 1) return s;
+  const StridedWalk aBatch = batchWalk(a, batch);
+  if (!isOneMatrix(batchWalk(b, batch)) || aBatch.axes().size() != 1 ||
+      aBatch.inner().stride != s.m * s.aRow || s.aColumn != 1) {
+    return std::nullopt;
+  }
+  s.m *= batch.size();
+  return s;
+}
+
 bool matmulAccepts(const Operand& operand) {
   const MatrixStrides strides = matrixStrides(operand);
   return (strides.column == 1 && strides.row >= operand.shape[-1]) ||
@@ -180,28 +208,16 @@ SplitProduct splitProduct(const Operand& a, const Operand& b, const Shape& resul
   if (result.size() == 0 || a.shape[-1] == 0) {
     return {Kernel::zeros(Operand::dense(a.dtype, result).denseBytes())};
   }
-  const auto [aRow, aColumn] = matrixStrides(a);
-  const auto [bRow, bColumn] = matrixStrides(b);
-  ProductShape s{a.dtype, result[-2], result[-1], a.shape[-1], aRow,
-                 aColumn, bRow,       bColumn,    result[-1]};
+  const std::optional<ProductShape> single = asOneProduct(a, b, result);
+  ProductShape s = single.value_or(shapeOfEach(a, b, result));
   const Shape batch = result.take(result.rank() - 2);
   const StridedWalk aBatch = batchWalk(a, batch);
   const StridedWalk bBatch = batchWalk(b, batch);
-  int64_t matrices = batch.size();
-  const bool hasOneB = matrices == 1 || (bBatch.axes().size() == 1 && bBatch.inner().stride == 0);
-  if (hasOneB && aBatch.axes().size() == 1 && aBatch.inner().stride == s.m * aRow && aColumn == 1) {
-    s.m *= std::exchange(matrices, 1);  // The rows of A run on: one product.
-  }
-
+  const int64_t matrices = single ? 1 : batch.size();
   const int wanted =
       taskCountOfProducts(multiplicationsOf(s) * static_cast<double>(matrices), options.threads);
-  // A few columns are read just as fast where they lie. A lone row would read a row-major B as fast
-  // too, but with one form for every batch size, a weight needs no other.
-  const bool packs = b.isWeight && hasOneB && isFloating(s.dtype) && s.n > 4;
-  if (matrices == 1 && wanted > 1 && !packs &&
-      s.k >= 2 * std::max<int64_t>({s.m, s.n, wanted}) * wanted) {
-    return {splitTerms(s, wanted, options)};
-  }
+  const bool packs = b.isWeight && isOneMatrix(bBatch) && isWorthPacking(s);
+  if (single && !packs && hasManyTerms(s, wanted)) return {splitTerms(s, wanted, options)};
 
   SplitProduct split;
   Kernel& kernel = split.kernel;

@@ -14,6 +14,14 @@ StridedWalk batchWalk(const Operand& operand, const Shape& batch);
 /// gap between rows or columns.
 bool matmulAccepts(const Operand& operand);
 
+/// Whether a product with so many terms in each element surely calls no library, and so cannot
+/// fail.
+bool isOwnProduct(const Shape& result, int64_t terms);
+
+/// Whether the product [m, k] by [k, n] goes through an epilogue a few rows at a time, so that it
+/// is never stored whole.
+bool streamsThroughEpilogue(DataType dtype, int64_t m, int64_t n, int64_t k);
+
 /// Multiplies [..., m, k] by [..., k, n] into `result`, broadcasting the leading axes.
 /// For FLOAT, DOUBLE and the integers. The sizes choose how.
 Kernel matmul(const Operand& a, const Operand& b, const Shape& result,

@@ -10,6 +10,9 @@
 /// The ways to compute one block of a matrix product, on one thread.
 namespace tapeless::kernels {
 
+/// Our own product holds so many rows of the result in registers.
+inline constexpr int kBlockRows = 6;
+
 /// C[m, n] = A[m, k] B[k, n], with no size 0. A and B each have stride 1 along one axis, and
 /// along the other at least that axis's size. The rows of C are dense. Strides count elements.
 struct ProductShape {
@@ -19,10 +22,11 @@ struct ProductShape {
   int64_t bRow, bColumn;
   int64_t cRow;
 
-  // Only `VectorProduct` takes these two.
+  // Only `VectorProduct` takes the rest.
   bool accumulates = false;  ///< Adds to C.
   /// If not 0, B has been packed, from a matrix of so many rows. It may use only the first few.
   int64_t packedRows = 0;
+  bool subtracts = false;  ///< From C, if it `accumulates`.
 };
 
 /// Our own product, for FLOAT and DOUBLE. It takes its sizes on each call, costs nothing to set up

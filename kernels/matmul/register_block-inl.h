@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "kernels/matmul/product.h"
 #include "kernels/routines/vectors-inl.h"
 #include "tapeless/kernels/kernel.h"
 
@@ -17,8 +18,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace tapeless::kernels::HWY_NAMESPACE {
 
-/// This many rows of this many vectors, with one row of B, fill the registers.
-inline constexpr int kBlockRows = 6;
+/// `kBlockRows` rows of this many vectors, with one row of B, fill the registers.
 inline constexpr int kPanelVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 
 /// How two vectors are multiplied, if each lane is a number.
@@ -69,7 +69,14 @@ struct BlockLayout {
   int64_t aRow, aColumn, bRow, cRow;
   int64_t width;  ///< The columns of C.
   bool accumulates;
+  bool subtracts = false;
 };
+
+/// total + sum, or total - sum.
+template <class V>
+HWY_INLINE V accumulated(V total, V sum, bool subtracts) {
+  return hn::MulAdd(sum, splat<V>(subtracts ? -1 : 1), total);
+}
 
 template <class T>
 static HWY_NOINLINE void storeRagged(const BlockLayout& s, const T* sums, int64_t rows,
@@ -79,8 +86,9 @@ static HWY_NOINLINE void storeRagged(const BlockLayout& s, const T* sums, int64_
     for (int64_t j = 0; j < s.width; j += kLanes<V>) {
       const auto count = static_cast<size_t>(std::min(kLanes<V>, s.width - j));
       const V sum = hn::Load(kTag<V>, sums + j);
-      hn::StoreN(s.accumulates ? hn::Add(sum, hn::LoadN(kTag<V>, c + j, count)) : sum, kTag<V>,
-                 c + j, count);
+      hn::StoreN(
+          s.accumulates ? accumulated(hn::LoadN(kTag<V>, c + j, count), sum, s.subtracts) : sum,
+          kTag<V>, c + j, count);
     }
   }
 }
@@ -118,7 +126,8 @@ HWY_NOINLINE void multiplyBlock(const BlockLayout& s, const T* a, const T* b, T*
     HWY_UNROLL(32)
     for (int i = 0; i < kRows * kVectors; ++i) {
       V& sum = sums[i / kVectors][i % kVectors];
-      sum = hn::Add(sum, hn::LoadU(kTag<V>, c + i / kVectors * cRow + i % kVectors * kLanes<V>));
+      sum = accumulated(hn::LoadU(kTag<V>, c + i / kVectors * cRow + i % kVectors * kLanes<V>), sum,
+                        s.subtracts);
     }
   }
   T* to = isRagged ? spare : c;

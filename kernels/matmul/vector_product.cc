@@ -15,12 +15,12 @@ namespace {
 /// The dot products of `x` with `kCount` vectors that lie `yStride` apart.
 template <class T, int kCount>
 void dots(const T* x, const T* y, int64_t yStride, int64_t length, T* out, int64_t outStride,
-          bool accumulates) {
+          const ProductShape& s) {
   const hn::ScalableTag<T> d;
   constexpr int64_t kStep = kLanes<Vector<T>>;
   constexpr int64_t kLongestSum = 4096;  // Bounds the rounding error.
   double totals[kCount];
-  for (int j = 0; j < kCount; ++j) totals[j] = accumulates ? out[j * outStride] : 0;
+  for (int j = 0; j < kCount; ++j) totals[j] = s.accumulates ? out[j * outStride] : 0;
   for (int64_t i = 0; i < length;) {
     const int64_t end = std::min(length, i + kLongestSum);
     hn::Vec<decltype(d)> sums[kCount];
@@ -37,7 +37,8 @@ void dots(const T* x, const T* y, int64_t yStride, int64_t length, T* out, int64
       }
     }
     HWY_UNROLL(4)
-    for (int j = 0; j < kCount; ++j) totals[j] += hn::ReduceSum(d, sums[j]);
+    for (int j = 0; j < kCount; ++j)
+      totals[j] += (s.subtracts ? -1 : 1) * hn::ReduceSum(d, sums[j]);
   }
   for (int j = 0; j < kCount; ++j) out[j * outStride] = static_cast<T>(totals[j]);
 }
@@ -57,7 +58,7 @@ void multiplyByDots(const ProductShape& s, const T* a, const T* b, T* c) {
     for (int64_t i = 0; i < few.count; ++i) {
       T* out = c + i * few.resultStride + j * many.resultStride;
       (four ? dots<T, 4> : dots<T, 1>)(few.data + i * few.stride, many.data + j * many.stride,
-                                       many.stride, s.k, out, many.resultStride, s.accumulates);
+                                       many.stride, s.k, out, many.resultStride, s);
     }
     j += four ? 4 : 1;
   }
@@ -163,22 +164,22 @@ class Multiplier {
             packRows<Terms>(part, rows);
             part = {rows, part.rows, part.columns, pitchOfRows<T>(part.columns), 1};
           }
-          multiplyRows(part, panels, columns, c + row * s.cRow + column, s.cRow,
-                       s.accumulates || term > 0);
+          multiplyRows(part, panels, columns, c + row * s.cRow + column, s, term > 0);
         }
       }
     }
   }
 
-  static void multiplyRows(const Matrix<T>& a, const Panels& b, int64_t columns, T* c, int64_t cRow,
-                           bool accumulates) {
+  static void multiplyRows(const Matrix<T>& a, const Panels& b, int64_t columns, T* c,
+                           const ProductShape& s, bool continues) {
     BlockLayout layout{ceilDiv(a.columns, Terms::kPerLane),
                        a.rowStride,
                        a.columnStride,
                        b.rowStride,
-                       cRow,
+                       s.cRow,
                        kWidth,
-                       accumulates};
+                       s.accumulates || continues,
+                       s.subtracts};
     const T* panel = b.first;
     for (; columns > 0; columns -= kWidth, panel += b.stride, c += kWidth) {
       layout.width = std::min(columns, kWidth);
@@ -196,8 +197,9 @@ class Multiplier {
     constexpr int64_t kWide = kVectors * kLanes<Vector<T>>;
     const int64_t columns = s.n / kWide * kWide;
     for (int64_t term = 0; term < s.k; term += kDepth) {
-      const BlockLayout layout{std::min(kDepth, s.k - term), 0, s.aColumn, s.bRow, 0, kWide,
-                               s.accumulates || term > 0};
+      const BlockLayout layout{
+          std::min(kDepth, s.k - term), 0,          s.aColumn, s.bRow, 0, kWide,
+          s.accumulates || term > 0,    s.subtracts};
       for (int64_t j = 0; j < columns; j += kWide) {
         multiplyBlock<Terms, 1, kVectors>(layout, a + term * s.aColumn, b + term * s.bRow + j,
                                           c + j);
@@ -231,11 +233,24 @@ class Multiplier {
         for (int v = 0; v < kVectors; ++v) {
           T* to = c + j + v * kLanes<V>;
           const bool adds = s.accumulates || term > 0;
-          hn::StoreU(adds ? hn::Add(sums[v], hn::LoadU(kTag<V>, to)) : sums[v], kTag<V>, to);
+          hn::StoreU(adds ? accumulated(hn::LoadU(kTag<V>, to), sums[v], s.subtracts) : sums[v],
+                     kTag<V>, to);
         }
       }
     }
     return columns;
+  }
+
+  /// With one term, all the time goes into writing C, which is fastest from start to end.
+  static void multiplyOuter(const ProductShape& s, const T* a, const T* b, T* c) {
+    using V = Vector<T>;
+    for (int64_t i = 0; i < s.m; ++i, c += s.cRow) {
+      const V factor = splat<V>(a[i * s.aRow]);
+      for (int64_t j = 0; j < s.n; j += kLanes<V>) {
+        const int64_t at = std::min(j, s.n - kLanes<V>);
+        hn::StoreU(hn::MulAdd(factor, hn::LoadU(kTag<V>, b + at), splat<V>(0)), kTag<V>, c + at);
+      }
+    }
   }
 
   static void multiply(const ProductShape& shape, const void* left, const void* right, void* result,
@@ -248,6 +263,9 @@ class Multiplier {
       if (s.packedRows == 0 && s.aColumn == 1 && s.bRow == 1 && std::min(s.m, s.n) <= 4 &&
           s.k >= 8) {
         return multiplyByDots(s, a, b, c);
+      }
+      if (s.packedRows == 0 && s.k == 1 && s.bColumn == 1 && s.n >= kWidth && !s.accumulates) {
+        return multiplyOuter(s, a, b, c);
       }
       if (s.packedRows == 0 && s.m == 1 && s.bColumn == 1) {
         const int64_t done = multiplyWideRow(s, a, b, c);

@@ -141,6 +141,16 @@ auto combiningRows(int64_t width) {
 
 }  // namespace
 
+void checkIndices(std::span<const int64_t> indices, int64_t size) {
+  uint64_t signs = 0;  // Its top bit is set by an index below 0 or above the last.
+#pragma omp simd reduction(| : signs)
+  for (size_t i = 0; i < indices.size(); ++i) {
+    signs |= static_cast<uint64_t>(indices[i]) | (size - uint64_t{1} - indices[i]);
+  }
+  if (signs >> 63 == 0) return;
+  for (const int64_t index : indices) checkedIndex(index, size);
+}
+
 int64_t RowPicks::rows() const { return Shape(indexedSizes).size(); }
 
 size_t RowPicks::scratchBytes() const {
@@ -150,8 +160,7 @@ size_t RowPicks::scratchBytes() const {
 const int64_t* RowPicks::resolve(const KernelArgs& args) const {
   const auto* index = args.in<int64_t>(1);
   if (indexedSizes.size() == 1) {
-    const int64_t size = indexedSizes[0];
-    for (const int64_t row : std::span(index, count)) checkedIndex(row, size);
+    checkIndices(std::span(index, count), indexedSizes[0]);
     return index;
   }
   auto* rows = reinterpret_cast<int64_t*>(args.scratch);
@@ -160,6 +169,34 @@ const int64_t* RowPicks::resolve(const KernelArgs& args) const {
     for (const int64_t size : indexedSizes) row = row * size + checkedIndex(*index++, size);
   }
   return rows;
+}
+
+void readPickedRows(const std::byte* table, std::span<const int64_t> picks, int64_t width,
+                    size_t elementBytes, int64_t first, int64_t count, std::byte* out) {
+  visitElementSize(elementBytes, [&]<class T>() {
+    constexpr int64_t kShortestRun = 8;
+    const auto* rows = reinterpret_cast<const T*>(table);
+    auto* to = reinterpret_cast<T*>(out);
+    int64_t pick = first / width;
+    int64_t column = first % width;
+    if (width < kShortestRun && column == 0) {
+      const int64_t whole = count / width;
+      for (int64_t j = 0; j < width; ++j) {
+        for (int64_t i = 0; i < whole; ++i) to[i * width + j] = rows[picks[pick + i] * width + j];
+      }
+      pick += whole;
+      to += whole * width;
+      count -= whole * width;
+    }
+    for (; count > 0; ++pick, column = 0) {
+      const int64_t coming = picks[std::min(pick + 2 * kPicksAhead, std::ssize(picks) - 1)];
+      prefetchRow(table + coming * width * sizeof(T), width * sizeof(T));
+      const int64_t length = std::min(width - column, count);
+      std::memcpy(to, rows + picks[pick] * width + column, length * sizeof(T));
+      to += length;
+      count -= length;
+    }
+  });
 }
 
 Kernel gatherRows(DataType dtype, const RowPicks& picks, const KernelOptions& options) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "kernels/routine_table.h"
@@ -25,6 +26,14 @@ struct RowPicks {
   /// The checked row of each pick. Uses the scratch memory.
   const int64_t* resolve(const KernelArgs& args) const;
 };
+
+/// Throws IndexError unless each is from 0 to below `size`.
+void checkIndices(std::span<const int64_t> indices, int64_t size);
+
+/// Copies `count` elements of the rows that are picked from a table of one block, from element
+/// `first` of them on. The indices must have been checked.
+void readPickedRows(const std::byte* table, std::span<const int64_t> picks, int64_t width,
+                    size_t elementBytes, int64_t first, int64_t count, std::byte* out);
 
 /// (table, indices) gives the rows.
 Kernel gatherRows(DataType dtype, const RowPicks& picks, const KernelOptions& options);

@@ -33,6 +33,12 @@ StridedWalk::StridedWalk(const Operand& operand) : elementBytes_(elementBytes(op
   if (axes_.empty()) axes_.push_back({1, 1});
 }
 
+int64_t StridedWalk::size() const {
+  int64_t product = 1;
+  for (const Axis& axis : axes_) product *= axis.size;
+  return product;
+}
+
 int64_t StridedWalk::offsetOf(int64_t position) const {
   int64_t offset = 0;
   for (size_t axis = axes_.size() - 1; axis > 0; --axis) {
@@ -48,27 +54,21 @@ void StridedWalk::gather(const std::byte* data, int64_t first, int64_t count,
     const Axis run = inner();
     const Axis runs = axes_.size() > 1 ? axes_[axes_.size() - 2] : Axis{1, 0};
     auto* to = reinterpret_cast<T*>(out);
-    int64_t column = first % run.size;
     for (const int64_t end = first + count; first < end;) {
-      const T* row = reinterpret_cast<const T*>(data) + offsetOf(first - column);
-      int64_t r = first / run.size % runs.size;
-      if (sizeof(T) == 1 && run.stride == 0 && run.size % 8 == 0 && column == 0) {
-        const int64_t whole = std::min(runs.size - r, (end - first) / run.size);
-        repeatBytes(reinterpret_cast<const uint8_t*>(row), runs.stride, whole, run.size,
+      const int64_t column = first % run.size;
+      const int64_t width = std::min(run.size - column, end - first);
+      const int64_t height = width < run.size ? 1
+                                              : std::min(runs.size - first / run.size % runs.size,
+                                                         (end - first) / width);
+      const T* from = reinterpret_cast<const T*>(data) + offsetOf(first);
+      if (sizeof(T) == 1 && run.stride == 0 && width % 8 == 0) {
+        repeatBytes(reinterpret_cast<const uint8_t*>(from), runs.stride, height, width,
                     reinterpret_cast<std::byte*>(to));
-        r += whole;
-        row += whole * runs.stride;
-        to += whole * run.size;
-        first += whole * run.size;
+      } else {
+        copyRuns(from, runs.stride, run.stride, to, width, height, width);
       }
-      for (; r < runs.size && first < end; ++r) {
-        const int64_t length = std::min(run.size - column, end - first);
-        copyRun(row + column * run.stride, run.stride, to, 1, length);
-        row += runs.stride;
-        to += length;
-        first += length;
-        column = 0;
-      }
+      to += height * width;
+      first += height * width;
     }
   });
 }

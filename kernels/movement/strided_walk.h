@@ -23,6 +23,7 @@ class StridedWalk {
 
   const std::vector<Axis>& axes() const { return axes_; }
   const Axis& inner() const { return axes_.back(); }
+  int64_t size() const;
   /// The offset, in elements, of the element at a row-major position.
   int64_t offsetOf(int64_t position) const;
   /// Copies `count` elements, from row-major position `first` on, to the dense `out`.

@@ -155,6 +155,21 @@ HWY_INLINE V sigmoid(V x) {
 }
 
 template <class V>
+HWY_INLINE V swish(V x) {
+  return hn::Mul(greaterOrSecond(splat<V>(Limits<V>::lowest()), x), sigmoid(x));
+}
+
+/// It cancels around its zero near -1.28, where only its absolute error is small.
+template <class V>
+HWY_INLINE V swishSlope(V x) {
+  const V small = expOfMinusAbs(x);
+  const V larger = hn::Div(splat<V>(1), hn::Add(splat<V>(1), small));
+  const V smaller = hn::Mul(small, larger);
+  return hn::Add(hn::IfNegativeThenElse(x, smaller, larger),
+                 mulOrZero(x, hn::Mul(smaller, larger)));
+}
+
+template <class V>
 HWY_INLINE V erf(V x) {
   const V minusA = greaterOrSecond(splat<V>(-4, -6), hn::Or(x, hn::SignBit(kTag<V>)));
   const V logErfc = hn::MulAdd(minusA, polynomial(hn::Neg(minusA), Fitted<V>::kErf), minusA);

@@ -70,6 +70,17 @@ T sigmoid(T x) {
 }
 
 template <class T>
+T swish(T x) {
+  return scalar::max(x, std::numeric_limits<T>::lowest()) * sigmoid(x);
+}
+
+template <class T>
+T swishSlope(T x) {
+  const T bell = sigmoid(x) * sigmoid(-x);
+  return sigmoid(x) + (bell == 0 ? 0 : x * bell);
+}
+
+template <class T>
 T normalDistribution(T x) {
   return std::erfc(-x / std::numbers::sqrt2_v<T>) / 2;
 }

@@ -98,6 +98,18 @@ struct Logic {
   };
 };
 
+/// Masks such as triangles are computed from positions, for each element.
+struct Positions {
+  using V = Vector<int64_t>;
+  using Of = Arithmetic<V>;
+
+  static constexpr LoopTable kTable = {
+      {Routine::Add, kVectorLoop<Of::add>}, {Routine::Sub, kVectorLoop<Of::sub>},
+      {Routine::Eq, kVectorLoop<Of::eq>},   {Routine::Lt, kVectorLoop<Of::lt>},
+      {Routine::Lte, kVectorLoop<Of::lte>},
+  };
+};
+
 /// For every dtype whose elements are as large as the lanes of `V`.
 template <class V>
 struct Moves {
@@ -156,6 +168,7 @@ MapRoutine mapRoutine(Routine routine, DataType dtype) {
   if (dtype == DataType::FLOAT) loop = Arithmetic<Vector<float>>::kTable.find(routine);
   if (dtype == DataType::DOUBLE) loop = Arithmetic<Vector<double>>::kTable.find(routine);
   if (dtype == DataType::BOOL) loop = Logic::kTable.find(routine);
+  if (dtype == DataType::INT64) loop = Positions::kTable.find(routine);
   if (loop != nullptr) return loop;
   if (elementBytes(dtype) == 4) return Moves<Vector<uint32_t>>::kTable.find(routine);
   if (elementBytes(dtype) == 8) return Moves<Vector<uint64_t>>::kTable.find(routine);

@@ -28,6 +28,7 @@ constexpr LoopTable kMath = {
     {Routine::Erf, kVectorLoop<erf<V>>},         {Routine::Erfc, kVectorLoop<erfc<V>>},
     {Routine::Sigmoid, kVectorLoop<sigmoid<V>>}, {Routine::Softplus, kVectorLoop<softplus<V>>},
     {Routine::Gelu, kVectorLoop<gelu<V>>},       {Routine::GeluSlope, kVectorLoop<geluSlope<V>>},
+    {Routine::Swish, kVectorLoop<swish<V>>},     {Routine::SwishSlope, kVectorLoop<swishSlope<V>>},
 };
 
 MapRoutine mathRoutine(Routine routine, DataType dtype) {

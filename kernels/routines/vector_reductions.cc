@@ -22,8 +22,11 @@ HWY_INLINE V widenTo(Narrow values) {
   }
 }
 
+/// What is reduced: the data, or for a sum the data or its squares in the type of the totals.
+enum class Terms : uint8_t { Plain, Wide, WideSquares };
+
 /// Reduces elements of type `T` to totals of type `Total`.
-template <Reduction kReduction, class T, class Total>
+template <Reduction kReduction, class T, class Total, Terms kTerms = Terms::Plain>
 class Reducer {
  public:
   static ReduceRoutines routines() {
@@ -33,7 +36,8 @@ class Reducer {
  private:
   using Totals = Vector<Total>;
   /// A sum runs along a stretch of a row in the data's own type. A product would overflow in it.
-  using Partials = Vector<std::conditional_t<kReduction == Reduction::Sum, T, Total>>;
+  using Partials =
+      Vector<std::conditional_t<kReduction == Reduction::Sum && kTerms == Terms::Plain, T, Total>>;
   static constexpr int64_t kWidth = kLanes<Partials>;
   /// So that no partial sum is rounded more than about 40 times.
   static constexpr int64_t kStretch = 128 * kWidth;
@@ -51,10 +55,16 @@ class Reducer {
     if constexpr (kReduction == Reduction::Min) return minimum(a, b);
   }
 
+  template <class V, class Stored>
+  static HWY_INLINE V termsOf(Stored values) {
+    const V wide = widenTo<V>(values);
+    return kTerms == Terms::WideSquares ? hn::Mul(wide, wide) : wide;
+  }
+
   template <class V>
   struct LoadWhole {
     HWY_INLINE V operator()(const T* from) const {
-      return widenTo<V>(hn::LoadU(kTag<VectorLike<T, V>>, from));
+      return termsOf<V>(hn::LoadU(kTag<VectorLike<T, V>>, from));
     }
   };
 
@@ -65,10 +75,10 @@ class Reducer {
       using Stored = VectorLike<T, V>;
       const auto padding = identity<Stored>();
       if (HWY_TARGET == HWY_AVX3 || HWY_UNLIKELY(blockEnd - from < kLanes<V>)) {
-        return widenTo<V>(loadPartial(from, lanes, padding));
+        return termsOf<V>(loadPartial(from, lanes, padding));
       }
       const auto wanted = hn::FirstN(kTag<Stored>, static_cast<size_t>(lanes));
-      return widenTo<V>(hn::IfThenElse(wanted, hn::LoadU(kTag<Stored>, from), padding));
+      return termsOf<V>(hn::IfThenElse(wanted, hn::LoadU(kTag<Stored>, from), padding));
     }
 
     int64_t lanes;
@@ -188,6 +198,83 @@ ReduceRoutines reduceRoutines(Reduction reduction, DataType dtype) {
   return dtype == DataType::FLOAT ? routinesFor<float>(reduction) : routinesFor<double>(reduction);
 }
 
+ReduceRoutines wideSumRoutines(bool ofSquares) {
+  return ofSquares ? Reducer<Reduction::Sum, float, double, Terms::WideSquares>::routines()
+                   : Reducer<Reduction::Sum, float, double, Terms::Wide>::routines();
+}
+
+template <class T, class Total>
+void addToPickedRows(const void* block, int64_t rows, int64_t columns,
+                     std::span<const int64_t> picks, void* table, int64_t pitch) {
+  using Totals = Vector<Total>;
+  constexpr int64_t kPicksAhead = 8;
+  constexpr auto kPerLine = static_cast<int64_t>(kVectorBytes / sizeof(Total));
+  const auto* terms = static_cast<const T*>(block);
+  if (columns == 1) {
+    HWY_UNROLL(4)
+    for (int64_t r = 0; r < rows; ++r) static_cast<Total*>(table)[picks[r] * pitch] += terms[r];
+    return;
+  }
+  for (int64_t r = 0; r < rows; ++r, terms += columns) {
+    Total* totals = static_cast<Total*>(table) + picks[r] * pitch;
+    int64_t c = 0;
+    if (columns >= kLanes<Totals>) {
+      const int64_t coming = picks[std::min(r + kPicksAhead, std::ssize(picks) - 1)];
+      for (int64_t line = 0; line < std::min(columns, 8 * kPerLine); line += kPerLine) {
+        __builtin_prefetch(static_cast<Total*>(table) + coming * pitch + line, 1);
+      }
+      for (; c + kLanes<Totals> <= columns; c += kLanes<Totals>) {
+        const auto next = widenTo<Totals>(hn::LoadU(kTag<VectorLike<T, Totals>>, terms + c));
+        hn::StoreU(hn::Add(hn::LoadU(kTag<Totals>, totals + c), next), kTag<Totals>, totals + c);
+      }
+    }
+    for (; c < columns; ++c) totals[c] += terms[c];
+  }
+}
+
+/// `kCount` vectors of columns at a time, and gives the first column that is left.
+template <int kCount, class D, class T>
+HWY_INLINE int64_t addDotsFrom(int64_t column, D d, const T* a, int64_t aPitch, const T* b,
+                               int64_t bPitch, int64_t rows, int64_t columns, T* totals) {
+  constexpr auto kWidth = static_cast<int64_t>(hn::MaxLanes(D()));
+  for (; column + kCount * kWidth <= columns; column += kCount * kWidth) {
+    hn::Vec<D> sums[kCount];
+    HWY_UNROLL(4)
+    for (int i = 0; i < kCount; ++i) sums[i] = hn::LoadU(d, totals + column + i * kWidth);
+    for (int64_t r = 0; r < rows; ++r) {
+      HWY_UNROLL(4)
+      for (int i = 0; i < kCount; ++i) {
+        const int64_t at = column + i * kWidth;
+        sums[i] = hn::MulAdd(hn::LoadU(d, a + r * aPitch + at), hn::LoadU(d, b + r * bPitch + at),
+                             sums[i]);
+      }
+    }
+    HWY_UNROLL(4)
+    for (int i = 0; i < kCount; ++i) hn::StoreU(sums[i], d, totals + column + i * kWidth);
+  }
+  return column;
+}
+
+template <class T>
+void addColumnDots(const void* first, int64_t aPitch, const void* second, int64_t bPitch,
+                   int64_t rows, int64_t columns, void* result) {
+  const auto* a = static_cast<const T*>(first);
+  const auto* b = static_cast<const T*>(second);
+  auto* totals = static_cast<T*>(result);
+  int64_t done = addDotsFrom<4>(0, kTag<Vector<T>>, a, aPitch, b, bPitch, rows, columns, totals);
+  done = addDotsFrom<1>(done, kTag<Vector<T>>, a, aPitch, b, bPitch, rows, columns, totals);
+  addDotsFrom<1>(done, hn::CappedTag<T, 1>(), a, aPitch, b, bPitch, rows, columns, totals);
+}
+
+ColumnDots columnDotsRoutine(DataType dtype) {
+  return dtype == DataType::FLOAT ? addColumnDots<float> : addColumnDots<double>;
+}
+
+ScatterRoutine scatterRoutine(DataType terms, DataType table) {
+  if (terms == DataType::DOUBLE) return addToPickedRows<double, double>;
+  return table == DataType::FLOAT ? addToPickedRows<float, float> : addToPickedRows<float, double>;
+}
+
 }  // namespace
 }  // namespace tapeless::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -196,6 +283,19 @@ HWY_AFTER_NAMESPACE();
 namespace tapeless::kernels {
 
 HWY_EXPORT(reduceRoutines);
+HWY_EXPORT(wideSumRoutines);
+HWY_EXPORT(scatterRoutine);
+HWY_EXPORT(columnDotsRoutine);
+
+ColumnDots findColumnDots(DataType dtype) { return HWY_DYNAMIC_DISPATCH(columnDotsRoutine)(dtype); }
+
+ReduceRoutines findWideSum(bool ofSquares) {
+  return HWY_DYNAMIC_DISPATCH(wideSumRoutines)(ofSquares);
+}
+
+ScatterRoutine findScatter(DataType terms, DataType table) {
+  return HWY_DYNAMIC_DISPATCH(scatterRoutine)(terms, table);
+}
 
 ReduceRoutines findVectorReduce(Reduction reduction, DataType dtype) {
   return HWY_DYNAMIC_DISPATCH(reduceRoutines)(reduction, dtype);

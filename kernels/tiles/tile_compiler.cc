@@ -1,5 +1,5 @@
-// Turns a TileProgram into a TileExecutor: finds the code of its routines, chooses the tiles,
-// decides how each input is read, and gives registers their memory.
+// Turns a TileProgram into a TileExecutor: chooses the tiles, decides how each input is read, and
+// gives registers their memory.
 
 #include <algorithm>
 #include <array>
@@ -9,9 +9,9 @@
 
 #include "kernels/movement/strided_walk.h"
 #include "kernels/parallel.h"
+#include "kernels/tiles/routine_choice.h"
 #include "kernels/tiles/tile_executor.h"
 #include "kernels/tiles/tile_program.h"
-#include "tapeless/core/errors.h"
 
 namespace tapeless::kernels {
 namespace {
@@ -19,9 +19,10 @@ namespace {
 class TileCompiler {
  public:
   TileCompiler(const TileProgram& program, int64_t steps, const KernelOptions& options)
-      : program_(program), code_(withLoops(program.instructions())), lastUse_(code_.size()) {
-    chainMaps();
-    sumWithoutWidening();
+      : program_(program),
+        code_(chooseRoutines(program)),
+        lastUse_(code_.size()),
+        isLoop_(steps > 1) {
     for (Register i = 0; i < std::ssize(code_); ++i) {
       lastUse_[i] = i;
       for (const Register argument : code_[i].arguments()) lastUse_[argument] = i;
@@ -64,15 +65,11 @@ class TileCompiler {
   using Keep = TileProgram::Keep;
   using Register = TileProgram::Register;
 
-  /// An instruction with its code. A cast has become a map.
-  struct Instruction : TileProgram::Instruction {
-    MapRoutine loop = nullptr;  ///< Of a map.
-    RoutineChain chain;         ///< What the map does, if it has taken in an earlier one.
-    bool isTakenIn = false;     ///< Whether a later instruction does its work.
-  };
+  using Instruction = ChosenInstruction;
 
   /// A register of the widest dtype takes this much, so that a program's few live ones stay in L1.
   static constexpr int64_t kTileBytes = 4096;
+  static constexpr int64_t kFloatBytes = sizeof(float);
 
   static TileExecutor::Span spanOf(const Instruction& step) {
     return step.extent == Extent::Row ? TileExecutor::kRows : TileExecutor::kElements;
@@ -82,92 +79,30 @@ class TileCompiler {
     return walk.axes().size() == 1 && walk.inner().stride == 1;
   }
 
-  static MapRoutine castLoop(DataType from, DataType to) {
-    const MapRoutine loop = findCast(from, to);
-    if (loop == nullptr) throw TypeError("cannot cast ", from, " to ", to);
-    return loop;
-  }
+  /// Where a load gives the same `period` elements over and over, for `stretch` elements in all.
+  struct Repetition {
+    int64_t period;
+    int64_t stretch;
+  };
 
-  static std::vector<Instruction> withLoops(std::span<const TileProgram::Instruction> given) {
-    std::vector<Instruction> code;
-    code.reserve(given.size());
-    for (const TileProgram::Instruction& source : given) {
-      Instruction& step = code.emplace_back(Instruction{source});
-      if (step.code == Code::Map) {
-        step.loop = findMap(step.routine, given[step.arguments().back()].dtype);
-      } else if (step.code == Code::Cast) {
-        step.code = Code::Map;
-        step.loop = castLoop(given[step.registers[0]].dtype, step.dtype);
+  /// The longest one whose period fits a tile, as that of a statistic for each image and channel.
+  static std::optional<Repetition> repetitionOf(const StridedWalk& walk) {
+    std::optional<Repetition> found;
+    int64_t period = 1;
+    for (auto axis = walk.axes().rbegin(); axis != walk.axes().rend(); ++axis) {
+      if (axis->stride == 0 && period > 1 && period * kFloatBytes <= kTileBytes &&
+          period * axis->size * kFloatBytes >= 2 * kTileBytes) {
+        found = {period, period * axis->size};
       }
+      period *= axis->size;
     }
-    return code;
+    return found;
   }
 
-  std::vector<int> countUses() const {
-    std::vector<int> uses(code_.size());
-    for (const Instruction& step : code_) {
-      for (const Register argument : step.arguments()) ++uses[argument];
-    }
-    return uses;
-  }
-
-  static void leaveOut(Instruction& step) {
-    step.arity = 0;
-    step.extent = Extent::Uniform;
-    step.isTakenIn = true;
-  }
-
-  /// Makes one map of two, wherever there is code for that and nothing else reads the first.
-  void chainMaps() {
-    const std::vector<int> uses = countUses();
-    for (Instruction& outer : code_) {
-      if (outer.routine == Routine::None) continue;
-      for (size_t side = 0; side < outer.arity && outer.arity <= 2; ++side) {
-        const Register argument = outer.registers[side];
-        Instruction& inner = code_[argument];
-        if (uses[argument] == 1 && !inner.output && inner.extent == outer.extent) {
-          takeIn(inner, outer, side);
-        }
-      }
-    }
-  }
-
-  static void takeIn(Instruction& inner, Instruction& outer, size_t side) {
-    const bool isChained = inner.chain.outer != Routine::None;
-    if (inner.routine == Routine::None || inner.chain.last != Routine::None) return;
-    RoutineChain chain{inner.routine, outer.routine, side == 1};
-    if (isChained) {
-      chain = inner.chain;
-      chain.last = outer.routine;
-    }
-    const MapRoutine loop = findChain(chain, outer.dtype);
-    if (loop == nullptr) return;
-    outer.registers = isChained ? inner.registers
-                                : std::array{inner.arguments().front(), inner.arguments().back(),
-                                             outer.registers[1 - side]};
-    outer.arity = 3;
-    outer.loop = loop;
-    outer.chain = chain;
-    leaveOut(inner);
-  }
-
-  /// Columns of FLOAT are summed in DOUBLE anyway, so a cast before that needs no pass of its own.
-  void sumWithoutWidening() {
-    const std::vector<int> uses = countUses();
-    for (Instruction& sum : code_) {
-      if (sum.code != Code::Accumulate || sum.reduction != Reduction::Sum ||
-          sum.keep != Keep::Columns || program_.columns() == 1) {
-        continue;
-      }
-      Instruction& cast = code_[sum.registers[0]];
-      const Instruction& source = code_[cast.registers[0]];
-      if (cast.loop == findCast(DataType::FLOAT, DataType::DOUBLE) && !cast.output &&
-          uses[sum.registers[0]] == 1 && source.extent == Extent::Full &&
-          source.code != Code::Expand) {
-        sum.registers[0] = cast.registers[0];
-        leaveOut(cast);
-      }
-    }
+  static int64_t totalsOf(const Instruction& step, const TileProgram& program) {
+    if (step.keep == Keep::Picks) return program.walkOf(step).size();
+    if (step.keep != Keep::Columns) return step.keep == Keep::Rows ? program.rows() : 1;
+    return program.columns() * (step.period == 0 ? 1 : program.rows() / step.period);
   }
 
   void chooseTiles(int64_t steps, int threads) {
@@ -184,8 +119,15 @@ class TileCompiler {
       needsWholeRows |= step.extent == Extent::Row;
       if (!program_.hasGrid() && size > 0 && step.code == Code::Load &&
           step.extent == Extent::Full) {
-        e.columns = std::min(e.columns, program_.walkOf(step).inner().size);
+        const StridedWalk& walk = program_.walkOf(step);
+        const std::optional<Repetition> repeats = repetitionOf(walk);
+        e.columns = std::min(e.columns, repeats ? repeats->period : walk.inner().size);
         e.rows = size / e.columns;
+      }
+      if (step.code == Code::Accumulate && (step.keep == Keep::Picks || step.period > 0)) {
+        // Each task has all the totals, which should not come to more than the data.
+        threads =
+            static_cast<int>(std::clamp<int64_t>(size / totalsOf(step, program_), 1, threads));
       }
     }
     if (size == 0) return;
@@ -256,7 +198,9 @@ class TileCompiler {
                   .arguments = step.registers,
                   .routine = step.loop,
                   .elementBytes = static_cast<int64_t>(elementBytes(step.dtype)),
-                  .input = step.input};
+                  .input = step.input,
+                  .indices = step.indices,
+                  .period = step.period};
     const auto emit = [&](std::vector<Action>& list, Does what) {
       action.code = what;
       list.push_back(action);
@@ -269,6 +213,14 @@ class TileCompiler {
       emit(executor_.setup, step.code == Code::Load ? Does::Splat : Does::MapUniform);
     } else if (step.code == Code::Load) {
       compileLoad(i, std::move(action));
+    } else if (step.code == Code::Assemble) {
+      borrowBuffer(i);
+      action.memory = executor_.buffers[i].offset;
+      action.mosaic = program_.mosaicOf(step);
+      emit(executor_.body, Does::Assemble);
+    } else if (step.code == Code::Pick) {
+      borrowBuffer(i);
+      emit(executor_.body, Does::Pick);
     } else if (step.code == Code::Map) {
       placeResult(i);
       emit(executor_.body, Does::Map);
@@ -290,54 +242,79 @@ class TileCompiler {
     const bool isFull = step.extent == Extent::Full;
     const bool tileIsInOneRun = isFull && executor_.tileRows == 1 && executor_.columns > 0 &&
                                 walk.inner().size % executor_.columns == 0;
-    if (isDense(walk)) {
-      addWindow(i, false, step.input);
-    } else if (tileIsInOneRun && walk.inner().stride == 1) {
-      addWindow(i, false, step.input, walk);
+    if (isDense(walk)) return addWindow(i, false, step.input);
+    if (tileIsInOneRun && walk.inner().stride == 1) return addWindow(i, false, step.input, walk);
+    action.code = Does::Gather;
+    action.walk = walk;
+    // A bias, say: every row is the same, so every tile of whole rows is too.
+    const bool repeatsEachRow = isFull && executor_.tilesPerRow == 1 && axes[0].stride == 0 &&
+                                axes[0].size % executor_.rows == 0;
+    const std::optional<Repetition> repeats =
+        isFull && !isLoop_ ? repetitionOf(walk) : std::nullopt;
+    if (repeatsEachRow) {
+      executor_.buffers[i].offset = reserve(bufferBytes(step));
+    } else if (tileIsInOneRun && walk.inner().stride == 0 && !isReduced(i)) {
+      action.code = Does::SplatOfRun;
+      giveUniformBuffer(i);
+    } else if (repeats) {
+      action.code = Does::GatherRepeated;
+      action.period = repeats->period;
+      action.stretch = repeats->stretch;
+      action.memory = executor_.gathered.emplace_back(reserve(sizeof(TileExecutor::Gathered)));
+      executor_.buffers[i].offset = reserve(bufferBytes(step));
     } else {
-      action.code = Does::Gather;
-      action.walk = walk;
-      // A bias, say: every row is the same, so every tile of whole rows is too.
-      const bool repeatsEachRow = isFull && executor_.tilesPerRow == 1 && axes[0].stride == 0 &&
-                                  axes[0].size % executor_.rows == 0;
-      if (repeatsEachRow) {
-        executor_.buffers[i].offset = reserve(bufferBytes(step));
-      } else {
-        borrowBuffer(i);
-      }
-      (repeatsEachRow ? executor_.setup : executor_.body).push_back(std::move(action));
+      borrowBuffer(i);
     }
+    (repeatsEachRow ? executor_.setup : executor_.body).push_back(std::move(action));
+  }
+
+  /// Such a register must hold each of its elements.
+  bool isReduced(Register i) const {
+    return std::ranges::any_of(code_, [&](const Instruction& step) {
+      return (step.code == Code::ReduceRows || step.code == Code::Accumulate) &&
+             step.registers[0] == i;
+    });
   }
 
   void compileReduction(Register i, Action action) {
     const Instruction& step = code_[i];
     const Instruction& source = code_[step.registers[0]];
+    const DataType accumulator = step.reduce.accumulator;
     action.span = spanOf(source);
-    action.reduce = findReduce(step.reduction, source.dtype);
-    action.routine = castLoop(action.reduce.accumulator, step.dtype);
-    action.elementBytes = static_cast<int64_t>(sizeOf(action.reduce.accumulator));
+    action.reduce = step.reduce;
+    action.elementBytes = static_cast<int64_t>(sizeOf(accumulator));
+    action.termBytes = static_cast<int64_t>(sizeOf(source.dtype));
     if (step.code == Code::ReduceRows) {
       action.code = Does::ReduceRows;
-      action.totals = reserve(executor_.tileRows * action.elementBytes);
+      action.memory = reserve(executor_.tileRows * action.elementBytes);
       placeResult(i);
-    } else if (step.output) {
-      int64_t count = 1;
-      action.code = Does::AddToTotal;
-      if (step.keep != Keep::Nothing) {
-        count = step.keep == Keep::Rows ? executor_.rows : executor_.columns;
-        action.code = step.keep == Keep::Rows ? Does::AddToRows : Does::AddToColumns;
-      }
-      action.totals = reserve(Operand::dense(action.reduce.accumulator, {count}).denseBytes());
-      executor_.totals.push_back({action.totals, count, *step.output,
-                                  findReduce(step.reduction, action.reduce.accumulator),
-                                  action.routine});
-      if (action.code == Does::AddToColumns && step.reduction == Reduction::Sum &&
-          source.dtype == DataType::FLOAT && step.dtype != DataType::DOUBLE &&
-          executor_.tilesPerRow == 1 && executor_.tiles >= 4 * executor_.tasks) {
+      return executor_.body.push_back(std::move(action));
+    }
+    if (!step.output) return;
+    const int64_t count = totalsOf(step, program_);
+    action.memory = reserve(Operand::dense(accumulator, {count}).denseBytes());
+    executor_.totals.push_back({.offset = action.memory,
+                                .count = count,
+                                .output = *step.output,
+                                .bytes = sizeOf(accumulator),
+                                .outputBytes = sizeOf(step.dtype),
+                                .start = step.reduce.start,
+                                .combine = findCombination(step.reduction, accumulator),
+                                .finish = step.loop});
+    if (step.keep == Keep::Picks) {
+      action.code = Does::AddToPicks;
+      action.scatter = findScatter(source.dtype, accumulator);
+      executor_.totals.back().first = program_.walkOf(step);
+      executor_.totals.back().firstInput = step.input;
+    } else if (step.keep != Keep::Columns) {
+      action.code = step.keep == Keep::Rows ? Does::AddToRows : Does::AddToTotal;
+    } else {
+      action.code = Does::AddToColumns;
+      if (step.reduction == Reduction::Sum && source.dtype == DataType::FLOAT &&
+          step.dtype != DataType::DOUBLE && step.period == 0 && executor_.tilesPerRow == 1 &&
+          executor_.tiles >= 4 * executor_.tasks) {
         return sumThroughTile(i, std::move(action));
       }
-    } else {
-      return;
     }
     executor_.body.push_back(std::move(action));
   }
@@ -407,6 +384,7 @@ class TileCompiler {
   const TileProgram& program_;
   std::vector<Instruction> code_;
   std::vector<Register> lastUse_;
+  bool isLoop_;
   TileExecutor executor_;
   std::vector<Register> borrowers_;
   /// By buffer size and element size: a map may only write over elements of its own size.

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "kernels/element_types.h"
+#include "kernels/movement/copy_run.h"
+#include "kernels/movement/rows.h"
 #include "kernels/parallel.h"
 #include "tapeless/core/stop_token.h"
 
@@ -22,26 +24,59 @@ struct Tile {
 /// Writes each of `rows` elements `times` times over.
 void repeatEach(const void* from, int64_t rows, int64_t times, size_t bytes, std::byte* out) {
   visitElementSize(bytes, [&]<class T>() {
-    constexpr auto kGroup = static_cast<int64_t>(kVectorBytes / sizeof(T));
-    auto* to = reinterpret_cast<T*>(out);
-    for (int64_t row = 0; row < rows; ++row, to += times) {
-      std::array<T, kGroup> group;
-      group.fill(static_cast<const T*>(from)[row]);
+    const auto* values = static_cast<const T*>(from);
+    for (int64_t row = 0; row < rows; ++row, out += times * sizeof(T)) {
+      const auto pattern = patternOf(values + row);
       // Overshoots by less than a vector, for which every buffer has room.
-      for (int64_t i = 0; i < times; i += kGroup) std::memcpy(to + i, &group, sizeof(group));
+      for (size_t i = 0; i < times * sizeof(T); i += kVectorBytes) {
+#pragma GCC unroll 4
+        for (size_t j = 0; j < kVectorBytes; j += sizeof(pattern)) {
+          std::memcpy(out + i + j, &pattern, sizeof(pattern));
+        }
+      }
     }
   });
 }
 
+using Action = TileExecutor::Action;
+
+void gatherRepeated(const Action& action, const std::byte* input, int64_t first, int64_t count,
+                    TileExecutor::Gathered& held, std::byte* out) {
+  const int64_t along = first % action.stretch;
+  const bool isInside = along + count <= action.stretch;
+  const int64_t start = first - along + along % action.period;
+  if (isInside && start == held.start && count <= held.count) return;
+  action.walk.gather(input, first, count, out);
+  held = {start, isInside ? count : 0};
+}
+
+void addToColumns(const Action& action, const Tile& tile, const std::byte* block,
+                  int64_t allColumns, std::byte* totals) {
+  int64_t row = tile.first[TileExecutor::kRows];
+  const int64_t end = row + tile.count[TileExecutor::kRows];
+  totals += tile.firstColumn * action.elementBytes;
+  if (action.period == 0) return action.reduce.eachColumn(block, end - row, tile.columns, totals);
+  while (row < end) {
+    const int64_t rows = std::min(action.period - row % action.period, end - row);
+    action.reduce.eachColumn(block, rows, tile.columns,
+                             totals + row / action.period * allColumns * action.elementBytes);
+    block += rows * tile.columns * action.termBytes;
+    row += rows;
+  }
+}
+
 /// Any action but a plain map. It is kept apart so that the loop over maps stays tight.
-[[gnu::noinline]] void performOther(const TileExecutor::Action& action, const Tile& tile,
-                                    const KernelArgs& args, std::byte* scratch,
+[[gnu::noinline]] void performOther(const TileExecutor& program, const Action& action,
+                                    const Tile& tile, const KernelArgs& args, std::byte* scratch,
                                     const std::array<RoutineInput, 3>& in, std::byte* out) {
   const int64_t count = tile.count[action.span];
   const int64_t first = tile.first[action.span];
   const int64_t rows = tile.count[TileExecutor::kRows];
   const int64_t bytes = action.elementBytes;
-  std::byte* totals = scratch + action.totals;
+  std::byte* memory = scratch + action.memory;
+  const auto picks = [&](int64_t width) {
+    return std::span(args.in<int64_t>(action.indices), program.rows * program.columns / width);
+  };
   switch (action.code) {
     case Code::Map:  // `perform` runs these itself.
     case Code::MapUniform:
@@ -50,8 +85,23 @@ void repeatEach(const void* from, int64_t rows, int64_t times, size_t bytes, std
     case Code::Gather:
       action.walk.gather(args.in(action.input), first, count, out);
       break;
+    case Code::GatherRepeated:
+      gatherRepeated(action, args.in(action.input), first, count,
+                     *reinterpret_cast<TileExecutor::Gathered*>(memory), out);
+      break;
+    case Code::Assemble:
+      reinterpret_cast<RoutineInput*>(scratch)[action.target].data =
+          action.mosaic.read(args, first, count, memory);
+      break;
+    case Code::Pick:
+      readPickedRows(args.in(action.input), picks(action.period), action.period, bytes, first,
+                     count, out);
+      break;
     case Code::Splat:
       repeatEach(args.in(action.input), 1, 1, bytes, out);
+      break;
+    case Code::SplatOfRun:
+      repeatEach(args.in(action.input) + action.walk.offsetOf(first) * bytes, 1, 1, bytes, out);
       break;
     case Code::Expand:
       repeatEach(in[0].data, rows, tile.columns, bytes, out);
@@ -60,30 +110,37 @@ void repeatEach(const void* from, int64_t rows, int64_t times, size_t bytes, std
       repeatEach(in[0].data, 1, 1, bytes, out);
       break;
     case Code::ReduceRows: {
-      action.reduce.start(totals, rows);
-      action.reduce.eachRow(in[0].data, rows, tile.columns, totals);
-      const RoutineInput wide{totals, 1};
+      action.reduce.start(memory, rows);
+      action.reduce.eachRow(in[0].data, rows, tile.columns, memory);
+      const RoutineInput wide{memory, 1};
       action.routine(&wide, out, rows);
       break;
     }
     case Code::AddToRows:
-      totals += tile.first[TileExecutor::kRows] * bytes;
-      action.reduce.eachRow(in[0].data, rows, tile.columns, totals);
+      memory += tile.first[TileExecutor::kRows] * bytes;
+      action.reduce.eachRow(in[0].data, rows, tile.columns, memory);
       break;
     case Code::AddToColumns:
-      action.reduce.eachColumn(in[0].data, rows, tile.columns, totals + tile.firstColumn * bytes);
+      addToColumns(action, tile, static_cast<const std::byte*>(in[0].data), program.columns,
+                   memory);
+      break;
+    case Code::AddToPicks:
+      action.scatter(in[0].data, rows, tile.columns,
+                     picks(program.columns).subspan(tile.first[TileExecutor::kRows]),
+                     memory + tile.firstColumn * bytes, program.columns);
       break;
     case Code::Clear:
       std::fill_n(out, count * bytes, std::byte{});
       break;
     case Code::AddToTotal:
-      action.reduce.eachRow(in[0].data, 1, count, totals);
+      action.reduce.eachRow(in[0].data, 1, count, memory);
       break;
   }
 }
 
-[[gnu::always_inline]] inline void perform(const TileExecutor::Action& action, const Tile& tile,
-                                           const KernelArgs& args, std::byte* scratch) {
+[[gnu::always_inline]] inline void perform(const TileExecutor& program, const Action& action,
+                                           const Tile& tile, const KernelArgs& args,
+                                           std::byte* scratch) {
   const auto* registers = reinterpret_cast<const RoutineInput*>(scratch);
   const std::array in = {registers[action.arguments[0]], registers[action.arguments[1]],
                          registers[action.arguments[2]]};
@@ -91,13 +148,13 @@ void repeatEach(const void* from, int64_t rows, int64_t times, size_t bytes, std
   if (action.code == Code::Map) [[likely]] {
     action.routine(in.data(), out, tile.count[action.span]);
   } else {
-    performOther(action, tile, args, scratch, in, out);
+    performOther(program, action, tile, args, scratch, in, out);
   }
 }
 
-void perform(const std::vector<TileExecutor::Action>& actions, const Tile& tile,
+void perform(const TileExecutor& program, const std::vector<Action>& actions, const Tile& tile,
              const KernelArgs& args, std::byte* scratch) {
-  for (const TileExecutor::Action& action : actions) perform(action, tile, args, scratch);
+  for (const Action& action : actions) perform(program, action, tile, args, scratch);
 }
 
 Tile tileAt(const TileExecutor& program, int64_t row, int64_t column) {
@@ -114,7 +171,14 @@ std::byte* startTask(const TileExecutor& program, const KernelArgs& args, int ta
     registers[i] = {scratch + program.buffers[i].offset, program.buffers[i].step};
   }
   for (const TileExecutor::Total& total : program.totals) {
-    total.merge.start(scratch + total.offset, total.count);
+    if (task == 0 && !total.first.axes().empty()) {
+      total.first.gather(args.in(total.firstInput), 0, total.count, scratch + total.offset);
+    } else {
+      total.start(scratch + total.offset, total.count);
+    }
+  }
+  for (const size_t offset : program.gathered) {
+    *reinterpret_cast<TileExecutor::Gathered*>(scratch + offset) = {};
   }
   return scratch;
 }
@@ -128,9 +192,9 @@ void runTile(const TileExecutor& program, const Tile& tile, const KernelArgs& ar
     const std::byte* data = window.isOutput ? args.out(window.operand) : args.in(window.operand);
     registers[window.target].data = data + offset * window.elementBytes;
   }
-  if (program.fetchedAhead.empty()) return perform(program.body, tile, args, scratch);
+  if (program.fetchedAhead.empty()) return perform(program, program.body, tile, args, scratch);
   int64_t ahead = program.tileBytes;
-  for (const TileExecutor::Action& action : program.body) {
+  for (const Action& action : program.body) {
     const int64_t end = std::min(ahead + program.bytesFetchedAtOnce, 2 * program.tileBytes);
     for (const int32_t window : program.fetchedAhead) {
       const auto* data = static_cast<const std::byte*>(registers[window].data);
@@ -139,7 +203,7 @@ void runTile(const TileExecutor& program, const Tile& tile, const KernelArgs& ar
       }
     }
     ahead = end;
-    perform(action, tile, args, scratch);
+    perform(program, action, tile, args, scratch);
   }
 }
 
@@ -190,7 +254,7 @@ void iterateTile(const TileIterator& iterator, const Tile& tile, const KernelArg
       outputs[carries + i] = args.out(carries + i) + position * loop.stackBytes[i];
     }
     if (done == 0 || iterator.setupVaries) {
-      perform(iterator.body.setup, tileAt(iterator.body, 0, 0), step, scratch);
+      perform(iterator.body, iterator.body.setup, tileAt(iterator.body, 0, 0), step, scratch);
     }
     runTile(iterator.body, tile, step, scratch);
   }
@@ -210,13 +274,13 @@ void TileExecutor::operator()(const KernelArgs& args) const {
     std::byte* scratch = startTask(*this, args, task);
     if (tiles == 0) return;
     const Tile whole = tileAt(*this, 0, 0);
-    perform(setup, whole, args, scratch);
+    perform(*this, setup, whole, args, scratch);
     int64_t done = 0;
     forEachTile(*this, task, [&](const Tile& tile) {
       runTile(*this, tile, args, scratch);
-      if (++done % kTilesPerFlush == 0) perform(flush, whole, args, scratch);
+      if (++done % kTilesPerFlush == 0) perform(*this, flush, whole, args, scratch);
     });
-    perform(flush, whole, args, scratch);
+    perform(*this, flush, whole, args, scratch);
   });
   finishTotals(args);
 }
@@ -225,7 +289,7 @@ void TileExecutor::runElements(const KernelArgs& args, int task, int64_t begin, 
                                bool isFirstOfTask) const {
   std::byte* scratch = args.scratch + task * taskBytes;
   const Tile whole = tileAt(*this, 0, 0);
-  if (isFirstOfTask) perform(setup, whole, args, startTask(*this, args, task));
+  if (isFirstOfTask) perform(*this, setup, whole, args, startTask(*this, args, task));
   for (int64_t done = 1; begin < end; ++done) {
     const int64_t column = begin % columns;
     const int64_t width = std::min({tileColumns, columns - column, end - begin});
@@ -233,18 +297,23 @@ void TileExecutor::runElements(const KernelArgs& args, int task, int64_t begin, 
     runTile(*this, {{begin / columns, begin}, {height, height * width}, column, width}, args,
             scratch);
     begin += height * width;
-    if (done % kTilesPerFlush == 0 || begin == end) perform(flush, whole, args, scratch);
+    if (done % kTilesPerFlush == 0 || begin == end) perform(*this, flush, whole, args, scratch);
   }
 }
 
 void TileExecutor::finishTotals(const KernelArgs& args) const {
   for (const Total& total : totals) {
-    std::byte* merged = args.scratch + total.offset;
-    for (int task = 1; task < tasks; ++task) {
-      total.merge.eachColumn(merged + task * taskBytes, 1, total.count, merged);
-    }
-    const RoutineInput wide{merged, 1};
-    total.finish(&wide, args.out(total.output), total.count);
+    const int parts = taskCount(total.count * tasks, tasks);
+    parallelFor(parts, [&](int part) {
+      const TaskRange range(total.count, part, parts);
+      const int64_t count = range.end - range.begin;
+      std::byte* merged = args.scratch + total.offset + range.begin * total.bytes;
+      for (int task = 1; task < tasks; ++task) {
+        applyMap(total.combine, merged, merged + task * taskBytes, merged, count);
+      }
+      const RoutineInput wide{merged, 1};
+      total.finish(&wide, args.out(total.output) + range.begin * total.outputBytes, count);
+    });
   }
 }
 

@@ -36,13 +36,18 @@ struct TileExecutor {
     Map,
     MapUniform,
     Gather,
+    GatherRepeated,  ///< Keeps what the last tile gathered, if that is the same.
+    Assemble,
+    Pick,
     Splat,
+    SplatOfRun,  ///< The one value that an input has throughout this tile.
     Expand,
     ExpandUniform,
     ReduceRows,
     AddToRows,
     AddToColumns,
     AddToTotal,
+    AddToPicks,
     Clear,
   };
 
@@ -54,9 +59,22 @@ struct TileExecutor {
     MapRoutine routine;
     int64_t elementBytes;  ///< Of the target, or of a reduction's totals.
     size_t input;
-    size_t totals;  ///< Where in scratch a reduction keeps them.
+    /// Where in scratch it keeps its totals, its `Gathered`, or the buffer that it assembles in.
+    size_t memory;
     ReduceRoutines reduce;
     StridedWalk walk;
+    int64_t termBytes;  ///< Of what is reduced.
+    size_t indices;
+    int64_t period;   ///< As in the instruction; or the elements that `GatherRepeated` sees repeat.
+    int64_t stretch;  ///< The elements over which they do.
+    ScatterRoutine scatter;
+    Mosaic mosaic;
+  };
+
+  /// What the buffer of a `GatherRepeated` holds.
+  struct Gathered {
+    int64_t start;  ///< The first position with these elements.
+    int64_t count;
   };
 
   /// A reduction over all tiles. Each task has totals of its own, which are merged at the end.
@@ -64,8 +82,14 @@ struct TileExecutor {
     size_t offset;
     int64_t count;
     size_t output;
-    ReduceRoutines merge;
+    size_t bytes;  ///< Of one, and of one element of the output.
+    size_t outputBytes;
+    void (*start)(void* totals, int64_t count);
+    MapRoutine combine;
     MapRoutine finish;
+    /// If it has axes, the first task's totals start as the input `firstInput`.
+    StridedWalk first;
+    size_t firstInput;
   };
 
   int64_t rows = 0;
@@ -85,6 +109,7 @@ struct TileExecutor {
   std::vector<Action> flush;
   static constexpr int64_t kTilesPerFlush = 32;
   std::vector<Total> totals;
+  std::vector<size_t> gathered;  ///< Where in scratch each `Gathered` lies.
   /// The dense windows, if the data is too large for the cache. Between a tile's actions, so many
   /// bytes of the next tile of each are fetched.
   std::vector<int32_t> fetchedAhead;

@@ -13,7 +13,8 @@ namespace {
 
 class TileListing {
  public:
-  explicit TileListing(const TileProgram& program) : code_(program.instructions()) {}
+  explicit TileListing(const TileProgram& program)
+      : program_(program), code_(program.instructions()) {}
 
   std::string text() const {
     std::string text;
@@ -68,6 +69,17 @@ class TileListing {
     if (step.code == Code::Load) {
       return message(": ", step.dtype, step.extent == Extent::Full ? "" : wordsFor(step.extent));
     }
+    if (step.code == Code::Assemble) {
+      std::string pieces;
+      for (const size_t input : program_.mosaicOf(step).inputs()) {
+        pieces += message(pieces.empty() ? "in" : ", in", input);
+      }
+      return message(" = join(", pieces, ")");
+    }
+    if (step.code == Code::Pick) return message(" = in", step.input, "[in", step.indices, "]");
+    if (step.keep == Keep::Picks) {
+      return message(callOf("sum", step), " into in", step.input, "[in", step.indices, "]");
+    }
     if (step.code == Code::Map) return callOf(infoOf(step.routine).name, step);
     if (step.code == Code::Expand) return callOf("expand", step);
     const Instruction& source = code_[step.registers[0]];
@@ -77,9 +89,11 @@ class TileListing {
                      step.extent == source.extent ? "" : wordsFor(step.extent));
     }
     return message(callOf(wordFor(step.reduction), step), wordsFor(step.keep),
+                   step.period == 0 ? "" : message(" of ", step.period, " rows"),
                    keepsDtype ? "" : message(" as ", step.dtype));
   }
 
+  const TileProgram& program_;
   std::span<const Instruction> code_;
 };
 

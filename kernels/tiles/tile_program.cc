@@ -28,7 +28,24 @@ Register TileProgram::load(size_t input, const Operand& layout, Extent extent) {
               .extent = extent,
               .dtype = layout.dtype,
               .input = input,
-              .walk = walks_.size() - 1});
+              .layout = walks_.size() - 1});
+}
+
+Register TileProgram::assemble(Mosaic mosaic, DataType dtype) {
+  mosaics_.push_back(std::move(mosaic));
+  return add({.code = Code::Assemble,
+              .extent = Extent::Full,
+              .dtype = dtype,
+              .layout = mosaics_.size() - 1});
+}
+
+Register TileProgram::pick(size_t table, size_t indices, DataType dtype, int64_t width) {
+  return add({.code = Code::Pick,
+              .extent = Extent::Full,
+              .dtype = dtype,
+              .input = table,
+              .indices = indices,
+              .period = width});
 }
 
 Register TileProgram::map(Routine routine, std::span<const Register> arguments, DataType result) {
@@ -67,26 +84,47 @@ Register TileProgram::expand(Register perRow) {
               .registers = {perRow}});
 }
 
-Register TileProgram::reduce(Reduction reduction, Register x, Extent extent, Keep keep) {
+/// The routines that reduce read a dense block, so what may be held as one value is spread out.
+Register TileProgram::asBlock(Register x, Extent extent) {
+  const DataType dtype = computeType(instructions_[x].dtype);
+  const bool isDense = extentOf(x) == extent && instructions_[x].code != Code::Expand;
+  return isDense ? cast(x, dtype) : convert(x, dtype, extent);
+}
+
+Register TileProgram::reduce(Reduction reduction, Register x, Extent extent, Keep keep,
+                             int64_t period) {
   const DataType dtype = instructions_[x].dtype;
   const bool fitsTile = keep == Keep::Rows && columns_ > 0 && columns_ <= kMaxRowLength;
-  // The routines read a dense block, so what may be held as one value is spread out first.
-  const bool isDense = extentOf(x) == extent && instructions_[x].code != Code::Expand;
-  const Register block =
-      isDense ? cast(x, computeType(dtype)) : convert(x, computeType(dtype), extent);
+  const Register block = asBlock(x, extent);
   return add({.code = fitsTile ? Code::ReduceRows : Code::Accumulate,
               .extent = fitsTile ? Extent::Row : Extent::Final,
               .dtype = dtype,
               .arity = 1,
               .registers = {block},
               .reduction = reduction,
-              .keep = keep});
+              .keep = keep,
+              .period = period});
+}
+
+Register TileProgram::scatter(Register x, size_t table, const Operand& layout, size_t indices) {
+  const Register block = asBlock(x, Extent::Full);
+  walks_.emplace_back(layout);
+  return add({.code = Code::Accumulate,
+              .extent = Extent::Final,
+              .dtype = layout.dtype,
+              .arity = 1,
+              .registers = {block},
+              .reduction = Reduction::Sum,
+              .keep = Keep::Picks,
+              .input = table,
+              .indices = indices,
+              .layout = walks_.size() - 1});
 }
 
 void TileProgram::store(size_t output, Register x, Extent extent) {
   const Instruction& source = instructions_[x];
-  const bool writesDirectly = source.code != Code::Load && source.code != Code::Expand &&
-                              source.extent == extent && !source.output;
+  const bool writesDirectly =
+      source.arity > 0 && source.code != Code::Expand && source.extent == extent && !source.output;
   if (!writesDirectly) {
     x = source.extent == Extent::Final ? add(source) : convert(x, source.dtype, extent);
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/movement/mosaic.h"
 #include "kernels/movement/strided_walk.h"
 #include "kernels/routines.h"
 #include "tapeless/kernels/kernel.h"
@@ -39,11 +40,13 @@ class TileProgram {
     Final,    ///< A reduction that is complete only after the last tile. It can only be stored.
   };
 
-  /// What a reduction keeps.
-  enum class Keep : uint8_t { Rows, Columns, Nothing };
+  /// What a reduction keeps. `Picks` are the rows of a table, to one of which each row is added.
+  enum class Keep : uint8_t { Rows, Columns, Nothing, Picks };
 
   enum class Code : uint8_t {
     Load,
+    Assemble,  ///< Reads a mosaic.
+    Pick,      ///< Reads rows of a table.
     Map,
     Cast,  ///< A copy if the dtype stays. It may also spread its argument to a larger extent.
     Expand,
@@ -61,8 +64,12 @@ class TileProgram {
     Routine routine = Routine::None;  ///< Of a map.
     Reduction reduction{};
     Keep keep{};
-    size_t input = 0;  ///< Of a load.
-    size_t walk = 0;   ///< See `walkOf`.
+    size_t input = 0;    ///< What is loaded; or the table that is picked from or added to.
+    size_t indices = 0;  ///< The input that has the rows of that table.
+    size_t layout = 0;   ///< See `walkOf` and `mosaicOf`.
+    /// The elements of a row that is picked; or the rows that one total of a column covers, if not
+    /// all.
+    int64_t period = 0;
     std::optional<size_t> output;
 
     std::span<const Register> arguments() const { return {registers.data(), arity}; }
@@ -77,14 +84,21 @@ class TileProgram {
 
   /// Reads a kernel input. `layout` has one element for each row or each element, by `extent`.
   Register load(size_t input, const Operand& layout, Extent extent);
+  /// These two read one value for each element. The table is dense, and the indices are checked.
+  Register assemble(Mosaic mosaic, DataType dtype);
+  Register pick(size_t table, size_t indices, DataType dtype, int64_t width);
   /// Applies a routine to as many of `arguments` as it takes: an op may have further inputs for its
   /// derivative. HALF and BFLOAT16 are widened, and the result rounded back.
   Register map(Routine routine, std::span<const Register> arguments, DataType result);
   Register cast(Register x, DataType to);
   /// Repeats each row's value along that row.
   Register expand(Register perRow);
-  /// Reduces `x`, taken at `extent`. A `Row` extent can only keep `Nothing`.
-  Register reduce(Reduction reduction, Register x, Extent extent, Keep keep);
+  /// Reduces `x`, taken at `extent`. A `Row` extent can only keep `Nothing`. With a `period`, each
+  /// run of so many rows has totals of its own for the columns.
+  Register reduce(Reduction reduction, Register x, Extent extent, Keep keep, int64_t period = 0);
+  /// Gives the input `table` with each row of `x` added to the row that its checked index names.
+  /// Each task has a table of its own meanwhile, so that should be small.
+  Register scatter(Register x, size_t table, const Operand& layout, size_t indices);
   /// Writes `x`, taken at `extent`, to a kernel output.
   void store(size_t output, Register x, Extent extent);
 
@@ -93,8 +107,9 @@ class TileProgram {
   int64_t columns() const { return columns_; }
   bool hasGrid() const { return hasGrid_; }
   std::span<const Instruction> instructions() const { return instructions_; }
-  /// How a `Load` goes through its input.
-  const StridedWalk& walkOf(const Instruction& load) const { return walks_[load.walk]; }
+  /// How a `Load` or a scatter goes through its input.
+  const StridedWalk& walkOf(const Instruction& load) const { return walks_[load.layout]; }
+  const Mosaic& mosaicOf(const Instruction& assemble) const { return mosaics_[assemble.layout]; }
 
   /// Throws TypeError for a cast or a reduction that its dtype does not have.
   Kernel compile(const KernelOptions& options) const;
@@ -104,12 +119,14 @@ class TileProgram {
  private:
   Register add(const Instruction& instruction);
   Register convert(Register x, DataType to, Extent extent);
+  Register asBlock(Register x, Extent extent);
 
   int64_t rows_;
   int64_t columns_;
   bool hasGrid_;
   std::vector<Instruction> instructions_;
   std::vector<StridedWalk> walks_;
+  std::vector<Mosaic> mosaics_;
 };
 
 /// One line that has all that decides the results, but for the layouts of the inputs:

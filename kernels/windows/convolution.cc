@@ -16,14 +16,18 @@ size_t resultBytes(const Convolution& c) {
   return size * sizeOf(c.dtype);
 }
 
-/// Where our own products beat oneDNN's code for vectors of 256 bits, by up to three times.
-bool suitsPatches(const Convolution& c) {
+/// Where our own kernels beat oneDNN's code for vectors of 256 bits, by up to three times.
+bool suitsOwnKernels(const Convolution& c) {
   constexpr int64_t kLeastFilters = 64;
+  if (VectorProduct::find(DataType::FLOAT).panelColumns > 16) return false;
+  const bool isOfFilters = c.result == Convolution::Result::FilterGradient;
+  if (c.groups > 1) return isOfFilters && c.groupChannels() == 1 && c.groupFilters() == 1;
   const bool isStrided =
       std::ranges::any_of(c.windows.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
-  return VectorProduct::find(DataType::FLOAT).panelColumns <= 16 && c.groups == 1 &&
-         c.filters >= kLeastFilters &&
-         (isStrided || c.result == Convolution::Result::FilterGradient);
+  constexpr int64_t kFewChannels = 8;  // They leave most of oneDNN's lanes empty.
+  if (c.result == Convolution::Result::InputGradient && c.windows.channels < kFewChannels)
+    return true;
+  return c.filters >= kLeastFilters && (isStrided || isOfFilters);
 }
 
 }  // namespace
@@ -40,7 +44,8 @@ Kernel convolve(const Convolution& problem, const KernelOptions& options) {
     // oneDNN takes a millisecond to generate its code, and has to be given whole images.
     constexpr double kLeastMultiplications = 1e5;
     if (!options.realtime && problem.multiplications() >= kLeastMultiplications &&
-        !suitsPatches(problem) && (problem.windows.images >= options.threads || hasThinProducts)) {
+        !suitsOwnKernels(problem) &&
+        (problem.windows.images >= options.threads || hasThinProducts)) {
       if (Kernel kernel = convolveWithOnednn(problem, options); kernel.run) return kernel;
     }
   }

@@ -47,13 +47,39 @@ Kernel depthwiseInputGradient(const Windows& windows, const KernelOptions& optio
   return addingToImages<T>(windows, taskCountOf(windows, options.threads), 0, work);
 }
 
+/// Adds to the filters' gradient the terms of some output pixels that lie in one row.
+template <class T>
+void addTermsOfRow(const Windows& windows, ColumnDots dots, const KernelArgs& args, int64_t first,
+                   int64_t count, T* totals) {
+  const WindowAxis& across = windows.axes[2];
+  const int64_t channels = windows.channels;
+  const int64_t firstColumn = first % across.output;
+  // With the taps along a row left out, a cursor finds the input's rows.
+  Windows rows = windows;
+  rows.axes[2] = {};
+  WindowCursor(rows, first / across.output).forEachRun([&](int64_t rowTap, int64_t, int64_t row) {
+    for (int64_t tap = 0; tap < across.taps; ++tap) {
+      const int64_t shift = tap * across.dilation - across.padding;
+      const auto firstReaching = [&](int64_t position) {
+        return ceilDiv(std::max<int64_t>(position - shift, 0), across.stride);
+      };
+      const int64_t begin = std::max(firstColumn, firstReaching(0));
+      const int64_t end = std::min(firstColumn + count, firstReaching(across.input));
+      if (begin >= end) continue;
+      dots(args.in<T>(0) + (row * across.input + begin * across.stride + shift) * channels,
+           across.stride * channels, args.in<T>(1) + (first - firstColumn + begin) * channels,
+           channels, end - begin, channels, totals + (rowTap * across.taps + tap) * channels);
+    }
+  });
+}
+
 template <class T>
 Kernel depthwiseFilterGradient(const Windows& windows, const KernelOptions& options) {
   const int tasks = taskCountOf(windows, options.threads);
   const int64_t size = windows.taps() * windows.channels;
   const TaskSums sums(dataTypeOf<T>, size, tasks);
   const size_t taskBytes = alignUp(size * sizeof(T));
-  const auto run = [=](const KernelArgs& args) {
+  const auto run = [=, dots = findColumnDots(dataTypeOf<T>)](const KernelArgs& args) {
     parallelFor(tasks, [&](int task) {
       constexpr int64_t kLongestSum = 256;  // Bounds the rounding error.
       auto* total = reinterpret_cast<T*>(sums.termOf(task, args));
@@ -62,11 +88,13 @@ Kernel depthwiseFilterGradient(const Windows& windows, const KernelOptions& opti
       const TaskRange range(windows.images * windows.outputPixels(), task, tasks);
       for (int64_t first = range.begin; first < range.end; first += kLongestSum) {
         std::fill_n(part, size, T{0});
-        forEachMeeting(windows, first, std::min(kLongestSum, range.end - first),
-                       [&](int64_t x, int64_t w, int64_t y) {
-                         addProducts(args.in<T>(0) + x, args.in<T>(1) + y, part + w,
-                                     windows.channels);
-                       });
+        const int64_t end = std::min(first + kLongestSum, range.end);
+        for (int64_t pixel = first; pixel < end;) {
+          const int64_t width = windows.axes[2].output;
+          const int64_t count = std::min(width - pixel % width, end - pixel);
+          addTermsOfRow(windows, dots, args, pixel, count, part);
+          pixel += count;
+        }
         addRun(part, total, size);
       }
     });

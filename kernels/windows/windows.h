@@ -64,6 +64,13 @@ class WindowCursor {
 
   bool touchesPadding() const { return places_[0].isCut || places_[1].isCut || places_[2].isCut; }
 
+  /// The input pixel of the first tap, unless the window touches the padding.
+  int64_t origin() const {
+    const auto& [depth, row, column] = places_;
+    return ((image_ * axes_[0].input + depth.start) * axes_[1].input + row.start) * axes_[2].input +
+           column.start;
+  }
+
   /// Calls `visit(tap, count, inputPixel)` for runs of taps that lie on neighbouring pixels.
   template <class Visit>
   void forEachRun(const Visit& visit) const {

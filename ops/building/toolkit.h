@@ -100,6 +100,11 @@ struct ReduceOver {
   SDVariable fromKept(const SDVariable& kept) const;
 };
 
+/// What a rewriting rule returns: `x` in the shape of its output, or nothing if `x` is null.
+inline Rewrite::Result resultOf(const Rewrite& r, const SDVariable& x) {
+  return x.isNull() ? Rewrite::Result() : x.sd().reshape(x, r.output().shape);
+}
+
 /// The sum over axis 0, all of whose sizes are known. That of a stack of products is one product.
 SDVariable sumOfSlices(const SDVariable& x);
 

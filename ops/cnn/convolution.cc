@@ -65,6 +65,14 @@ struct Convolution {
     return gives == Gives::InputGradient ? asForward(r, windows) : Rewrite::Result();
   }
 
+  /// With filters for each step, or for their gradient, a loop does the same work.
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    if (gives == Gives::FilterGradient || s.isStacked(1)) return {};
+    Vars inputs = {imagesOfAllSteps(s, 0), s.input(1)};
+    if (gives == Gives::InputGradient) inputs.push_back(shapeOfAllSteps(s));
+    return imagesByStep(s, addNode(*this, inputs));
+  }
+
   Kernel bind(const BindContext& c) const {
     const auto [x, w] = shapesOf(c.input(0).shape, c.input(1).shape, c.output().shape);
     return kernels::convolve({gives, c.output().dtype, window.over(x, w), w[-1], groupsOf(x),
@@ -119,6 +127,10 @@ struct Convolution {
     if (taps.hasUnknownDimension()) return anyOver(pixels, source, {});
     const bool skips = gives == Gives::InputGradient && !window.covers(r.output().getShape(), taps);
     if (!skips && (pixels.isNull() || pixels.getShape().size() == 1)) return pixels;
+    if (taps.size() == 1 && std::ranges::max(window.strides) == 1 &&
+        std::ranges::max(window.padding) == 0) {
+      return pixels;
+    }
 
     // The examples take the place of the channels, along which the kernels are fast.
     const SDBase sd = source.sd();
@@ -179,6 +191,8 @@ struct Convolution {
 
   /// With stride 1 the input's gradient is a convolution by the filters turned round.
   Rewrite::Result asForward(const Rewrite& r, const kernels::Windows& windows) const {
+    // It computes at every pixel of the input, which may have far more than the output.
+    if (2 * windows.inputPixels() > 3 * windows.outputPixels()) return {};
     Window turned{window.strides, window.dilations, window.padding};
     std::vector<int64_t> axes(window.rank());
     std::iota(axes.begin(), axes.end(), 0);

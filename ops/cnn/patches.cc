@@ -46,6 +46,9 @@ struct Patches : Patching {
     requireImages(c, 0, window);
     return {c.dataType(0), patchShape(c.shape(0))};
   }
+  SDVariable overSteps(const OverSteps& s) const {
+    return imagesByStep(s, addNode(*this, {imagesOfAllSteps(s, 0)}));
+  }
   Kernel bind(const BindContext& c) const {
     const kernels::Windows windows = window.over(c.input(0).shape, taps);
     return summed ? kernels::sumPool(c.output().dtype, windows, c.options)
@@ -67,6 +70,9 @@ struct AddPatches : Patching {
     const Shape images = shapeFromInput(c, 1);
     c.requireShape(0, patchShape(images));
     return {c.dataType(0), images};
+  }
+  SDVariable overSteps(const OverSteps& s) const {
+    return imagesByStep(s, addNode(*this, {imagesOfAllSteps(s, 0), shapeOfAllSteps(s)}));
   }
   Kernel bind(const BindContext& c) const {
     return (summed ? kernels::spreadOverWindows : kernels::addPatches)(

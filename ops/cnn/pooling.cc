@@ -45,6 +45,10 @@ struct MaxPoolGradient : Pooling {
     }
     return c.input(0);
   }
+  SDVariable overSteps(const OverSteps& s) const {
+    return imagesByStep(s, addNode(*this, {imagesOfAllSteps(s, 0), imagesOfAllSteps(s, 1),
+                                           imagesOfAllSteps(s, 2)}));
+  }
   Kernel bind(const BindContext& c) const {
     return kernels::maxPoolGradient(c.output().dtype, window.over(c.input(0).shape, taps),
                                     c.options);
@@ -65,6 +69,9 @@ struct MaxPool : Pooling {
   static constexpr size_t kInputs = 1;
 
   TensorType infer(const InferContext& c) const { return {c.dataType(0), pooledShape(c)}; }
+  SDVariable overSteps(const OverSteps& s) const {
+    return imagesByStep(s, addNode(*this, {imagesOfAllSteps(s, 0)}));
+  }
   Kernel bind(const BindContext& c) const {
     return kernels::maxPool(c.output().dtype, window.over(c.input(0).shape, taps), c.options);
   }

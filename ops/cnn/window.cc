@@ -63,6 +63,10 @@ Window windowOf3d(const Config& c) {
   return windowOf({c.sD, c.sH, c.sW}, {c.pD, c.pH, c.pW}, {c.dD, c.dH, c.dW}, c.paddingMode);
 }
 
+Shape withFirstAxesJoined(const Shape& shape) {
+  return shape.subShape(2, shape.rank()).prepend(shape[0] * shape[1]);
+}
+
 int64_t rankOf(DataFormat format) { return static_cast<int64_t>(format) / 2 + 1; }
 bool hasChannelsFirst(DataFormat format) { return static_cast<int64_t>(format) % 2 == 0; }
 
@@ -192,6 +196,19 @@ SDVariable channelsLast(const SDVariable& x, DataFormat format, int64_t rank) {
 SDVariable inFormat(const SDVariable& images, DataFormat format) {
   return hasChannelsFirst(format) ? permuteAxes(images, inverseOrder(orderToChannelsLast(format)))
                                   : images;
+}
+
+SDVariable imagesOfAllSteps(const OverSteps& s, size_t i) {
+  const SDVariable stack = s.stacked(i);
+  return stack.sd().reshape(stack, withFirstAxesJoined(stack.getShape()));
+}
+
+SDVariable shapeOfAllSteps(const OverSteps& s) {
+  return Sizes(withFirstAxesJoined(s.outputShape())).toVariable(s.input(0).graph());
+}
+
+SDVariable imagesByStep(const OverSteps& s, const SDVariable& images) {
+  return images.sd().reshape(images, s.outputShape());
 }
 
 Shape requireTaps(const List& taps, const Window& window) {

@@ -75,6 +75,13 @@ Shape requireTaps(const std::vector<int64_t>& taps, const Window& window);
 /// Throws unless input `i` may be images for `window`.
 void requireImages(const InferContext& c, size_t i, const Window& window);
 
+/// For an `overSteps` rule: the images of all steps of input `i` as one batch, and the INT64 shape
+/// of the results as one.
+SDVariable imagesOfAllSteps(const OverSteps& s, size_t i);
+SDVariable shapeOfAllSteps(const OverSteps& s);
+/// Such results, with an axis for the steps again.
+SDVariable imagesByStep(const OverSteps& s, const SDVariable& images);
+
 /// For w [taps..., channels / groups, filters]. No groups stands for one for each channel.
 SDVariable convolve(const SDVariable& x, const SDVariable& w, const Window& window, int64_t groups);
 /// Its transpose, which gives images of this `shape`, an INT64 list.

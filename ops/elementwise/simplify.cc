@@ -4,7 +4,9 @@
 #include <limits>
 
 #include "ops/building/toolkit.h"
+#include "ops/elementwise/components.h"
 #include "ops/shape/permute.h"
+#include "ops/shape/reshaped_permutation.h"
 
 namespace tapeless {
 namespace {
@@ -45,6 +47,18 @@ std::optional<std::vector<int64_t>> sharedOrder(const Vars& inputs, const Shape&
   return order;
 }
 
+/// None unless all the large inputs are such a reshape, and the same one.
+std::optional<ReshapedPermutation> sharedReshape(const Vars& inputs, const Shape& result) {
+  std::optional<ReshapedPermutation> shared;
+  for (const SDVariable& x : inputs) {
+    if (x.getShape().size() < result.size()) continue;
+    std::optional<ReshapedPermutation> own = ReshapedPermutation::of(x);
+    if (!own || x.getShape() != result || (shared && !shared->liesLike(*own))) return std::nullopt;
+    shared = std::move(own);
+  }
+  return shared;
+}
+
 }  // namespace
 
 Rewrite::Result moveBeforeViews(const Rewrite& r,
@@ -56,7 +70,12 @@ Rewrite::Result moveBeforeViews(const Rewrite& r,
     return broadcastTo(apply(inputs), Sizes(result).toVariable(inputs[0].graph()));
   }
   const std::optional<std::vector<int64_t>> order = sharedOrder(inputs, result);
-  if (!order) return {};
+  if (!order) {
+    const std::optional<ReshapedPermutation> reshaped = sharedReshape(inputs, result);
+    if (!reshaped) return resultOf(r, applyByComponent(r, apply));
+    for (SDVariable& x : inputs) x = reshaped->refine(x);
+    return resultOf(r, apply(inputs));
+  }
   for (SDVariable& x : inputs) {
     if (x.getShape().size() == 1) continue;
     const Shape padding(std::vector<int64_t>(result.rank() - x.getShape().rank(), 1));

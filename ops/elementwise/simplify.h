@@ -15,7 +15,7 @@ Rewrite::Result simplifyQuotient(const Rewrite& r);
 Rewrite::Result simplifyPower(const Rewrite& r);
 
 /// For any element-wise op, which `apply` adds: does the work before the broadcasts of its inputs,
-/// and before a permutation that all its large inputs share.
+/// before a permutation that all its large inputs share, and before a concat of components.
 Rewrite::Result moveBeforeViews(const Rewrite& r,
                                 const std::function<SDVariable(const Vars&)>& apply);
 

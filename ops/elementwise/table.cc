@@ -219,11 +219,13 @@ struct Cast : ElementwiseOp<Cast> {
     return {to, c.shape(0)};
   }
   static std::optional<KnownInts> knownInts(const InferContext& c) { return shortInts(c, 0); }
-  /// Truth values come back from any numbers as they were.
+  /// Truth values come back from any numbers as they were, and FLOAT from DOUBLE.
   Rewrite::Result simplify(const Rewrite& r) const {
     Graph& graph = r.input(0).graph();
     const Node* node = graph.producer(r.input(0).id());
-    const bool returns = to == DataType::BOOL && node != nullptr &&
+    const bool isExact = to == DataType::BOOL ||
+                         (to == DataType::FLOAT && r.input(0).dataType() == DataType::DOUBLE);
+    const bool returns = isExact && node != nullptr &&
                          node->op->traits().kind == OpTraits::Kind::Cast &&
                          graph.type(node->inputs[0]).dtype == to;
     return returns ? SDVariable(graph, node->inputs[0]) : ElementwiseOp::simplify(r);

@@ -25,6 +25,11 @@ SDVariable curvatureOfGelu(V x) {
   return mulOrZero(kPeak * exp(-0.5 * square(x)), 2 - square(x));
 }
 
+SDVariable curvatureOfSwish(V x) {
+  const SDVariable share = elementwise(Routine::Sigmoid, {x});
+  return gated(share * (1 - share), 2 + x * (1 - 2 * share));
+}
+
 /// At 0 the slope is 0, by convention. Its own slope there is infinite, like that of a root.
 SDVariable throughFlatRoot(G g) {
   const SDBase sd = g.x.sd();
@@ -64,6 +69,8 @@ constexpr UnaryRow kUnaryRows[] = {
     {Routine::Sinh, [](G g) { return g.times(cosh(g.x)); }},
     {Routine::Softplus, [](G g) { return g.times(elementwise(Routine::Sigmoid, {g.x})); }},
     {Routine::Sqrt, [](G g) { return g.times(0.5 / g.result); }},
+    {Routine::Swish, [](G g) { return g.times(elementwise(Routine::SwishSlope, {g.x})); }},
+    {Routine::SwishSlope, [](G g) { return g.times(curvatureOfSwish(g.x)); }},
     {Routine::Tan, [](G g) { return g.times(1 + g.result * g.result); }},
     {Routine::Tanh, [](G g) { return g.times(1 - g.result * g.result); }},
 };

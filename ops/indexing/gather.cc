@@ -19,7 +19,7 @@ struct Gather {
   RowIndexing indexing;
 
   void fields(FieldVisitor& v) { indexing.fields(v); }
-  static OpTraits traits() { return {.canFail = true}; }
+  OpTraits traits() const { return indexing.traitsFor(OpTraits::Work::Gather); }
   TensorType infer(const InferContext& c) const { return {c.dataType(0), indexing.infer(c)}; }
   std::optional<KnownInts> knownInts(const InferContext& c) const {
     const std::optional<KnownInts> table = shortInts(c, 0);
@@ -43,7 +43,7 @@ struct Gather {
       return each ? gatherRows(s.input(0), each->second, each->first) : Rewrite::Result();
     }
     // The steps are more indices into one table, so their axis comes out where that is indexed.
-    const int64_t first = indexing.axis < 0 ? indexing.axis + s.rank(0) : indexing.axis;
+    const int64_t first = indexing.firstAxis(s.rank(0));
     std::vector<int64_t> order(s.outputShape().rank());
     std::iota(order.begin(), order.end(), 0);
     std::rotate(order.begin(), order.begin() + first, order.begin() + first + 1);
@@ -58,7 +58,11 @@ struct Gather {
       return scatterRows(Combine::Add, total, indices, dy, {how});
     });
   }
-  static void reach(ReachContext& r) { r.applyToTallies(); }
+  void reach(ReachContext& r) const {
+    const SDVariable rows = tallyOfWholeRows(r.mask(0), r.input(0), indexing.rowRank(r.input(0)));
+    if (rows.isNull()) return r.applyToTallies();
+    r.setTally(0, gatherRows(rows, r.input(1), indexing));
+  }
 };
 
 void checkKnownIndices(const InferContext& c, const Shape& indexed) {
@@ -77,6 +81,30 @@ void checkKnownIndices(const InferContext& c, const Shape& indexed) {
 }
 
 }  // namespace
+
+OpTraits RowIndexing::traitsFor(OpTraits::Work work) const {
+  return {.axes = {axis}, .work = coordinates ? OpTraits::Work::Other : work, .canFail = true};
+}
+
+int64_t RowIndexing::rowRank(const SDVariable& table) const {
+  const Shape& shape = table.getShape();
+  return coordinates || shape.isUnknown() ? 0 : shape.rank() - 1 - firstAxis(shape.rank());
+}
+
+SDVariable tallyOfWholeRows(const SDVariable& mask, const SDVariable& rows, int64_t rowRank) {
+  const Shape& within = mask.isNull() ? Shape() : mask.getShape();
+  if (rowRank == 0 || within.isUnknown() || rows.getShape().isUnknown() ||
+      within.takeLast(std::min(rowRank, within.rank())).size() != 1) {
+    return {};
+  }
+  const SDBase sd = rows.sd();
+  std::vector<SDInteger> sizes(rows.getShape().rank(), 1);
+  for (int64_t axis = 0; axis < std::ssize(sizes) - rowRank; ++axis) {
+    sizes[axis] = sd.sizeAt(rows, axis);
+  }
+  return broadcastTo(mask.isNull() ? numberLike(rows, 1) : castLike(mask, rows),
+                     Sizes(sizes).toVariable(sd.graph()));
+}
 
 Shape RowIndexing::infer(const InferContext& c) const {
   c.require(1, kInt64);
@@ -99,7 +127,7 @@ Shape RowIndexing::infer(const InferContext& c) const {
 
 std::optional<std::pair<RowIndexing, SDVariable>> RowIndexing::inEachStep(
     const OverSteps& s) const {
-  const int64_t first = axis < 0 ? axis + s.rank(0) : axis;
+  const int64_t first = firstAxis(s.rank(0));
   if (!s.isStacked(1)) return std::pair(RowIndexing{first + 1, coordinates}, s.input(1));
   if (first != 0) return std::nullopt;
   // The number of the step becomes the first coordinate.
@@ -113,7 +141,7 @@ std::optional<std::pair<RowIndexing, SDVariable>> RowIndexing::inEachStep(
 }
 
 kernels::RowPicks RowIndexing::picks(const Shape& table, const Shape& indices) const {
-  const int64_t first = axis < 0 ? axis + table.rank() : axis;
+  const int64_t first = firstAxis(table.rank());
   const int64_t end = first + (coordinates ? indices[-1] : 1);
   return {.outer = table.take(first).size(),
           .count = (coordinates ? indices.take(indices.rank() - 1) : indices).size(),

@@ -15,6 +15,9 @@ struct IsIn {
     c.requireSameType(0, 1);
     return {DataType::BOOL, c.shape(0)};
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return s.isStacked(1) ? Rewrite::Result() : addNode(*this, {s.input(0), s.input(1)});
+  }
   static Kernel bind(const BindContext& c) { return kernels::isIn(c.input(0), c.input(1)); }
 };
 

@@ -16,6 +16,12 @@ struct RowIndexing {
     v("axis", axis);
     v("coordinates", coordinates);
   }
+  /// The first axis that is indexed, in a table of this rank.
+  int64_t firstAxis(int64_t rank) const { return axis < 0 ? axis + rank : axis; }
+  /// `work` if each index picks along one axis, which tile programs can do too.
+  OpTraits traitsFor(OpTraits::Work work) const;
+  /// How many axes each row of `table` has. 0 if that is not known.
+  int64_t rowRank(const SDVariable& table) const;
   /// The shape of the rows that are picked. Checks the indices if they are known.
   Shape infer(const InferContext& c) const;
   /// The indexing and the indices that pick each step's rows from its own table, in a stack of
@@ -23,6 +29,10 @@ struct RowIndexing {
   std::optional<std::pair<RowIndexing, SDVariable>> inEachStep(const OverSteps& s) const;
   kernels::RowPicks picks(const Shape& table, const Shape& indices) const;
 };
+
+/// A gradient's reach in `rows`, as a tally whose last `rowRank` sizes are 1. Null unless there are
+/// such axes, and the mask is known to be the same along them.
+SDVariable tallyOfWholeRows(const SDVariable& mask, const SDVariable& rows, int64_t rowRank);
 
 /// What a scatter makes of a row and its update.
 enum class Combine : uint8_t { Replace, Add, Sub, Mul, Div, Max, Min };

@@ -58,6 +58,14 @@ struct ScatterAffine : UpdatesTable {
     if (!c.shape(3).isScalar()) requireUpdates(c, 3, rows);
     return {c.input(0), c.input(2)};
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    const auto each = indexing.inEachStep(s);
+    if (!each || (s.isStacked(3) && s.rank(3) != s.rank(2))) return {};
+    const bool hasOneTerm = !s.isStacked(3) && s.rank(3) == 0;
+    return addNodeOutputs(
+        ScatterAffine{{}, each->first, reverse},
+        {s.stacked(0), each->second, s.stacked(2), hasOneTerm ? s.input(3) : s.stacked(3)});
+  }
   Kernel bind(const BindContext& c) const {
     return kernels::scatterAffine(c.input(0), indexing.picks(c.input(0).shape, c.input(1).shape),
                                   c.input(3).shape.isScalar(), reverse, c.options);
@@ -90,7 +98,10 @@ struct Scatter : UpdatesTable {
     v("startsEmpty", options.startsEmpty);
   }
   OpTraits traits() const {
-    return {.canFail = true, .widensHalvesBy = combine == Combine::Replace ? nullptr : castOp};
+    using enum OpTraits::Work;
+    OpTraits all = options.indexing.traitsFor(combine == Combine::Add ? ScatterAdd : Other);
+    if (combine != Combine::Replace) all.widensHalvesBy = castOp;
+    return all;
   }
   TensorType infer(const InferContext& c) const {
     if (combine != Combine::Replace) c.require(0, kNumeric);
@@ -136,8 +147,14 @@ struct Scatter : UpdatesTable {
 
   void reach(ReachContext& r) const {
     if (r.mask(0).isNull()) return;
-    r.setTally(0,
-               scatterRows(Combine::Add, r.tally(0), r.input(1), r.tally(2), {options.indexing}));
+    const int64_t rowRank = options.indexing.rowRank(r.input(0));
+    SDVariable table = tallyOfWholeRows(r.mask(0), r.input(0), rowRank);
+    SDVariable terms = tallyOfWholeRows(r.mask(2), r.input(2), rowRank);
+    if (table.isNull() || terms.isNull()) {
+      table = r.tally(0);
+      terms = r.tally(2);
+    }
+    r.setTally(0, scatterRows(Combine::Add, table, r.input(1), terms, {options.indexing}));
   }
 
   const CombineRow& row() const {

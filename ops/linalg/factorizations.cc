@@ -1,8 +1,11 @@
-#include "kernels/factorizations.h"
-
 #include <algorithm>
+#include <limits>
 
 #include "core/rounding.h"
+#include "kernels/linalg/cholesky.h"
+#include "kernels/linalg/orthogonal_factors.h"
+#include "kernels/linalg/small_matrices.h"
+#include "kernels/linalg/square_matrix.h"
 #include "ops/building/families.h"
 #include "ops/linalg/diagonal.h"
 #include "ops/linalg/matrix_tools.h"
@@ -76,6 +79,40 @@ Rewrite::Result factorsOfNothing(const Rewrite& r, size_t count) {
 
 int64_t shorterSide(const Shape& shape) { return std::min(shape[-2], shape[-1]); }
 
+/// (factor, its gradient), both 0 above the diagonal. Its kernel leaves out the products of zeros.
+struct CholeskyGradient {
+  static constexpr std::string_view kName = "cholesky_gradient";
+  static constexpr size_t kInputs = 2;
+
+  static OpTraits traits() { return {.isCostly = true}; }
+  static TensorType infer(const InferContext& c) {
+    const Shape shape = matrixShape(c, true);
+    c.requireSameType(0, 1);
+    c.requireShape(1, shape);
+    return {c.dataType(0), shape};
+  }
+  static Vars composed(const Vars& in) {
+    const SDVariable& l = in[0];
+    const SDVariable product = transposedTimes(l, in[1]);
+    const SDVariable inner =
+        l.sd().where(0.5 * product, keptWhere(product, diagonalNumbers(l) < 0), diagonalMask(l));
+    const SDVariable left = SDLinalg(l.graph()).triangularSolve(l, inner, true, true);
+    return {symmetricPart(dividedOnRight(left, l, true, false))};
+  }
+  static Rewrite::Result decompose(const Rewrite& r) {
+    const bool isSmall = r.shape(0)[-1] <= kernels::SmallProblem::kLongestSide;
+    return isSmall || r.shape(0).size() == 0 ? composed(r.inputs()) : Rewrite::Result();
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const { return addNode(*this, s.stackedInputs()); }
+  static Kernel bind(const BindContext& c) {
+    return kernels::choleskyGradient(c.input(0), c.options);
+  }
+  static void gradient(GradContext& g) { g.differentiate(composed); }
+  static void reach(ReachContext& r) {
+    if (!r.isGradient(0)) r.set(0, anyOver(r.mask(1), r.input(1), {-2, -1}));
+  }
+};
+
 struct Cholesky {
   static constexpr std::string_view kName = "cholesky";
   static constexpr size_t kInputs = 1;
@@ -89,11 +126,24 @@ struct Cholesky {
   static Kernel bind(const BindContext& c) { return kernels::cholesky(c.input(0), c.options); }
   static void gradient(GradContext& g) {
     const SDVariable l = g.output();
-    const SDVariable product = transposedTimes(l, keptWhere(g.dy(), diagonalNumbers(l) <= 0));
-    const SDVariable inner =
-        l.sd().where(0.5 * product, keptWhere(product, diagonalNumbers(l) < 0), diagonalMask(l));
-    const SDVariable left = SDLinalg(l.graph()).triangularSolve(l, inner, true, true);
-    g.set(0, symmetricPart(dividedOnRight(left, l, true, false)));
+    g.set(0, addNode(CholeskyGradient{}, {l, keptWhere(g.dy(), diagonalNumbers(l) <= 0)}));
+  }
+};
+
+struct IsPositiveDefinite {
+  static constexpr std::string_view kName = "is_positive_definite";
+  static constexpr size_t kInputs = 1;
+
+  static TensorType infer(const InferContext& c) {
+    return {DataType::BOOL, withMatrixSizes(matrixShape(c, true), Shape::scalar())};
+  }
+  static Rewrite::Result decompose(const Rewrite& r) {
+    if (r.shape(0)[-1] > 0) return {};
+    return r.input(0).sd().fill(r.output().shape, DataType::BOOL, true);
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const { return addNode(*this, s.stackedInputs()); }
+  static Kernel bind(const BindContext& c) {
+    return kernels::isPositiveDefinite(c.input(0), c.options);
   }
 };
 
@@ -268,6 +318,16 @@ Vars factorsOf(Op op, V x) {
 }  // namespace
 
 SDVariable SDLinalg::choleskyImpl(V x) const { return factorsOf(Cholesky{}, x)[0]; }
+
+Vars SDLinalg::tryCholeskyImpl(V x) const {
+  const SDBase sd = x.sd();
+  const SDVariable hasFactor = addNode(IsPositiveDefinite{}, {widened(require(x, kFloating))});
+  const SDVariable each = insertAxes(hasFactor, {-2, -1});
+  const SDVariable factor = cholesky(sd.where(x, castLike(diagonalMask(x), x), each));
+  return {sd.where(factor, numberLike(x, std::numeric_limits<double>::quiet_NaN()), each),
+          hasFactor};
+}
+
 Vars SDLinalg::luImpl(V x) const { return factorsOf(Lu{}, x); }
 Vars SDLinalg::qrImpl(V x, Flag full) const { return factorsOf(Qr{full}, x); }
 Vars SDLinalg::eighImpl(V x) const { return factorsOf(Eigh{}, x); }
@@ -283,7 +343,9 @@ SDVariable SDLinalg::logdetImpl(V x) const {
 
 void registerFactorizationOps(OpRegistry& ops) {
   ops.add<Cholesky>();
+  ops.add<CholeskyGradient>();
   ops.add<Eigh>();
+  ops.add<IsPositiveDefinite>();
   ops.add<Lu>();
   ops.add<Qr>();
   ops.add<Svd>();

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/rounding.h"
-#include "kernels/square_matrix.h"
+#include "kernels/linalg/square_matrix.h"
 #include "ops/building/families.h"
 #include "ops/linalg/diagonal.h"
 #include "ops/linalg/matrix_tools.h"

@@ -1,6 +1,6 @@
 // Determinants and inverses.
 
-#include "kernels/square_matrix.h"
+#include "kernels/linalg/square_matrix.h"
 
 #include "ops/building/families.h"
 #include "ops/linalg/diagonal.h"

@@ -17,16 +17,6 @@ SDVariable activation(V x, const Formula& formula) {
 /// x where it is above 0, and elsewhere `otherwise`.
 SDVariable positiveOr(V x, V otherwise) { return x.sd().where(x, otherwise, x > 0); }
 
-/// x * sigmoid(f(x)), for an f that grows at least as fast as x. It is 0 at -inf.
-template <class Formula>
-SDVariable gatedBy(V x, const Formula& f) {
-  constexpr double kFlatBeyond = 1000;  // Where no infinity should meet the gate's slope of 0.
-  return activation(x, [&](V w) {
-    return gated(
-        w, elementwise(Routine::Sigmoid, {f(w.sd().clipByValue(w, -kFlatBeyond, kFlatBeyond))}));
-  });
-}
-
 }  // namespace
 
 SDVariable SDNN::reluImpl(V x, Num cutoff) const {
@@ -93,14 +83,16 @@ SDVariable SDNN::softsignImpl(V x) const {
   });
 }
 
-SDVariable SDNN::swishImpl(V x) const {
-  return gatedBy(x, [](V w) { return w; });
-}
+SDVariable SDNN::swishImpl(V x) const { return elementwise(Routine::Swish, {x}); }
 
 SDVariable SDNN::tanhGeluImpl(V x) const {
   // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel in the lower tail.
   constexpr double kSlope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return gatedBy(x, [&](V w) { return w * (kSlope + kSlope * 0.044715 * square(w)); });
+  constexpr double kFlatBeyond = 1000;  // Where no infinity should meet the gate's slope of 0.
+  return activation(x, [&](V w) {
+    const SDVariable near = w.sd().clipByValue(w, -kFlatBeyond, kFlatBeyond);
+    return gated(w, sigmoid(near * (kSlope + kSlope * 0.044715 * square(near))));
+  });
 }
 
 }  // namespace tapeless

@@ -78,6 +78,21 @@ struct Attends {
     return (input < 3 || input == ownInputs() + 2) && kernels::attentionAccepts(layout);
   }
 
+  /// The inputs with the steps as the first axis of the batch. Empty if each step has its own
+  /// scale.
+  Vars inputsOfAllSteps(const OverSteps& s) const {
+    if (s.isStacked(3)) return {};
+    Vars inputs = s.alignedInputs();
+    if (!s.isStacked(0) && !s.isStacked(1) && !s.isStacked(2)) {
+      const Shape batch = s.outputShape().take(s.outputShape().rank() - 2);
+      inputs[0] = broadcastTo(
+          inputs[0],
+          Sizes(batch.append(inputs[0].getShape().takeLast(2))).toVariable(inputs[0].graph()));
+    }
+    for (size_t i = ownInputs(); i < inputs.size(); ++i) inputs[i] = s.stacked(i);
+    return inputs;
+  }
+
   kernels::Attention problemOf(const BindContext& c) const {
     const Shape& result = c.output().shape;
     return {result.take(result.rank() - 2),
@@ -140,6 +155,10 @@ struct AttentionGradient : Attends {
     }
     return types;
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    const Vars inputs = inputsOfAllSteps(s);
+    return inputs.empty() ? Rewrite::Result() : addNodeOutputs(*this, inputs);
+  }
   Kernel bind(const BindContext& c) const {
     return kernels::attentionGradient(problemOf(c), c.inputs.back(), c.options);
   }
@@ -196,6 +215,10 @@ struct Attention : Attends {
     const Shape batch = inferBatch(c);
     return {{c.dataType(0), matricesOf(batch, c.shape(0)[-2], c.shape(2)[-1])},
             {c.dataType(0), matricesOf(batch, c.shape(0)[-2], 2)}};
+  }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    const Vars inputs = inputsOfAllSteps(s);
+    return inputs.empty() ? Rewrite::Result() : addNodeOutputs(*this, inputs);
   }
   Kernel bind(const BindContext& c) const { return kernels::attention(problemOf(c), c.options); }
   void gradient(GradContext& g) const {

@@ -29,6 +29,9 @@ struct TopIndices {
     }
     return {DataType::INT64, shape.isUnknown() ? shape : shape.take(shape.rank() - 1).append(k)};
   }
+  Rewrite::Result overSteps(const OverSteps& s) const {
+    return s.isStacked(1) ? Rewrite::Result() : addNode(*this, {s.input(0), s.input(1)});
+  }
   static Kernel bind(const BindContext& c) {
     return kernels::topIndices(c.input(0), c.output().shape[-1], c.options);
   }

@@ -12,6 +12,14 @@ using V = const SDVariable&;
 
 bool isFalse(V mask) { return literalValue(mask) == 0; }
 
+/// The two parts of a mask that is a constant one and another together. Empty for any other.
+Vars placeAndRestOf(V mask) {
+  const Node* node = mask.graph().producer(mask.id());
+  if (!applies(node, Routine::BitAnd) || !mask.graph().value(node->inputs[0]).isLiteral())
+    return {};
+  return variablesOf(mask.graph(), node->inputs);
+}
+
 }  // namespace
 
 SDVariable foldedMask(V mask) {
@@ -45,7 +53,14 @@ SDVariable bothMasks(V a, V b) {
 SDVariable eitherMask(V a, V b) {
   if (a.isNull() || b.isNull()) return {};
   if (a.isSameAs(b) || isFalse(b)) return a;
-  return isFalse(a) ? b : foldedMask(a.math().logicalOr(a, b));
+  if (isFalse(a)) return b;
+  // The parts of a split share a mask, and their known places make a whole again.
+  const Vars first = placeAndRestOf(a);
+  const Vars second = placeAndRestOf(b);
+  if (!first.empty() && !second.empty() && first[1].isSameAs(second[1])) {
+    return bothMasks(eitherMask(first[0], second[0]), first[1]);
+  }
+  return foldedMask(a.math().logicalOr(a, b));
 }
 
 SDVariable anyOver(V mask, V x, const std::vector<int64_t>& axes) {

@@ -2,7 +2,9 @@
 
 #include "kernels/tiles/reduce_axes.h"
 #include "ops/building/families.h"
+#include "ops/elementwise/components.h"
 #include "ops/shape/permute.h"
+#include "ops/shape/reshaped_permutation.h"
 #include "ops/statistics/squares.h"
 
 namespace tapeless {
@@ -34,14 +36,51 @@ struct Reduce {
     const SDVariable x = r.input(0);
     if (r.shape(0).size() == r.output().shape.size()) return x.sd().reshape(x, r.output().shape);
     if (const SDVariable best = ofRepeated(r); !best.isNull()) return best;
+    const std::vector<bool> reduced = markAxes(over.axes, r.shape(0).rank());
+    if (const std::optional<ReshapedPermutation> reshaped = ReshapedPermutation::of(x)) {
+      return resultOf(r, reduce(reduction, reshaped->refine(x), {reshaped->partsOf(reduced)}));
+    }
     const std::optional<Permutation> permuted = Permutation::of(x);
-    if (!permuted) return {};
+    if (!permuted) {
+      const SDVariable each = reduceByComponent(reduction, x, reduced);
+      return resultOf(r, each.isNull() ? runByRun(x, reduced) : each);
+    }
     std::vector<int64_t> axes;
     for (const int64_t axis : over.axes) {
       axes.push_back(permuted->order[normalizeAxis(axis, r.shape(0).rank())]);
     }
     const SDVariable kept = reduce(reduction, permuted->source, {axes, true});
     return x.sd().reshape(permuteAxes(kept, permuted->order), r.output().shape);
+  }
+  /// A tile program reduces only neighbouring axes. So the longest run of those goes first, and the
+  /// rest is little work. Null if there is only one run, or for a small array.
+  SDVariable runByRun(V x, const std::vector<bool>& reduced) const {
+    constexpr int64_t kLeastSize = int64_t{1} << 14;
+    const Shape& shape = x.getShape();
+    // A partial product could overflow, and a partial sum of a half type would be rounded.
+    if (shape.size() < kLeastSize || reduction == Reduction::Prod || isHalfWidth(x.dataType()))
+      return {};
+    ReduceOver longest{.keepDims = true};
+    std::vector<int64_t> run;
+    int64_t runSize = 1;
+    int64_t longestSize = 1;
+    int64_t allSizes = 1;
+    for (int64_t axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == 1) continue;
+      if (!reduced[axis]) {
+        run.clear();
+        runSize = 1;
+        continue;
+      }
+      run.push_back(axis);
+      allSizes *= shape[axis];
+      if (runSize *= shape[axis]; runSize >= longestSize) {
+        longestSize = runSize;
+        longest.axes = run;
+      }
+    }
+    return longestSize == allSizes ? SDVariable()
+                                   : reduce(reduction, reduce(reduction, x, longest), over);
   }
   /// Repeating elements changes no maximum or minimum. Null for any other case.
   SDVariable ofRepeated(const Rewrite& r) const {
@@ -94,6 +133,19 @@ struct Reduce {
   }
 };
 
+/// Whether the elements of a DOUBLE were cast from another dtype, so that no sum of them overflows.
+bool wasNarrower(V x) {
+  using Kind = OpTraits::Kind;
+  const Graph& graph = x.graph();
+  const Node* node = graph.producer(x.id());
+  while (node != nullptr &&
+         (node->op->traits().kind == Kind::Reshape || node->op->traits().kind == Kind::Permute)) {
+    node = graph.producer(node->inputs[0]);
+  }
+  return node != nullptr && node->op->traits().kind == Kind::Cast &&
+         graph.type(node->inputs[0]).dtype != DataType::DOUBLE;
+}
+
 /// The sum is taken in DOUBLE, and does not overflow. It is a primitive to keep that out of its
 /// gradient and of exports.
 struct Mean {
@@ -110,7 +162,7 @@ struct Mean {
     const SDVariable x = inDouble(r.input(0));
     const SDVariable count = castLike(sizeOver(x, over.axes), x);
     const SDVariable mean = reduce(Reduction::Sum, x, over) / count;
-    if (r.output().dtype != DataType::DOUBLE) return castLike(mean, r.input(0));
+    if (r.output().dtype != DataType::DOUBLE || wasNarrower(x)) return castLike(mean, r.input(0));
     constexpr double kRoom = 0x1p64;
     const SDVariable ofLarge = reduce(Reduction::Sum, x / kRoom, over) / count * kRoom;
     return x.sd().where(mean, ofLarge, x.math().isFinite(mean));

@@ -40,6 +40,9 @@ struct RequireNonNegative {
   static Rewrite::Result simplify(const Rewrite& r) {
     return r.input(1).isConstant() ? r.input(0) : Rewrite::Result();
   }
+  SDVariable overSteps(const OverSteps& s) const {
+    return addNode(*this, {s.stacked(0), s.input(1)});
+  }
   Kernel bind(const BindContext& c) const {
     const auto run = [*this, count = c.input(1).shape.size(),
                       bytes = c.output().denseBytes()](const KernelArgs& args) {

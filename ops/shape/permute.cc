@@ -112,6 +112,12 @@ std::optional<Permutation> Permutation::of(const SDVariable& x) {
   return Permutation{{x.graph(), node->inputs[0]}, permute->wholeOrder(x.getShape().rank())};
 }
 
+std::vector<int64_t> Permutation::forSource(const std::vector<int64_t>& entries) const {
+  std::vector<int64_t> moved(entries.size());
+  for (size_t i = 0; i < entries.size(); ++i) moved[order[i]] = entries[i];
+  return moved;
+}
+
 SDVariable transposeMatrices(const SDVariable& x) { return addNode(Permute{{1, 0}}, {x}); }
 
 SDVariable SDBase::transposeImpl(const SDVariable& x) const { return addNode(Permute{}, {x}); }

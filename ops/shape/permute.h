@@ -21,6 +21,9 @@ struct Permutation {
 
   /// None unless `x`, whose rank is known, is the result of one.
   static std::optional<Permutation> of(const SDVariable& x);
+
+  /// For a list with an entry for each axis of the result: the entries for the axes of `source`.
+  std::vector<int64_t> forSource(const std::vector<int64_t>& entries) const;
 };
 
 }  // namespace tapeless

@@ -5,6 +5,7 @@
 #include "kernels/movement/strided_walk.h"
 #include "ops/building/families.h"
 #include "ops/building/toolkit.h"
+#include "ops/shape/reshaped_permutation.h"
 
 namespace tapeless {
 namespace {
@@ -25,8 +26,11 @@ struct KeepsElements {
     const Shape& target = r.output().shape;
     if (r.shape(0) == target) return x;
     const Node* producer = x.graph().producer(x.id());
-    if (producer == nullptr || producer->op->traits().kind != OpTraits::Kind::Reshape) return {};
-    return x.sd().reshape(SDVariable(x.graph(), producer->inputs[0]), target);
+    if (producer != nullptr && producer->op->traits().kind == OpTraits::Kind::Reshape) {
+      return x.sd().reshape(SDVariable(x.graph(), producer->inputs[0]), target);
+    }
+    const std::optional<ReshapedPermutation> both = ReshapedPermutation::of(x, target);
+    return both ? resultOf(r, both->reshapedFirst()) : Rewrite::Result();
   }
 
   static SDVariable overSteps(const OverSteps& s) {

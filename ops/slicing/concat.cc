@@ -4,6 +4,7 @@
 
 #include "ops/building/families.h"
 #include "ops/shape/checks.h"
+#include "ops/slicing/boxes.h"
 
 namespace tapeless {
 namespace {
@@ -52,11 +53,11 @@ struct Concat {
     }
     return joined;
   }
-  static Rewrite::Result simplify(const Rewrite& r) {
+  Rewrite::Result simplify(const Rewrite& r) const {
     for (const SDVariable& part : r.inputs()) {
       if (part.getShape() == r.output().shape) return part;
     }
-    return {};
+    return resultOf(r, simplerConcat({r.inputs(), normalizeAxis(axis, r.output().shape.rank())}));
   }
   SDVariable overSteps(const OverSteps& s) const {
     return addNode(Concat{s.stackedAxes(0, {axis})[0]}, s.stackedInputs());

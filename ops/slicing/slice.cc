@@ -4,6 +4,7 @@
 
 #include "ops/building/families.h"
 #include "ops/shape/size_lists.h"
+#include "ops/slicing/boxes.h"
 #include "ops/slicing/selection.h"
 
 namespace tapeless {
@@ -25,6 +26,24 @@ struct Cuts : Selection {
   }
   const int64_t* stridesOf(const BindContext& c) const {
     return windows ? nullptr : constantList(c, 3);
+  }
+  /// None unless the lists are known, and take some neighbouring positions of each axis.
+  std::optional<Box> boxIn(const Rewrite& r) const {
+    const InferContext c = r.known();
+    const auto begin = c.ints(1);
+    const auto end = c.ints(2);
+    const auto strides = c.ints(listCount());
+    const Shape& whole = r.shape(0);
+    if (!begin || !end || !strides || whole.size() == 0) return std::nullopt;
+    Box box{std::vector<int64_t>(whole.rank()), whole.dims()};
+    for (const kernels::AxisCut& cut : regionIn(whole, std::ssize(*begin)).cuts) {
+      const auto [first, count, step] = cut.resolve(whole[cut.axis], (*begin)[cut.entry],
+                                                    (*end)[cut.entry], (*strides)[cut.entry]);
+      if (count == 0 || (count > 1 && step != 1)) return std::nullopt;
+      box.start[cut.axis] = first;
+      box.sizes[cut.axis] = count;
+    }
+    return box;
   }
   /// The same cuts in each step of a stack, which need the same lists in all. Adds the stacked
   /// whole and the lists to `inputs`.
@@ -87,6 +106,10 @@ struct Slice : Cuts {
     for (int64_t i = 0; i < count; ++i) part.push_back((*whole)[first + i * step]);
     return part;
   }
+  Rewrite::Result simplify(const Rewrite& r) const {
+    const std::optional<Box> box = boxIn(r);
+    return box ? resultOf(r, simplerSlice(r.input(0), *box)) : Rewrite::Result();
+  }
   Rewrite::Result overSteps(const OverSteps& s) const {
     Vars inputs;
     const std::optional<Cuts> each = inEachStep(s, inputs);
@@ -126,6 +149,12 @@ struct AddSlice : Cuts {
     if (c.shape(partInput()).isCompatibleWith(part)) return c.input(0);
     throw ShapeError("the part ", c.describe(partInput()), " must have the shape ", part);
   }
+  Rewrite::Result simplify(const Rewrite& r) const {
+    const std::optional<Box> box = boxIn(r);
+    if (!box) return {};
+    const SDVariable part = r.input(0).sd().reshape(r.input(partInput()), box->sizes);
+    return resultOf(r, simplerSliceSum(r.input(0), *box, part));
+  }
   Rewrite::Result overSteps(const OverSteps& s) const {
     Vars inputs;
     const std::optional<Cuts> each = inEachStep(s, inputs);
@@ -145,9 +174,8 @@ struct AddSlice : Cuts {
   void reach(ReachContext& r) const {
     if (r.mask(0).isNull()) return;
     const SDVariable part = r.mask(partInput());
-    const std::optional<SDVariable> taken = part.isNull() || part.getShape().isScalar()
-                                                ? knownMask(r.known(), r.input(0).sd())
-                                                : std::nullopt;
+    const std::optional<SDVariable> taken =
+        knownMask(r.known(), r.input(0).sd(), part.isNull() ? Shape() : part.getShape());
     if (taken) {
       r.set(0, eitherMask(r.mask(0), bothMasks(*taken, part)));
     } else {
@@ -155,14 +183,17 @@ struct AddSlice : Cuts {
     }
   }
 
-  /// The mask of the part's place in the whole, if that is known while building.
-  std::optional<SDVariable> knownMask(const InferContext& c, const SDBase& sd) const {
+  /// The mask of the part's place in the whole, if that is known while building, and if the part's
+  /// own mask, of the shape `within`, is the same all along the axes that are cut.
+  std::optional<SDVariable> knownMask(const InferContext& c, const SDBase& sd,
+                                      const Shape& within) const {
     constexpr int64_t kLongestAxis = int64_t{1} << 16;
     const Shape& whole = c.shape(0);
     const auto begin = c.ints(1);
     const auto end = c.ints(2);
     const auto strides = c.ints(listCount());
-    if (whole.isUnknown() || !begin || !end || !strides) return std::nullopt;
+    if (whole.isUnknown() || within.isUnknown() || !begin || !end || !strides) return std::nullopt;
+    if (!within.isScalar() && !windows && (newAxisMask | shrinkAxisMask) != 0) return std::nullopt;
     SDVariable mask;
     for (const kernels::AxisCut& cut : regionIn(whole, std::ssize(*begin)).cuts) {
       const int64_t size = whole[cut.axis];
@@ -170,8 +201,10 @@ struct AddSlice : Cuts {
       const int64_t length = isKnown ? size : INT64_MAX;
       const auto [first, count, step] =
           cut.resolve(length, (*begin)[cut.entry], (*end)[cut.entry], (*strides)[cut.entry]);
-      if (count == length) continue;
-      if (!isKnown) return std::nullopt;
+      const int64_t fromBack = whole.rank() - cut.axis;
+      const bool varies = fromBack <= within.rank() && within[-fromBack] != 1;
+      if (count == length && (step > 0 || !varies)) continue;
+      if (!isKnown || varies) return std::nullopt;
       std::vector<int64_t> sizes(whole.rank() - cut.axis, 1);
       sizes[0] = size;
       const NDArray along = NDArray::zeros(sizes, DataType::BOOL);
@@ -209,6 +242,12 @@ SDVariable endBeyond(const SDVariable& last, const SDVariable& stride) {
 }
 
 }  // namespace
+
+SDVariable addToBox(const SDVariable& whole, const Box& box, const SDVariable& part) {
+  Graph& graph = whole.graph();
+  return addNode(AddSlice{{{.windows = true}}}, {whole, Sizes(box.start).toVariable(graph),
+                                                 Sizes(box.sizes).toVariable(graph), part});
+}
 
 SDVariable sliceAxis(const SDVariable& x, int64_t axis, const SDInteger& begin,
                      const SDInteger& size) {

@@ -142,9 +142,12 @@ TEST_CASE("a vmap takes in the vmaps inside it, and loops only over an op that h
       sd.var(NDArray::of<double>({{{3, 1, 2}, {0, 5, 4}}, {{7, 9, 8}, {1, 1, 6}}}));
   const Vars mapped = sd.vmap({xs}, [&](const Vars& rows) {
     const SDVariable doubled = sd.vmap(rows, [](const Vars& row) { return row[0] * 2; })[0];
-    return sd.nn().topK(doubled, 1)[0] + 1;
+    const Vars halved = sd.whileLoop(
+        {sd.max(doubled)}, [](const Vars& v) { return v[0] > 8; },
+        [](const Vars& v) { return v[0] / 2; });
+    return halved[0] + 1;
   });
-  CHECK(mapped[0].eval() == NDArray::of<double>({{{7}, {11}}, {{19}, {13}}}));
+  CHECK(mapped[0].eval() == NDArray::vectorOf({6.0, 5.5}));
   const StepKinds kinds = kindsOf(scheduleOf(mapped));
   CHECK(kinds.front() == StepKind::Tiles);
   CHECK(std::ranges::count(kinds, StepKind::Loop) == 1);

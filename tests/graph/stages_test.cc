@@ -60,8 +60,9 @@ TEST_CASE("errors and profiles name the block that runs, not the one that was pl
       {{model.x, NDArray::full({2, 8}, 0.5)}, {model.pick, NDArray::scalarOf(int64_t{0})}},
       {model.y});
   for (int block = 0; block < 20; ++block) {
-    CHECK(std::ranges::count(profile.rows(), message("gather 'row", block, "'"),
-                             &Profile::Row::origin) == 1);
+    CHECK(std::ranges::count_if(profile.rows(), [&](const Profile::Row& row) {
+            return row.origin == message("gather 'row", block, "'") && row.ops == "check_indices";
+          }) == 1);
   }
 }
 

@@ -159,6 +159,25 @@ TEMPLATE_TEST_CASE("Functions are rounded correctly at zero and infinity", "[ker
   }
 }
 
+TEMPLATE_TEST_CASE("swish and its slope are close everywhere", "[kernels][math]", float, double) {
+  using T = TestType;
+  using Limits = std::numeric_limits<T>;
+  const EachInstructionSet instructionSet;
+  std::vector<T> x = Arguments<T>().forOneInput();
+  std::erase_if(x, [](T each) { return !std::isfinite(each); });
+  const auto values = runOver<T>(findMap(Routine::Swish, dataTypeOf<T>), x);
+  const auto slopes = runOver<T>(findMap(Routine::SwishSlope, dataTypeOf<T>), x);
+  for (size_t i = 0; i < x.size(); ++i) {
+    const Truth at = x[i];
+    const Truth gate = 1 / (1 + std::exp(-at));
+    const Truth turn = at * gate / (1 + std::exp(at));
+    const auto room = [&](Truth size) { return 6 * Limits::epsilon() * size + Limits::min(); };
+    CAPTURE(x[i]);
+    REQUIRE(std::abs(values[i] - at * gate) <= room(std::abs(at * gate)));
+    REQUIRE(std::abs(slopes[i] - gate - turn) <= room(gate + std::abs(turn)));
+  }
+}
+
 TEMPLATE_TEST_CASE("Bounded functions stay within their bounds", "[kernels][math]", float, double) {
   using T = TestType;
   const EachInstructionSet instructionSet;

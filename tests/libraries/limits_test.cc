@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 #include "guarded_memory.h"
-#include "kernels/factorizations.h"
-#include "kernels/square_matrix.h"
+#include "kernels/linalg/orthogonal_factors.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::kernels {
@@ -63,17 +62,6 @@ TEST_CASE("a size or a workspace that LAPACK cannot count is refused while plann
   CHECK_ERROR(ShapeError, svd(matrix(3, 50000), true, true, {}), "LAPACK");
   CHECK_ERROR(ShapeError, qr(matrix(50000, 3), true, {}), "LAPACK");
   CHECK_ERROR(ShapeError, qr(matrix(2, 70'000'000), false, {}), "LAPACK");
-
-  const Operand large = matrix(46341, 46341);
-  CHECK_NOTHROW(cholesky(matrix(46340, 46340), {}));
-  CHECK_ERROR(ShapeError, cholesky(large, {}), "LAPACK");
-  CHECK_ERROR(ShapeError, lu(large, {}), "LAPACK");
-  CHECK_ERROR(ShapeError, determinants(large, {}), "LAPACK");
-  CHECK_ERROR(ShapeError, inverses(large, {}), "LAPACK");
-  CHECK_ERROR(ShapeError, solve(large, matrix(46341, 1), false, {}), "LAPACK");
-  CHECK_ERROR(ShapeError,
-              triangularSolve(matrix(2, 2), matrix(2, int64_t{1} << 30), true, false, {}),
-              "LAPACK");
 }
 
 }  // namespace tapeless::kernels

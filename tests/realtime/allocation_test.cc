@@ -73,6 +73,27 @@ TEST_CASE(
   CHECK(allocations > after);  // The counter does count.
 }
 
+TEST_CASE("linear algebra on small matrices runs in real time") {
+  const int64_t n = GENERATE(3, 16);
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder(DataType::DOUBLE, {5, n, n});
+  const SDVariable a = x.mmul(x, true, false, false) + sd.math().eye(n, n, DataType::DOUBLE);
+  const SDVariable total = sd.linalg().solve(a, x).sum() + sd.linalg().logdet(a).sum() +
+                           sd.math().matrixInverse(a).sum() + sd.math().matrixDeterminant(x).sum() +
+                           sd.linalg().qr(x, false)[1].sum() + sd.linalg().eigh(a)[0].sum() +
+                           sd.linalg().svd(x, false)[0].sum();
+  const SDVariable slope = sd.gradients(total, {x})[0];
+  Function function = sd.compile({x}, {slope}, {.realtime = true});
+  const NDArray in = normalArray({5, n, n}, 1);
+  const NDArray out = NDArray::zeros({5, n, n}, DataType::DOUBLE);
+
+  const int before = allocations;
+  function.run({in}, {out});
+  const int after = allocations;
+  CHECK(after == before);
+  CHECK_CLOSE(out, slope.eval({{x, in}}), 1e-9);
+}
+
 TEST_CASE("a streaming filter keeps and resets its state in real time") {
   const SameDiff sd;
   const SDVariable sample = sd.placeHolder(DataType::FLOAT, {1});

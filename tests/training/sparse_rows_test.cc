@@ -70,8 +70,8 @@ TEST_CASE("rows that are read several times get one step for their whole gradien
 
 TEST_CASE("a step that may leave the other rows alone neither makes nor copies a whole table") {
   const Lookups model(DataType::FLOAT);
-  for (const Updater& updater :
-       {Updater(Sgd(0.1)), Updater(AdaGrad()), Updater(Sgd(0.1, 0.9)), Updater(Adam())}) {
+  for (const Updater& updater : {Updater(Sgd(0.1)), Updater(AdaGrad()), Updater(LazyAdam()),
+                                 Updater(Sgd(0.1, 0.9)), Updater(Adam())}) {
     TrainingConfig config{.updater = updater};
     config.clipNorm = 1;
     const Plan plan = makePlan(model.scheduleOfStep(config), {});
@@ -80,6 +80,26 @@ TEST_CASE("a step that may leave the other rows alone neither makes nor copies a
         sgd != nullptr ? !sgd->momentum.isZero() : std::holds_alternative<Adam>(updater);
     CHECK((plan.arenaBytes >= model.table.getArr().byteSize()) == movesAll);
   }
+}
+
+TEST_CASE("LazyAdam moves the rows that are read, as PyTorch's SparseAdam, and no others") {
+  const int64_t rows = GENERATE(4, 40000);
+  const SameDiff sd = eachWayToRun();
+  const SDVariable table = sd.var(NDArray::ones({rows, 1}, DataType::DOUBLE));
+  const SDVariable picks = sd.placeHolder(DataType::INT64, {2});
+  const SDVariable slopes = sd.placeHolder(DataType::DOUBLE, {2, 1});
+  const SDVariable loss = (sd.gather(table, picks, 0) * slopes).sum();
+  const Trainer trainer = sd.trainer("t", {.updater = LazyAdam(0.1), .losses = {loss}});
+  const auto step = [&](const std::vector<int64_t>& read, const std::vector<double>& by) {
+    trainer.step({{picks, NDArray::vectorOf(read)}, {slopes, NDArray::fromFlat({2, 1}, by)}});
+  };
+  step({0, 1}, {1, -2});
+  step({2, 2}, {0.5, 3});
+  step({0, 2}, {0, -1});  // A row that is read moves on, though its gradient is 0.
+  CHECK_CLOSE(table.getArr().slice({indices::range(0, 4)}),
+              NDArray::fromFlat({4, 1}, std::vector{0.8424780576861332, 1.099999984188614,
+                                                    0.8878373212033082, 1.0}),
+              1e-12);
 }
 
 TEST_CASE("batches of no rows, or of more than the table has, are right too") {

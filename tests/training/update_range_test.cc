@@ -157,8 +157,8 @@ TEST_CASE("every updater takes ordinary steps without checking each element") {
   const SameDiff sd;
   const SDVariable w = sd.var("w", NDArray::ones({8}));
   sd.sum(w * sd.placeHolder("scale", DataType::FLOAT, {})).markAsLoss();
-  const auto checksElements = [](const Profile& profile) {
-    return std::ranges::any_of(profile.rows(), [](const Profile::Row& row) {
+  const auto selections = [](const Profile& profile) {
+    return std::ranges::count_if(profile.rows(), [](const Profile::Row& row) {
       return row.ops.find("select") != std::string::npos;
     });
   };
@@ -169,9 +169,10 @@ TEST_CASE("every updater takes ordinary steps without checking each element") {
     const auto profile = std::make_shared<Profile>();
     trainer.setProfile(profile);
     for (int i = 0; i < 30; ++i) trainer.step({{"scale", NDArray::scalarOf(1.0F)}});
-    CHECK_FALSE(checksElements(*profile));
+    const int64_t ordinary = selections(*profile);  // LazyAdam selects the rows that were read.
+    CHECK((ordinary > 0) == std::holds_alternative<LazyAdam>(config.updater));
     trainer.step({{"scale", NDArray::scalarOf(1e15F)}});
-    CHECK(checksElements(*profile));
+    CHECK(selections(*profile) > ordinary);
   }
 }
 

@@ -67,10 +67,14 @@ SDVariable correctedRoot(const MomentUpdater& u, const SDVariable& v, UpdateCont
   });
 }
 
+SDVariable adamRate(const MomentUpdater& u, UpdateContext& c) {
+  return c.coefficient(
+      "rate", [u](const StepTime& at) { return correctedRate(u, at) / reached(u.beta1, at); });
+}
+
 SDVariable adamStep(const MomentUpdater& u, const SDVariable& m, const SDVariable& v,
                     UpdateContext& c) {
-  const SDVariable rate = c.coefficient(
-      "rate", [u](const StepTime& at) { return correctedRate(u, at) / reached(u.beta1, at); });
+  const SDVariable rate = adamRate(u, c);
   return rate * m / correctedRoot(u, v, c);
 }
 
@@ -170,6 +174,12 @@ std::vector<Setting> MomentUpdater::settings() {
 SDVariable Adam::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable m = movingAverage(c, "m", beta1, gradient);
   return adamStep(*this, m, movingSquare(c, "v", beta2, gradient), c);
+}
+
+SDVariable LazyAdam::step(const SDVariable& gradient, UpdateContext& c) const {
+  const SDVariable m = movingAverage(c, "m", beta1, gradient);
+  const SDVariable v = movingSquare(c, "v", beta2, gradient);
+  return adamRate(*this, c) * m / (sqrt(v) + c.number("epsilon", epsilon));
 }
 
 SDVariable AdaMax::step(const SDVariable& gradient, UpdateContext& c) const {

@@ -54,7 +54,9 @@ struct OpTraits {
     Product,  ///< The matrix product of its two inputs, whose leading axes broadcast.
     Convolution,
     Attention,
-    Concat,  ///< Its inputs, joined along the one axis in `axes`.
+    Concat,      ///< Its inputs, joined along the one axis in `axes`.
+    Gather,      ///< (table, indices) picks along the one axis in `axes`.
+    ScatterAdd,  ///< (table, indices, terms) adds at such picks.
     Loop,
   };
 

@@ -24,8 +24,8 @@ class OpAdapter final : public Op {
 
   const T& get() const { return op_; }
 
-  /// Set once, as the library registers its own ops.
-  static inline bool builtIn = false;
+  /// Set once, as the library registers its own ops. Those that no file holds have `kIsInternal`.
+  static inline bool builtIn = requires { T::kIsInternal; };
   bool isBuiltIn() const override { return builtIn; }
 
   std::string_view name() const override {

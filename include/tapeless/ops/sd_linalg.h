@@ -18,6 +18,10 @@ class SDLinalg : public Builders {
   /// The lower triangular L for which L L' is (x + x') / 2. Throws ValueError unless that is
   /// positive definite.
   TAPELESS_BUILDER(cholesky, (const SDVariable& x), (x))
+  /// The same without an error, so that a graph can try again with a larger diagonal. Gives the
+  /// factors, and a BOOL for each matrix that says whether it has one. The others' are NaN, and
+  /// pass no gradient on.
+  TAPELESS_LIST_BUILDER(tryCholesky, (const SDVariable& x), (x))
   /// For square x: L and U in one matrix, without the unit diagonal of L, and the INT64 order of
   /// the rows of x that L U has. Singular matrices have factors, but no gradient.
   TAPELESS_LIST_BUILDER(lu, (const SDVariable& x), (x))

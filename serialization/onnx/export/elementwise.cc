@@ -43,6 +43,17 @@ Wire log1pOf(S s) {
 
 Wire erfcOf(S s) { return number(s[0], 1) - op("Erf", s.inputs); }
 
+Wire swishOf(S s) {
+  const Wire share = op("Sigmoid", s.inputs);
+  return select(equals(share, 0), share, s[0] * share);
+}
+
+Wire swishSlope(S s) {
+  const Wire share = op("Sigmoid", s.inputs);
+  const Wire bell = share * (number(share, 1) - share);
+  return share + select(equals(bell, 0), bell, s[0] * bell);
+}
+
 Wire geluSlope(S s) {
   const Wire below = (op("Erf", {s[0] / std::numbers::sqrt2}) + 1) * 0.5;
   const Wire density =
@@ -153,6 +164,8 @@ Translations elementwiseTranslations() {
       {nameOf(Routine::Sin), sameName},
       {nameOf(Routine::Sinh), sameName},
       {nameOf(Routine::Softplus), sameName},
+      {nameOf(Routine::Swish), widely<swishOf>},
+      {nameOf(Routine::SwishSlope), widely<swishSlope>},
       {nameOf(Routine::Sqrt), sameName},
       {nameOf(Routine::Step), [](S s) { return cast(s[1] < s[0], s[0].dtype); }},
       {nameOf(Routine::Sub), sameName},

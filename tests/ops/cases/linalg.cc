@@ -6,6 +6,7 @@ namespace {
 // clang-format off
 const Family kLinalg("linalg", {
     ENTRY("linalg.cholesky", sd.linalg().cholesky(x)),
+    ENTRY("linalg.tryCholesky", sd.linalg().tryCholesky(x)),
     ENTRY("linalg.lu", sd.linalg().lu(x)),
     ENTRY("linalg.qr", sd.linalg().qr(x, c.flag("full"))),
     ENTRY("linalg.qr/fullTriangle", sd.linalg().qr(x, true)[1]),

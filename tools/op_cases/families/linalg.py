@@ -83,6 +83,14 @@ ENTRIES = [
         case(rand(2)).fails("ShapeError", "'x'"),
     ),
     op(
+        "linalg.tryCholesky",
+        F,
+        lambda x: (np.linalg.cholesky(symmetric(x)), Typed(np.ones(x.shape[:-2]), "bool")),
+        *map(near, (DEFINITE, rand(0, 0), rand(0, 2, 2))),
+        case(NOT_FINITE).gives(NANS, Typed(np.zeros(2), "bool")),
+        NOT_SQUARE,
+    ),
+    op(
         "linalg.lu",
         F,
         lu,

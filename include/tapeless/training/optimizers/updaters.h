@@ -125,6 +125,16 @@ struct Adam : MomentUpdater {
   SDVariable step(const SDVariable& gradient, UpdateContext& c) const;
 };
 
+/// Adam for embedding tables, as PyTorch's `SparseAdam`: a row that a step does not read keeps its
+/// values and its moments, and is not regularised. So the step costs only the rows that it reads.
+/// Those are the rows that `gather` picks. If the variable is read in any other way, in a loop or a
+/// branch, or by several ranks, they are the rows whose gradient is not all 0.
+struct LazyAdam : MomentUpdater {
+  static constexpr std::string_view kName = "lazyadam";
+  using MomentUpdater::MomentUpdater;
+  SDVariable step(const SDVariable& gradient, UpdateContext& c) const;
+};
+
 /// rate * m / u, where u = max(beta2 * u, |g| + epsilon).
 struct AdaMax : MomentUpdater {
   static constexpr std::string_view kName = "adamax";
@@ -158,7 +168,7 @@ struct AdaBelief : MomentUpdater {
 
 /// docs/training.md says how to add one.
 using Updater = std::variant<Sgd, Nesterovs, AdaGrad, RmsProp, AdaDelta, NoOp, Adam, AdaMax, Nadam,
-                             AMSGrad, AdaBelief>;
+                             AMSGrad, AdaBelief, LazyAdam>;
 
 std::string_view nameOf(const Updater& updater);
 /// The updater of that name, with its defaults. Throws ValueError if there is none.

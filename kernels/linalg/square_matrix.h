@@ -3,9 +3,11 @@
 #include "tapeless/kernels/kernel.h"
 
 /// Kernels on dense FLOAT or DOUBLE [..., m, m] with m > 0, by LU with row pivoting.
-/// A matrix that holds a NaN gives nothing but NaN. Sizes that LAPACK cannot count are a
-/// ShapeError.
+/// A matrix that holds a NaN gives nothing but NaN. They allocate nothing.
 namespace tapeless::kernels {
+
+/// As the builder.
+Kernel lu(const Operand& matrices, const KernelOptions& options);
 
 Kernel determinants(const Operand& matrices, const KernelOptions& options);
 
