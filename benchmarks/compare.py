@@ -9,19 +9,20 @@ import contextlib
 import json
 import math
 import os
+import statistics
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from workloads import WORKLOADS
+from catalog import COMPILED, EAGER, IMPORTED_MODELS, JAX, NATURAL_FORMS, WORKLOADS
 
 HERE = Path(__file__).resolve().parent
 OURS = "tapeless"
-REFERENCE = "PyTorch eager"  # Every engine's losses must agree with this one's.
-LOSS_TOLERANCE = 1e-3
-IMPORTED_MODELS = ("minilm", "resnet18")  # Those of onnx_models.py.
+BY_HAND = "by hand"
+REFERENCE = EAGER  # Every engine's results must agree with this one's.
+TOLERANCE = 1e-3
 
 # These would override OpenBLAS's own choice of kernels for the CPU.
 REMOVED_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -34,18 +35,13 @@ class Engine:
     name: str
     command: Sequence[str | Path]
     variables: Mapping[str, str] = field(default_factory=dict)
-    skipped_workloads: Sequence[str] = ()
+    has_one_core: bool = False
 
 
 PEERS = [
-    Engine(REFERENCE, [sys.executable, HERE / "peer_torch.py", "eager"], PEER_VARIABLES),
-    Engine(
-        "`torch.compile`",
-        [sys.executable, HERE / "peer_torch.py", "compile"],
-        PEER_VARIABLES,
-        skipped_workloads=["pendulums"],  # It would unroll the loop's 1,000 steps.
-    ),
-    Engine("JAX", [sys.executable, HERE / "peer_jax.py"], PEER_VARIABLES),
+    Engine(EAGER, [sys.executable, HERE / "peer_torch.py", "eager"], PEER_VARIABLES),
+    Engine(COMPILED, [sys.executable, HERE / "peer_torch.py", "compile"], PEER_VARIABLES),
+    Engine(JAX, [sys.executable, HERE / "peer_jax.py"], PEER_VARIABLES),
 ]
 
 
@@ -53,7 +49,7 @@ PEERS = [
 class Measurement:
     step_us: float
     first_step_ms: float
-    losses: tuple[float, float]  # of steps 1 and 5
+    checks: tuple[float, ...]  # the losses, or digests of the results, of steps 1 and 5
     peak_mb: float
 
 
@@ -76,9 +72,13 @@ class EngineError(Exception):
 
 def output_of(engine: Engine, argument: str) -> str:
     inherited = {key: value for key, value in os.environ.items() if key not in REMOVED_VARIABLES}
+    cores = sorted(os.sched_getaffinity(0))[: 1 if engine.has_one_core else None]
     try:
         return subprocess.check_output(
-            [*engine.command, argument], env={**inherited, **engine.variables}, text=True
+            [*engine.command, argument],
+            env={**inherited, **engine.variables},
+            text=True,
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
         )
     except OSError as error:
         raise EngineError(f"could not be started: {error}") from error
@@ -90,31 +90,31 @@ def measure(engine: Engine, workload: str) -> Measurement:
     output = output_of(engine, workload).strip()
     try:
         line = json.loads(output.rpartition("\n")[2])
-        losses = (float(line["loss_1"]), float(line["loss_5"]))
+        checks = tuple(map(float, line["checks"]))
         result = Measurement(
-            float(line["step_us"]), float(line["first_step_ms"]), losses, float(line["peak_mb"])
+            float(line["step_us"]), float(line["first_step_ms"]), checks, float(line["peak_mb"])
         )
-        if line["workload"] == workload and result.step_us > 0:
+        if line["workload"] == workload and result.step_us > 0 and checks:
             return result
     except (KeyError, TypeError, ValueError):
         pass
     raise EngineError(f"printed no valid result: {output!r}")
 
 
-def agree(losses: Sequence[float], expected: Sequence[float]) -> bool:
-    return all(
-        math.isfinite(loss) and math.isclose(loss, other, rel_tol=LOSS_TOLERANCE)
-        for loss, other in zip(losses, expected, strict=True)
+def agree(checks: Sequence[float], expected: Sequence[float]) -> bool:
+    return len(checks) == len(expected) and all(
+        math.isfinite(value) and math.isclose(value, other, rel_tol=TOLERANCE)
+        for value, other in zip(checks, expected, strict=True)
     )
 
 
-def check_losses(comparison: Comparison, trusted: str = REFERENCE) -> None:
+def check_results(comparison: Comparison, trusted: str) -> None:
     reference = comparison.rounds.get(trusted)
     for engine, rounds in list(comparison.rounds.items()):
         if reference is None:
-            comparison.disqualify(engine, f"has no losses of {trusted} to be checked against")
-        elif wrong := [run.losses for run in rounds if not agree(run.losses, reference[0].losses)]:
-            fault = f"has the losses {wrong[0]}, but {trusted} has {reference[0].losses}"
+            comparison.disqualify(engine, f"has no results of {trusted} to be checked against")
+        elif wrong := [run.checks for run in rounds if not agree(run.checks, reference[0].checks)]:
+            fault = f"has the results {wrong[0]}, but {trusted} has {reference[0].checks}"
             comparison.disqualify(engine, fault)
 
 
@@ -125,14 +125,14 @@ def compare(
     for number in range(1, rounds + 1):
         print(f"{workload}: round {number} of {rounds}", file=sys.stderr, flush=True)
         for engine in engines:
-            if workload in engine.skipped_workloads or engine.name in comparison.faults:
+            if engine.name in comparison.faults:
                 continue
             try:
                 result = measure(engine, workload)
                 comparison.rounds.setdefault(engine.name, []).append(result)
             except EngineError as error:
                 comparison.disqualify(engine.name, str(error))
-    check_losses(comparison, trusted)
+    check_results(comparison, trusted)
     return comparison
 
 
@@ -169,28 +169,75 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def report(comparisons: Sequence[Comparison], engines: Sequence[str]) -> str:
-    steps = [[*best_figures(each, engines, "step_us"), speedup(each)] for each in comparisons]
-    first_steps = [best_figures(each, engines, "first_step_ms") for each in comparisons]
-    faults = [
+def faults_of(comparisons: Iterable[Comparison]) -> str:
+    return "\n".join(
         f"- Invalid: on `{each.workload}`, {engine} {fault}."
         for each in comparisons
         for engine, fault in each.faults.items()
-    ]
+    )
+
+
+def summary(comparisons: Sequence[Comparison]) -> str:
+    """The geometric mean of the ratios to the fastest peer, and the extremes."""
+    times = {each.workload: relative_times(each) for each in comparisons}
+    ratios = {workload: min(peers.values()) for workload, peers in times.items() if peers}
+    if not ratios:
+        return ""
+    worst, best = min(ratios, key=ratios.__getitem__), max(ratios, key=ratios.__getitem__)
+    return (
+        f"The geometric mean over {len(ratios)} of {len(comparisons)} workloads is "
+        f"{statistics.geometric_mean(ratios.values()):.2f}. The worst is {ratios[worst]:.2f} "
+        f"(`{worst}`), and the best {ratios[best]:.2f} (`{best}`)."
+    )
+
+
+def report(comparisons: Sequence[Comparison], engines: Sequence[str]) -> str:
+    steps = [[*best_figures(each, engines, "step_us"), speedup(each)] for each in comparisons]
+    first_steps = [best_figures(each, engines, "first_step_ms") for each in comparisons]
     paragraphs = [
         "One step in µs, in each engine's best round. In brackets, the range over the rounds.",
         table([*engines, f"fastest peer / {OURS}"], steps),
+        summary(comparisons),
         "The first step in ms, compiling included. `torch.compile` may reuse its disk cache.",
         table(engines, first_steps),
         "Peak memory above start-up, in MB.",
         table(engines, [best_figures(each, engines, "peak_mb") for each in comparisons]),
-        "\n".join(faults),
+        faults_of(comparisons),
     ]
-    return "\n\n".join(paragraphs).rstrip()
+    return "\n\n".join(filter(None, paragraphs))
 
 
-def compare_imported(program: Path, models: Sequence[str], rounds: int) -> bool:
-    """Prints how inference with ONNX models compares, and says whether all results are valid."""
+def compare_workloads(program: Path, names: Sequence[str], rounds: int, chart: Path) -> list[Comparison]:
+    ours = Engine(OURS, [program])
+    comparisons = [
+        compare(name, [ours, *(peer for peer in PEERS if peer.name in WORKLOADS[name])], rounds)
+        for name in names
+    ]
+    print(report(comparisons, [OURS, *(peer.name for peer in PEERS)]), end="\n\n")
+    from chart import draw_chart  # Only this needs matplotlib.
+
+    draw_chart({each.workload: relative_times(each) for each in comparisons}, chart)
+    print(f"The chart is in {chart}", file=sys.stderr)
+    return comparisons
+
+
+def compare_forms(program: Path, names: Sequence[str], rounds: int) -> list[Comparison]:
+    """Prints how natural code compares with the same work rewritten by hand, and with JAX."""
+    forms = [Engine(OURS, [program]), Engine(BY_HAND, [program, "--by-hand"]), PEERS[-1]]
+    engines = [replace(engine, has_one_core=True) for engine in forms]
+    comparisons = [compare(name, engines, rounds, JAX) for name in names]
+    rows = []
+    for each in comparisons:
+        times = relative_times(each)
+        ratios = [f"{times[other]:.2f}" if other in times else "none" for other in (BY_HAND, JAX)]
+        rows.append([*best_figures(each, [OURS, BY_HAND, JAX], "step_us"), *ratios])
+    columns = ["natural", BY_HAND, JAX, f"{BY_HAND} / natural", f"{JAX} / natural"]
+    print("Natural code on one core, in µs.", table(columns, rows), faults_of(comparisons), sep="\n\n")
+    return comparisons
+
+
+def compare_imported(program: Path, models: Sequence[str], rounds: int) -> list[Comparison]:
+    """Prints how inference with ONNX models compares."""
     folder = program.parents[1] / "models"
     subprocess.run([sys.executable, HERE / "onnx_models.py", folder], stdout=sys.stderr, check=True)
     runtime = Engine("ONNX Runtime", [sys.executable, HERE / "peer_onnxruntime.py"], PEER_VARIABLES)
@@ -201,16 +248,13 @@ def compare_imported(program: Path, models: Sequence[str], rounds: int) -> bool:
         [*best_figures(each, [OURS, runtime.name], "step_us"), speedup(each)]
         for each in comparisons
     ]
-    print("Inference with an ONNX model, in µs.\n")
-    print(table([OURS, runtime.name, f"{runtime.name} / {OURS}"], rows), end="\n\n")
-    for each in comparisons:
-        for engine, fault in each.faults.items():
-            print(f"- Invalid: on `{each.workload}`, {engine} {fault}.")
-    return not any(each.faults for each in comparisons)
+    columns = [OURS, runtime.name, f"{runtime.name} / {OURS}"]
+    print("Inference with an ONNX model, in µs.", table(columns, rows), faults_of(comparisons), sep="\n\n")
+    return comparisons
 
 
 def main() -> int:
-    known = [*WORKLOADS, *IMPORTED_MODELS]
+    known = [*WORKLOADS, *NATURAL_FORMS, *IMPORTED_MODELS]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--ours", type=Path, required=True, metavar="PROGRAM")
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
@@ -222,30 +266,23 @@ def main() -> int:
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
 
-    ours = Engine(OURS, [arguments.ours.absolute()])
+    program, rounds = arguments.ours.absolute(), arguments.rounds
     try:
-        workloads = arguments.workloads or output_of(ours, "--list").split()
+        listed = output_of(Engine(OURS, [program]), "--list").split()
     except EngineError as error:
         parser.error(f"{arguments.ours} {error}")
-    if not workloads:
-        parser.error(f"{arguments.ours} lists no workloads")
-    if unknown := [name for name in workloads if name not in known]:
+    chosen = arguments.workloads or [*listed, *IMPORTED_MODELS]
+    if unknown := [name for name in chosen if name not in known]:
         parser.error(f"there is no workload {unknown[0]}; choose from {', '.join(known)}")
 
-    models = [name for name in arguments.workloads or known if name in IMPORTED_MODELS]
-    is_valid = not models or compare_imported(arguments.ours.absolute(), models, arguments.rounds)
-    workloads = [name for name in workloads if name not in models]
-    if not workloads:
-        return 0 if is_valid else 1
-
-    engines = [ours, *PEERS]
-    comparisons = [compare(workload, engines, arguments.rounds) for workload in workloads]
-    print(report(comparisons, [engine.name for engine in engines]))
-    from chart import draw_chart  # Only this needs matplotlib.
-
-    draw_chart({each.workload: relative_times(each) for each in comparisons}, arguments.chart)
-    print(f"The chart is in {arguments.chart}", file=sys.stderr)
-    return 0 if is_valid and not any(each.faults for each in comparisons) else 1
+    comparisons = []
+    if names := [name for name in chosen if name in WORKLOADS]:
+        comparisons += compare_workloads(program, names, rounds, arguments.chart)
+    if names := [name for name in chosen if name in NATURAL_FORMS]:
+        comparisons += compare_forms(program, names, rounds)
+    if names := [name for name in chosen if name in IMPORTED_MODELS]:
+        comparisons += compare_imported(program, names, rounds)
+    return 1 if any(each.faults for each in comparisons) else 0
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from compare import (
     output_of,
     report,
     speedup,
+    summary,
 )
 
 
@@ -24,7 +25,7 @@ def script(name: str, text: str) -> Engine:
 
 
 def answering(name: str, step_us: float, **changes: object) -> Engine:
-    line = {"workload": "pinn", "step_us": step_us, "first_step_ms": 4, "loss_1": 2, "loss_5": 1}
+    line = {"workload": "pinn", "step_us": step_us, "first_step_ms": 4, "checks": [2, 1]}
     return script(name, f"echo '{json.dumps(line | {'peak_mb': 9} | changes)}'")
 
 
@@ -38,18 +39,32 @@ class CompareTest(unittest.TestCase):
         rounds = {name: [Measurement(t, 1, (2, 1), 9) for t in ts] for name, ts in times.items()}
         self.assertEqual(speedup(Comparison("pinn", rounds)), "2.50 (1.50 to 3.00)")
 
+    def test_the_mean_is_geometric_and_says_how_many_workloads_it_covers(self) -> None:
+        def against(workload: str, peer_us: float) -> Comparison:
+            times = {OURS: 10, REFERENCE: peer_us, "JAX": 1000}
+            return Comparison(workload, {e: [Measurement(t, 1, (2,), 9)] for e, t in times.items()})
+
+        text = summary([against("pinn", 80), against("unet", 5), Comparison("lstm")])
+        self.assertIn("over 2 of 3 workloads is 2.00", text)
+        self.assertIn("worst is 0.50 (`unet`), and the best 8.00 (`pinn`)", text)
+
+    def test_an_engine_can_be_held_to_one_core(self) -> None:
+        engine = Engine(OURS, ["sh", "-c", "nproc"], has_one_core=True)
+        with patch.dict(os.environ, OMP_NUM_THREADS=""):
+            self.assertEqual(output_of(engine, "pinn"), "1\n")
+
     def test_losses_within_the_tolerance_count(self) -> None:
-        skipping = Engine("JAX", ["false"], skipped_workloads=["pinn"])
-        ours = answering(OURS, 500, loss_5=1.0009, extra_key=1)
-        text = report_on(ours, answering(REFERENCE, 1500), skipping)
+        engines = [answering(OURS, 500, checks=[2, 1.0009], extra_key=1), answering(REFERENCE, 1500)]
+        text = report([compare("pinn", engines, rounds=2)], [OURS, REFERENCE, "JAX"])
         self.assertIn("| `pinn` | 500 | 1,500 | not run | 3.00 (3.00 to 3.00) |", text)
         self.assertNotIn("Invalid", text)
 
     def test_a_fault_of_ours_gives_no_time_and_no_ratio(self) -> None:
         for ours, cause in [
-            (answering(OURS, 5, loss_1=2.003), "has the losses (2.003, 1.0)"),
-            (answering(OURS, 5, loss_5=math.nan), "has the losses (2.0, nan)"),
-            (answering(OURS, 5, loss_5=None), "printed no valid result"),
+            (answering(OURS, 5, checks=[2.003, 1]), "has the results (2.003, 1.0)"),
+            (answering(OURS, 5, checks=[2, math.nan]), "has the results (2.0, nan)"),
+            (answering(OURS, 5, checks=[2]), "has the results (2.0,)"),
+            (answering(OURS, 5, checks=[2, None]), "printed no valid result"),
             (answering(OURS, 5, workload="resnet"), "printed no valid result"),
             (script(OURS, "true"), "printed no valid result"),
             (script(OURS, "exit 3"), "ended with status 3"),
@@ -60,7 +75,7 @@ class CompareTest(unittest.TestCase):
                 self.assertIn(f"{OURS} {cause}", text)
 
     def test_a_wrong_peer_is_not_the_fastest(self) -> None:
-        wrong = answering("JAX", 1, loss_5=7)
+        wrong = answering("JAX", 1, checks=[2, 7])
         text = report_on(answering(OURS, 5), answering(REFERENCE, 15), wrong)
         self.assertIn("| 5.00 | 15.0 | invalid | 3.00 ", text)
 

@@ -1,13 +1,8 @@
 #include <memory>
-#include <numeric>
 
-#include <tapeless/tapeless.h>
-
-#include "workloads.h"
+#include "model.h"
 
 namespace bench {
-
-using namespace tapeless;
 
 Workload importedModel(const std::string& stem) {
   struct Inference {
@@ -22,10 +17,7 @@ Workload importedModel(const std::string& stem) {
     for (const std::string& name : sd.inputs()) inputs.push_back(arrays.at(name));
     const auto state = std::make_shared<Inference>(sd.compile(sd.inputs(), sd.outputs()), inputs);
     return Steps{[state] { state->outputs = state->function.run(state->inputs); },
-                 [state] {
-                   const std::vector<double> values = state->outputs.at(0).toVector<double>();
-                   return std::reduce(values.begin(), values.end());
-                 }};
+                 [state] { return std::vector{digest(state->outputs.at(0))}; }};
   };
   return {stem, build};
 }

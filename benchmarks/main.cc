@@ -16,42 +16,59 @@ namespace {
 
 constexpr int kCheckedStep = 5;
 constexpr int kRounds = 7;
-constexpr double kRoundSeconds = 0.25;
+constexpr double kRoundSeconds = 0.15;
 
-nlohmann::ordered_json measure(const bench::Workload& workload) {
+nlohmann::ordered_json measure(const std::string& name, const std::function<bench::Steps()>& build,
+                               bool profiles) {
   const bench::MemoryWatch memory;
-  const bench::Steps steps = workload.build();
+  const bench::Steps steps = build();
   const double firstSeconds = bench::secondsOf(steps.run);
-  const double firstLoss = steps.value();
+  std::vector<double> checks = steps.values();
   for (int step = 2; step <= kCheckedStep; ++step) steps.run();
-  const double checkedLoss = steps.value();
+  std::ranges::copy(steps.values(), std::back_inserter(checks));
+  for (int step = 0; step < steps.warmUp; ++step) steps.run();
 
   std::vector<double> rounds(kRounds);
   for (double& round : rounds) round = bench::secondsEach(steps.run, kRoundSeconds);
   std::ranges::sort(rounds);
-  return {{"workload", workload.name},
+  if (profiles) std::cerr << name << '\n' << steps.profile();
+  return {{"workload", name},
           {"engine", "tapeless"},
           {"step_us", std::round(rounds[kRounds / 2] * 1e8) / 100},
           {"first_step_ms", std::round(firstSeconds * 1e5) / 100},
           {"peak_mb", std::round(memory.peakMegabytes() * 10) / 10},
-          {"loss_1", firstLoss},
-          {"loss_5", checkedLoss}};
+          {"checks", checks}};
+}
+
+bench::Workloads allWorkloads() {
+  bench::Workloads all;
+  for (const auto family :
+       {bench::networks, bench::convolutionalNetworks, bench::simulations, bench::naturalForms}) {
+    std::ranges::move(family(), std::back_inserter(all));
+  }
+  return all;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
+  const bench::Workloads workloads = allWorkloads();
   std::vector<std::string> known;
-  for (const bench::Workload& workload : bench::workloads()) known.push_back(workload.name);
+  for (const bench::Workload& workload : workloads) known.push_back(workload.name);
 
   CLI::App app("Times tapeless on the benchmark's workloads.");
   std::vector<std::string> chosen = known;
   bool list = false;
   app.add_option("workload", chosen, "By default, all of them")->check(CLI::IsMember(known));
   app.add_flag("--list", list, "Print the workloads' names");
+  bool byHand = false;
+  app.add_flag("--by-hand", byHand, "Where a workload has been rewritten by hand, time that");
+  bool profiles = false;
+  app.add_flag("--profile", profiles, "Also print where the time goes");
   std::string model;
   app.add_option("--onnx", model, "Times NAME.onnx on the inputs in NAME.npz instead")
-      ->type_name("NAME");
+      ->type_name("NAME")
+      ->excludes("--profile");
   app.add_flag_callback(
          "--bfloat16",
          [] {
@@ -64,12 +81,13 @@ int main(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   if (!model.empty()) {
-    std::cout << measure(bench::importedModel(model)).dump() << '\n';
+    std::cout << measure(model, bench::importedModel(model).build, false).dump() << '\n';
     return 0;
   }
 
   for (const std::string& name : chosen) {
-    const auto workload = std::ranges::find(bench::workloads(), name, &bench::Workload::name);
-    std::cout << (list ? name : measure(*workload).dump()) << '\n' << std::flush;
+    const auto workload = std::ranges::find(workloads, name, &bench::Workload::name);
+    const auto& build = byHand && workload->byHand ? workload->byHand : workload->build;
+    std::cout << (list ? name : measure(name, build, profiles).dump()) << '\n' << std::flush;
   }
 }

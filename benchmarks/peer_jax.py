@@ -7,10 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from timing import report
-from workloads import WORKLOADS, Arrays, Tensor
-
-AdamState = tuple[Arrays, Arrays, Arrays, Tensor]  # parameters, both moments, step count
+from inputs import Tensor
+from jax_models import MODELS
+from jax_natural_forms import FORMS
+from jax_steps import computing, cross_entropy, on_device, training
+from shared_models import SHARED_MODELS, Workload
+from timing import Steps, report
 
 
 def normalized(x: Tensor, g: Tensor, b: Tensor, axes: int | tuple[int, ...]) -> Tensor:
@@ -29,10 +31,7 @@ class JaxOps:
     layer_norm = staticmethod(lambda x, g, b: normalized(x, g, b, -1))
     spatial_mean = staticmethod(lambda x: x.mean((1, 2)))
     logsumexp = staticmethod(lambda x: jax.nn.logsumexp(x, 1))
-
-    @staticmethod
-    def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-        return -jnp.take_along_axis(jax.nn.log_softmax(logits), labels[:, None], 1).mean()
+    cross_entropy = staticmethod(cross_entropy)
 
     @staticmethod
     def conv(x: Tensor, w: Tensor, stride: int) -> Tensor:
@@ -54,37 +53,18 @@ class JaxOps:
         return sum(jax.grad(lambda x, i=i: slope(x)[:, i].sum())(x)[:, i] for i in (0, 1))
 
 
-def run(name: str) -> None:
-    work = WORKLOADS[name]()
+def steps_of(work: Workload) -> Steps:
     jax.config.update("jax_enable_x64", any(v.dtype == np.float64 for v in work.params.values()))
-    params, data = jax.tree.map(jnp.asarray, (work.params, work.data))
-    if not work.trains:
-        forward = jax.jit(lambda data: work.model(JaxOps, params, data))
-        report(name, "jax", lambda: forward(data).block_until_ready())
-        return
-
-    def adam_step(state: AdamState, data: Arrays) -> tuple[AdamState, Tensor]:
-        p, m, v, t = state
-        loss, g = jax.value_and_grad(lambda p: work.model(JaxOps, p, data))(p)
-        t = t + 1
-        m = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, m, g)
-        v = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, v, g)
-        c1, c2 = 1e-3 / (1 - 0.9**t), 1 / (1 - 0.999**t)
-        p = jax.tree.map(lambda p, m, v: p - c1 * m / (jnp.sqrt(v * c2) + 1e-8), p, m, v)
-        return (p, m, v, t), loss
-
-    compiled = jax.jit(adam_step, donate_argnums=0)
-    moments = [jax.tree.map(jnp.zeros_like, params) for _ in range(2)]
-    state = (params, *moments, jnp.zeros(()))
-
-    def train() -> Tensor:
-        nonlocal state
-        state, loss = compiled(state, data)
-        return loss.block_until_ready()
-
-    report(name, "jax", train)
+    if work.trains:
+        return training(lambda p, data: work.model(JaxOps, p, data), work.params, work.data)
+    params = on_device(work.params)
+    return computing(lambda data: work.model(JaxOps, params, data), work.data)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or WORKLOADS:
-        run(name)
+    # Each step is waited for anyway, and on a worker thread those with large temporaries take three
+    # times as long.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    own = MODELS | FORMS
+    for name in sys.argv[1:]:
+        report(name, "jax", own[name]() if name in own else steps_of(SHARED_MODELS[name]()))

@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import onnxruntime
 
-from timing import report
+from inputs import digest
+from timing import Steps, report
 
 if __name__ == "__main__":
     name = sys.argv[1]
@@ -15,4 +16,4 @@ if __name__ == "__main__":
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", cores))
     session = onnxruntime.InferenceSession(f"{name}.onnx", options)
     inputs = dict(np.load(f"{name}.npz"))
-    report(name, "onnxruntime", lambda: session.run(None, inputs)[0])
+    report(name, "onnxruntime", Steps(lambda _: session.run(None, inputs)[0], lambda y: [digest(y)]))

@@ -7,8 +7,11 @@ import torch
 import torch._dynamo  # The optimizer would load it later, and it would count as working memory.
 import torch.nn.functional as nn
 
-from timing import report
-from workloads import WORKLOADS, Tensor
+from inputs import Tensor
+from shared_models import SHARED_MODELS, Workload
+from timing import Steps, report
+from torch_models import MODELS
+from torch_steps import Model, digests, prepared
 
 
 class TorchOps:
@@ -47,27 +50,22 @@ def parameter(array: Tensor) -> Tensor:
     return value.requires_grad_()
 
 
-def run(mode: str, name: str) -> None:
-    work = WORKLOADS[name]()
+def steps_of(work: Workload) -> Steps:
     params = {key: parameter(value) for key, value in work.params.items()}
     data = {key: torch.from_numpy(value) for key, value in work.data.items()}
-    model = torch.compile(work.model) if mode == "compile" else work.model
-    adam = torch.optim.Adam(params.values(), lr=1e-3, fused=True)
-
-    def train() -> Tensor:
-        adam.zero_grad()
-        loss = model(TorchOps, params, data)
-        loss.backward()
-        adam.step()
-        return loss.detach()
-
-    with torch.inference_mode(not work.trains):
-        report(
-            name, f"torch-{mode}", train if work.trains else lambda: model(TorchOps, params, data)
-        )
+    if work.trains:
+        model = Model()
+        model.parameters = list(params.values())
+        return model.training(work.model, TorchOps, params, data)
+    forward = prepared(work.model)
+    return Steps(lambda _: forward(TorchOps, params, data), lambda result: digests([result]))
 
 
 if __name__ == "__main__":
     torch.set_flush_denormal(True)  # late steps on one batch would otherwise time denormals
-    for name in sys.argv[2:] or WORKLOADS:
-        run(sys.argv[1], name)
+    Model.compiles = sys.argv[1] == "compile"
+    for name in sys.argv[2:]:
+        shared = SHARED_MODELS[name]() if name in SHARED_MODELS else None
+        steps = steps_of(shared) if shared else MODELS[name]()
+        with torch.inference_mode(shared is not None and not shared.trains):
+            report(name, f"torch-{sys.argv[1]}", steps)

@@ -1,30 +1,19 @@
-"""The benchmark's workloads: parameters, data and model, independent of the framework.
+"""The workloads that are written once for both peers: parameters, data and model.
 
 A model is written against `ops`, the few operations that each peer supplies in its own
 fastest idiom (see peer_torch.py and peer_jax.py).
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Tensor = Any  # an array of NumPy, PyTorch or JAX
+from inputs import Tensor, noise
+
 Ops = Any  # TorchOps or JaxOps
 Arrays = dict[str, Tensor]
-
-
-def noise(shape: tuple[int, ...], salt: int) -> NDArray[np.float64]:
-    """Float64 values in [-1, 1), a function of the row-major index and `salt` alone."""
-    h: NDArray[np.integer] = np.arange(math.prod(shape), dtype=np.uint32)
-    h += np.uint32(salt * 0x9E3779B9 % 2**32)
-    h = (h ^ (h >> 16)) * np.uint32(0x85EBCA6B)
-    h = (h ^ (h >> 13)) * np.uint32(0xC2B2AE35)
-    h ^= h >> 16
-    return (h / 2.0**31 - 1).reshape(shape)
 
 
 class Maker:
@@ -224,7 +213,7 @@ def likelihood(rows: int = 4096, cols: int = 1024) -> Workload:
 
 
 def latency() -> Workload:
-    """One row through a small network; the checked value is the sum of its outputs."""
+    """One row through a small network."""
     d = Maker(1000)
     d.uniform("x", (1, 64))
     return Workload(
@@ -235,7 +224,7 @@ def latency() -> Workload:
     )
 
 
-WORKLOADS: dict[str, Callable[[], Workload]] = {
+SHARED_MODELS: dict[str, Callable[[], Workload]] = {
     "mlp_small": lambda: mlp([784, 128, 10], 32),
     "mlp_wide": lambda: mlp([784, 1024, 1024, 10], 256),
     "resnet": resnet,
