@@ -52,7 +52,7 @@ struct Loop {
   };
   /// One scan, each of whose iterations does all the steps.
   Replacement overSteps(const StepsSite& site) const;
-  /// A scan that keeps apart the components of what it would join and split on every iteration.
+  /// A scan without carries that never change, and with the components of a stacked state apart.
   Replacement simplify(const Site& site) const;
 
   /// Throws unless the subgraphs suit the counts above, and the node's inputs suit the subgraphs.

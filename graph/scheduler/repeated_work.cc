@@ -131,8 +131,9 @@ class WorkRepeater {
         recipe.sources.insert(id);
       } else if (recipe.steps.insert(id).second) {
         const Node& node = *graph_.producer(id);
-        if (!isCheap(node.op->traits()) || recipe.steps.size() > kLongestRecipe)
+        if (!isCheap(node.op->traits()) || recipe.steps.size() > kLongestRecipe) {
           return std::nullopt;
+        }
         pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
       }
     }

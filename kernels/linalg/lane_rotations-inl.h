@@ -26,8 +26,9 @@ struct LaneScaling {
     scale = hn::IfThenElse(peak > all(0x1p1000), all(0x1p-16),
                            hn::IfThenElse(peak < all(0x1p-900), all(0x1p200), all(1)));
     for (int64_t i = 0; i < a.rows; ++i) {
-      for (int64_t j = 0; j < a.columns; ++j)
+      for (int64_t j = 0; j < a.columns; ++j) {
         a(i, j) = hn::IfThenElseZero(isFinite, a(i, j) * scale);
+      }
     }
   }
 

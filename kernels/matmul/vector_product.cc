@@ -37,8 +37,9 @@ void dots(const T* x, const T* y, int64_t yStride, int64_t length, T* out, int64
       }
     }
     HWY_UNROLL(4)
-    for (int j = 0; j < kCount; ++j)
+    for (int j = 0; j < kCount; ++j) {
       totals[j] += (s.subtracts ? -1 : 1) * hn::ReduceSum(d, sums[j]);
+    }
   }
   for (int j = 0; j < kCount; ++j) out[j * outStride] = static_cast<T>(totals[j]);
 }

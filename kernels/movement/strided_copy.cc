@@ -91,7 +91,11 @@ void StridedCopy::copyBlock(const std::byte* from, std::byte* to, int64_t block)
   const int64_t columns = advance(columns_, blockColumns_);
   const int64_t rows = advance(rows_, blockRows_);
   for (auto axis = outer_.rbegin(); axis != outer_.rend(); ++axis) advance(*axis, 1);
-  if (columns_.size < kFewColumns) {
+  if (columns_.size == 4 && rows_.from == 1 && columns_.to == 1 && rows % 4 == 0) {
+    for (int64_t row = 0; row < rows; row += 4) {
+      transposeQuad(source + row, columns_.from, target + row * rows_.to, rows_.to);
+    }
+  } else if (columns_.size < kFewColumns) {
     for (int64_t column = 0; column < columns; ++column) {
       copyRun(source + column * columns_.from, rows_.from, target + column * columns_.to, rows_.to,
               rows);

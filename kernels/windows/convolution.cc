@@ -25,8 +25,9 @@ bool suitsOwnKernels(const Convolution& c) {
   const bool isStrided =
       std::ranges::any_of(c.windows.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
   constexpr int64_t kFewChannels = 8;  // They leave most of oneDNN's lanes empty.
-  if (c.result == Convolution::Result::InputGradient && c.windows.channels < kFewChannels)
+  if (c.result == Convolution::Result::InputGradient && c.windows.channels < kFewChannels) {
     return true;
+  }
   return c.filters >= kLeastFilters && (isStrided || isOfFilters);
 }
 

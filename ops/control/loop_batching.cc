@@ -61,8 +61,9 @@ Loop::Replacement Loop::overSteps(const StepsSite& site) const {
   all.body = std::make_shared<const Program>(bodyForAllSteps(*body, varies, site.steps));
   if (all.body->graph->nesting() > 0) return {};
   Vars results = addNodeOutputs(std::move(all), inputs);
-  for (size_t i = carries; i + 1 < results.size(); ++i)
+  for (size_t i = carries; i + 1 < results.size(); ++i) {
     results[i] = withFirstAxesSwapped(results[i]);
+  }
   results.back() = broadcastTo(results.back(), Sizes{site.steps}.toVariable(site.graph));
   return {idsOf(site.graph, results)};
 }

@@ -115,14 +115,16 @@ struct Scatter : UpdatesTable {
     const DataType dtype = r.output().dtype;
     // Where rows take many terms each, a wider table costs little and keeps the sums accurate.
     constexpr int64_t kLongSum = 32;
-    const bool isSum = combine == Combine::Add || combine == Combine::Sub;
-    if (!isSum || dtype != DataType::FLOAT || r.shape(2).size() / kLongSum <= r.shape(0).size()) {
+    if (combine == Combine::Sub && kReal.contains(dtype)) {
+      return scatterRows(Combine::Add, r.input(0), r.input(1), -r.input(2), options);
+    }
+    if (combine != Combine::Add || dtype != DataType::FLOAT ||
+        r.shape(2).size() / kLongSum <= r.shape(0).size()) {
       return {};
     }
     const SDBase sd = r.input(0).sd();
-    const SDVariable terms = combine == Combine::Add ? r.input(2) : -r.input(2);
     const SDVariable wide = sd.castTo(r.input(0), DataType::DOUBLE);
-    return sd.castTo(scatterRows(Combine::Add, wide, r.input(1), terms, options), dtype);
+    return sd.castTo(scatterRows(Combine::Add, wide, r.input(1), r.input(2), options), dtype);
   }
   Rewrite::Result overSteps(const OverSteps& s) const {
     const auto each = options.indexing.inEachStep(s);

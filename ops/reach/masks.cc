@@ -15,8 +15,9 @@ bool isFalse(V mask) { return literalValue(mask) == 0; }
 /// The two parts of a mask that is a constant one and another together. Empty for any other.
 Vars placeAndRestOf(V mask) {
   const Node* node = mask.graph().producer(mask.id());
-  if (!applies(node, Routine::BitAnd) || !mask.graph().value(node->inputs[0]).isLiteral())
+  if (!applies(node, Routine::BitAnd) || !mask.graph().value(node->inputs[0]).isLiteral()) {
     return {};
+  }
   return variablesOf(mask.graph(), node->inputs);
 }
 

@@ -58,8 +58,9 @@ struct Reduce {
     constexpr int64_t kLeastSize = int64_t{1} << 14;
     const Shape& shape = x.getShape();
     // A partial product could overflow, and a partial sum of a half type would be rounded.
-    if (shape.size() < kLeastSize || reduction == Reduction::Prod || isHalfWidth(x.dataType()))
+    if (shape.size() < kLeastSize || reduction == Reduction::Prod || isHalfWidth(x.dataType())) {
       return {};
+    }
     ReduceOver longest{.keepDims = true};
     std::vector<int64_t> run;
     int64_t runSize = 1;

@@ -19,8 +19,9 @@ SDVariable filledWith(V like, double value, const std::vector<int64_t>& sizes) {
 /// The one number of `uniform` in another shape, so that later rules still see it as that.
 SDVariable repeatedTo(V uniform, const std::vector<int64_t>& sizes) {
   SDVariable number = uniform;
-  while (!number.isConstant())
+  while (!number.isConstant()) {
     number = {number.graph(), number.graph().producer(number.id())->inputs[0]};
+  }
   return broadcastTo(number, Sizes(sizes).toVariable(number.graph()));
 }
 

@@ -38,6 +38,22 @@ TEST_CASE("many scans of a stacked state are one scan, with the values of a plai
   checkGradient(square(results[0]).mean() + sin(results[1]).mean(), {starts, lengths});
 }
 
+TEST_CASE("a carry that never changes is no reason to loop") {
+  const SameDiff sd = eachWayToRun();
+  const Vars start = {sd.var(NDArray::vectorOf({2.0, 3.0})), sd.var(NDArray::scalarOf(1.0))};
+  const SDVariable items = sd.var(NDArray::vectorOf({1.0, 10.0, 100.0}));
+  const ScanResult run = sd.scan(start, {items}, [](const Vars& c, const Vars& item) {
+    return ScanResult{{c[0], c[1] + item[0]}, {c[0] * item[0]}};
+  });
+  CHECK(run.carry[0].eval() == start[0].getArr());
+  CHECK(run.carry[1].eval().item() == 112);
+  CHECK(run.outputs[0].eval() == NDArray::of<double>({{2, 3}, {20, 30}, {200, 300}}));
+  const ScanResult idle = sd.scan({start[0]}, {items}, [](const Vars& c, const Vars& item) {
+    return ScanResult{c, {c[0] * item[0]}};
+  });
+  CHECK(countOf(StepKind::Loop, idle.outputs) == 0);
+}
+
 TEST_CASE("large carries that take each other's place are right after any number of steps") {
   const int64_t steps = GENERATE(range(0, 6));
   const bool isStacked = GENERATE(false, true);
