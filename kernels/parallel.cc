@@ -11,6 +11,7 @@
 #include "kernels/threads/cpu_quota.h"
 #include "kernels/threads/job.h"
 #include "kernels/threads/openmp.h"
+#include "kernels/threads/teamwork.h"
 #include "kernels/threads/thread_pool.h"
 
 namespace tapeless::kernels {
@@ -57,7 +58,7 @@ int taskCountOfProducts(double multiplications, int threads) {
 }
 
 void detail::runTasks(int tasks, void (*call)(const void* body, int task), const void* body) {
-  if (!isForkedChild) {
+  if (!isForkedChild && !Teamwork::isAloneOnThisThread()) {
     poolOfProcess().run(tasks, call, body);
     return;
   }

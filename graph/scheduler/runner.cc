@@ -325,8 +325,10 @@ void Runner::run(std::span<const NDArray> inputs, std::span<NDArray> outputs,
   const StandardFloatMode mode;
   Run run{inputs, outputs, stop, kernelOptionsNow()};
   if (!options.optimize) return interpret(run);
+  std::optional<kernels::Teamwork::Run> judged;
   for (size_t ordinal = 0, begin = 0;; ++ordinal) {
     Binding& binding = bind(run, ordinal, begin);
+    if (ordinal == 0 && run.kernels.threads > 1) judged.emplace(binding.teamwork);
     const Stage& stage = *binding.stage;
     if (schedules != nullptr) *schedules += toString(scheduleStage(stage, stageInputs_));
     runPlan(run, binding);

@@ -12,6 +12,7 @@
 #include "graph/scheduler/plan_cache.h"
 #include "graph/scheduler/prepared_weights.h"
 #include "graph/scheduler/stage_plan.h"
+#include "kernels/threads/teamwork.h"
 
 namespace tapeless {
 
@@ -65,6 +66,7 @@ class Runner {
     std::shared_ptr<const StagePlan> planned;
     CallMap calls;
     std::optional<PreparedWeights> weights;
+    kernels::Teamwork teamwork;  ///< That of the first stage serves the whole run.
   };
 
   /// A value that one stage hands to later ones. One that is dead has no entry.

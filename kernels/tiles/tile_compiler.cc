@@ -9,6 +9,7 @@
 
 #include "kernels/movement/strided_walk.h"
 #include "kernels/parallel.h"
+#include "kernels/threads/teamwork.h"
 #include "kernels/tiles/routine_choice.h"
 #include "kernels/tiles/tile_executor.h"
 #include "kernels/tiles/tile_program.h"
@@ -405,7 +406,14 @@ Kernel TileProgram::compile(const KernelOptions& options) const {
 }
 
 Kernel TileProgram::compile(const TileLoop& loop, const KernelOptions& options) const {
-  return TileCompiler(*this, loop.steps, options).finish(loop);
+  Kernel split = TileCompiler(*this, loop.steps, options).finish(loop);
+  if (options.threads == 1) return split;
+  // Each task has a part of every row, which one thread reads faster whole. The bits are the same.
+  Kernel whole = compile(loop, {.threads = 1});
+  const auto run = [inTasks = split.run, alone = whole.run](const KernelArgs& args) {
+    (Teamwork::isAloneOnThisThread() ? alone : inTasks)(args);
+  };
+  return {.run = run, .scratchBytes = std::max(split.scratchBytes, whole.scratchBytes)};
 }
 
 }  // namespace tapeless::kernels
