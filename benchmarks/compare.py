@@ -207,7 +207,9 @@ def report(comparisons: Sequence[Comparison], engines: Sequence[str]) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
-def compare_workloads(program: Path, names: Sequence[str], rounds: int, chart: Path) -> list[Comparison]:
+def compare_workloads(
+    program: Path, names: Sequence[str], rounds: int, chart: Path
+) -> list[Comparison]:
     ours = Engine(OURS, [program])
     comparisons = [
         compare(name, [ours, *(peer for peer in PEERS if peer.name in WORKLOADS[name])], rounds)
@@ -232,7 +234,9 @@ def compare_forms(program: Path, names: Sequence[str], rounds: int) -> list[Comp
         ratios = [f"{times[other]:.2f}" if other in times else "none" for other in (BY_HAND, JAX)]
         rows.append([*best_figures(each, [OURS, BY_HAND, JAX], "step_us"), *ratios])
     columns = ["natural", BY_HAND, JAX, f"{BY_HAND} / natural", f"{JAX} / natural"]
-    print("Natural code on one core, in µs.", table(columns, rows), faults_of(comparisons), sep="\n\n")
+    print(
+        "Natural code on one core, in µs.", table(columns, rows), faults_of(comparisons), sep="\n\n"
+    )
     return comparisons
 
 
@@ -249,7 +253,12 @@ def compare_imported(program: Path, models: Sequence[str], rounds: int) -> list[
         for each in comparisons
     ]
     columns = [OURS, runtime.name, f"{runtime.name} / {OURS}"]
-    print("Inference with an ONNX model, in µs.", table(columns, rows), faults_of(comparisons), sep="\n\n")
+    print(
+        "Inference with an ONNX model, in µs.",
+        table(columns, rows),
+        faults_of(comparisons),
+        sep="\n\n",
+    )
     return comparisons
 
 

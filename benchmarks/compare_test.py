@@ -54,7 +54,10 @@ class CompareTest(unittest.TestCase):
             self.assertEqual(output_of(engine, "pinn"), "1\n")
 
     def test_losses_within_the_tolerance_count(self) -> None:
-        engines = [answering(OURS, 500, checks=[2, 1.0009], extra_key=1), answering(REFERENCE, 1500)]
+        engines = [
+            answering(OURS, 500, checks=[2, 1.0009], extra_key=1),
+            answering(REFERENCE, 1500),
+        ]
         text = report([compare("pinn", engines, rounds=2)], [OURS, REFERENCE, "JAX"])
         self.assertIn("| `pinn` | 500 | 1,500 | not run | 3.00 (3.00 to 3.00) |", text)
         self.assertNotIn("Invalid", text)

@@ -5,7 +5,18 @@ import jax.numpy as jnp
 import numpy as np
 
 from inputs import Tensor, digest
-from jax_steps import Tree, computing, cross_entropy, descending, layers, mean_square, numbers, on_device, through, training
+from jax_steps import (
+    Tree,
+    computing,
+    cross_entropy,
+    descending,
+    layers,
+    mean_square,
+    numbers,
+    on_device,
+    through,
+    training,
+)
 from timing import Steps
 
 
@@ -43,7 +54,16 @@ def potential() -> Steps:
         layers(n, 64, 32, 1),
     )
 
-    def loss(p: Tree, positions: Tensor, species: Tensor, i: Tensor, j: Tensor, molecule: Tensor, true_forces: Tensor, true_energies: Tensor) -> Tensor:
+    def loss(
+        p: Tree,
+        positions: Tensor,
+        species: Tensor,
+        i: Tensor,
+        j: Tensor,
+        molecule: Tensor,
+        true_forces: Tensor,
+        true_energies: Tensor,
+    ) -> Tensor:
         def energy(positions: Tensor) -> Tree:
             distance = jnp.sqrt(jnp.square(positions[j] - positions[i]).sum(1, keepdims=True))
             basis, h = jnp.exp(-jnp.square(distance - jnp.linspace(0, 6, 20))), p[0][species]
@@ -54,7 +74,9 @@ def potential() -> Steps:
             return energies.sum(), energies
 
         slopes, energies = jax.grad(energy, has_aux=True)(positions)
-        return 1e4 * mean_square(-slopes - true_forces) + 0.01 * mean_square(energies - true_energies)
+        return 1e4 * mean_square(-slopes - true_forces) + 0.01 * mean_square(
+            energies - true_energies
+        )
 
     return training(loss, parameters, *n.molecules())
 
@@ -97,7 +119,9 @@ def gaussian_process() -> Steps:
 def stencil() -> Steps:
     n, grid = numbers(), (128, 128)
 
-    def loss(log_speeds: Tensor, start: Tensor, source: Tensor, wavelet: Tensor, target: Tensor) -> Tensor:
+    def loss(
+        log_speeds: Tensor, start: Tensor, source: Tensor, wavelet: Tensor, target: Tensor
+    ) -> Tensor:
         speeds = 0.2 * jnp.exp(log_speeds)
 
         def advance(state: Tree, now: Tensor) -> Tree:
@@ -139,7 +163,10 @@ def decode() -> Steps:
     caches = on_device([[n.data((256, 12, 64)).swapaxes(0, 1) for _ in "kv"] for _ in range(4)])
     norm = np.ones(768, np.float32), np.zeros(768, np.float32)
     blocks = on_device(
-        [(norm, layers(n, 768, 2304), layers(n, 768, 768), norm, layers(n, 768, 3072, 768)) for _ in range(4)]
+        [
+            (norm, layers(n, 768, 2304), layers(n, 768, 768), norm, layers(n, 768, 3072, 768))
+            for _ in range(4)
+        ]
     )
 
     def normalized(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
@@ -147,12 +174,14 @@ def decode() -> Steps:
 
     def forward(caches: Tree, blocks: Tree, x: Tensor, slot: Tensor) -> Tree:
         updated = []
-        for (first, project, out, second, mlp), (keys, values) in zip(blocks, caches, strict=True):
+        for (first, project, out, second, mlp), cache in zip(blocks, caches, strict=True):
             q, k, v = through(project, normalized(x, *first)).reshape(3, 12, 64)
-            keys, values = keys.at[:, slot].set(k), values.at[:, slot].set(v)
+            keys, values = cache[0].at[:, slot].set(k), cache[1].at[:, slot].set(v)
             weights = jax.nn.softmax(jnp.einsum("hd,htd->ht", q, keys) / 8)
             x = x + through(out, jnp.einsum("ht,htd->hd", weights, values).reshape(1, 768))
-            x = x + through(mlp, normalized(x, *second), lambda h: jax.nn.gelu(h, approximate=False))
+            x = x + through(
+                mlp, normalized(x, *second), lambda h: jax.nn.gelu(h, approximate=False)
+            )
             updated.append([keys, values])
         return x, updated
 
@@ -178,5 +207,16 @@ def nbody() -> Steps:
 
 MODELS = {
     model.__name__: model
-    for model in (recommender, graph_net, potential, per_sample, hessian, gaussian_process, stencil, kalman, decode, nbody)
+    for model in (
+        recommender,
+        graph_net,
+        potential,
+        per_sample,
+        hessian,
+        gaussian_process,
+        stencil,
+        kalman,
+        decode,
+        nbody,
+    )
 }

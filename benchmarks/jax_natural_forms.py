@@ -122,5 +122,17 @@ def large_table() -> Steps:
 
 FORMS = {
     model.__name__: model
-    for model in (tall_jacobian, many_hessians, cart_poles, determinants, scatter_sub, nearest_centres, image_by_image, ensemble, trajectories, normals, large_table)
+    for model in (
+        tall_jacobian,
+        many_hessians,
+        cart_poles,
+        determinants,
+        scatter_sub,
+        nearest_centres,
+        image_by_image,
+        ensemble,
+        trajectories,
+        normals,
+        large_table,
+    )
 }

@@ -53,7 +53,9 @@ def stepping(update: Callable[..., Tree], state: Tree, batches: Sequence[Tree]) 
     return Steps(run)
 
 
-def descending(loss_of: Callable[..., Tensor], parameters: Tree, batches: Sequence[Tree], rate: float) -> Steps:
+def descending(
+    loss_of: Callable[..., Tensor], parameters: Tree, batches: Sequence[Tree], rate: float
+) -> Steps:
     def sgd(p: Tree, *batch: Tensor) -> Tree:
         loss, g = jax.value_and_grad(loss_of)(p, *batch)
         return jax.tree.map(lambda p, g: p - rate * g, p, g), loss
@@ -61,7 +63,9 @@ def descending(loss_of: Callable[..., Tensor], parameters: Tree, batches: Sequen
     return stepping(sgd, parameters, batches)
 
 
-def training(loss_of: Callable[..., Tensor], parameters: Tree, *data: Tree, rate: float = 1e-3) -> Steps:
+def training(
+    loss_of: Callable[..., Tensor], parameters: Tree, *data: Tree, rate: float = 1e-3
+) -> Steps:
     def adam(state: Tree, *data: Tree) -> Tree:
         p, m, v, t = state
         loss, g = jax.value_and_grad(loss_of)(p, *data)

@@ -16,4 +16,6 @@ if __name__ == "__main__":
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", cores))
     session = onnxruntime.InferenceSession(f"{name}.onnx", options)
     inputs = dict(np.load(f"{name}.npz"))
-    report(name, "onnxruntime", Steps(lambda _: session.run(None, inputs)[0], lambda y: [digest(y)]))
+    report(
+        name, "onnxruntime", Steps(lambda _: session.run(None, inputs)[0], lambda y: [digest(y)])
+    )

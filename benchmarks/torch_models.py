@@ -42,7 +42,10 @@ def mobilenet() -> Steps:
 
         def forward(x: Tensor) -> Tree:
             y = functional.relu6(depthwise(functional.relu6(expand(x))))
-            y = project(y * excite(functional.adaptive_avg_pool2d(y, 1).flatten(1)).sigmoid()[..., None, None])
+            y = project(
+                y
+                * excite(functional.adaptive_avg_pool2d(y, 1).flatten(1)).sigmoid()[..., None, None]
+            )
             return x + y if cin == cout else y
 
         return forward
@@ -68,7 +71,10 @@ def unet() -> Steps:
         return nn.Sequential(conv, m.layer(nn.GroupNorm(8, cout)), nn.SiLU())
 
     def up(cout: int) -> Layer:
-        enlarge, mix = m.convolution(nn.ConvTranspose2d(2 * cout, cout, 2, 2)), block(2 * cout, cout)
+        enlarge, mix = (
+            m.convolution(nn.ConvTranspose2d(2 * cout, cout, 2, 2)),
+            block(2 * cout, cout),
+        )
         return lambda x, skip: mix(torch.cat([enlarge(x), skip], 1))
 
     to_top = nn.Sequential(block(3, 32), block(32, 32))
@@ -101,7 +107,7 @@ def wavenet() -> Steps:
             a, b = dilated(x).chunk(2, 1)
             y = mix(a.tanh() * b.sigmoid())
             x, skips = x + y, y if skips is None else skips + y
-        return functional.mse_loss(head(skips.relu()), target + 1)
+        return functional.mse_loss(head(functional.relu(skips)), target + 1)
 
     return m.training(loss, m.data((8, 1, 1024)), m.data((8, 1, 1024)))
 
@@ -114,7 +120,9 @@ def lenet() -> Steps:
         *(nn.Flatten(), m.network((400, 120, 84, 10), nn.ReLU)),
     )
     return m.training(
-        lambda x, y: functional.cross_entropy(network(x), y), m.images((64, 1, 28, 28)), m.labels((64,), 10)
+        lambda x, y: functional.cross_entropy(network(x), y),
+        m.images((64, 1, 28, 28)),
+        m.labels((64,), 10),
     )
 
 
@@ -159,7 +167,15 @@ def potential() -> Steps:
     ]
     head = m.network((64, 32, 1), nn.SiLU)
 
-    def loss(positions: Tensor, species: Tensor, i: Tensor, j: Tensor, molecule: Tensor, true_forces: Tensor, true_energies: Tensor) -> Tensor:
+    def loss(
+        positions: Tensor,
+        species: Tensor,
+        i: Tensor,
+        j: Tensor,
+        molecule: Tensor,
+        true_forces: Tensor,
+        true_energies: Tensor,
+    ) -> Tensor:
         positions = positions.detach().requires_grad_()
         r = positions.index_select(0, j) - positions.index_select(0, i)
         basis = torch.exp(-(r.square().sum(1, keepdim=True).sqrt() - centres).square())
@@ -168,7 +184,9 @@ def potential() -> Steps:
             h = h + update(segment_sum(send(h).index_select(0, j) * filters(basis), i, 512))
         energies = segment_sum(head(h), molecule, 16)
         forces = -torch.autograd.grad(energies.sum(), positions, create_graph=True)[0]
-        return 1e4 * functional.mse_loss(forces, true_forces) + 0.01 * functional.mse_loss(energies, true_energies)
+        return 1e4 * functional.mse_loss(forces, true_forces) + 0.01 * functional.mse_loss(
+            energies, true_energies
+        )
 
     return m.training(loss, *map(tensor, m.numbers.molecules()))
 
@@ -267,12 +285,18 @@ def llama() -> Steps:
     def block() -> Layer:
         first, second = norm(), norm()
         wq, wk, wv, wo = (m.dense(192, 192, False) for _ in range(4))
-        gate, up, down = m.dense(192, 512, False), m.dense(192, 512, False), m.dense(512, 192, False)
+        gate, up, down = (
+            m.dense(192, 512, False),
+            m.dense(192, 512, False),
+            m.dense(512, 192, False),
+        )
 
         def forward(x: Tensor) -> Tree:
             h = first(x)
             q, k, v = (w(h).unflatten(-1, (6, 32)).transpose(1, 2) for w in (wq, wk, wv))
-            mixed = functional.scaled_dot_product_attention(rotated(q), rotated(k), v, is_causal=True)
+            mixed = functional.scaled_dot_product_attention(
+                rotated(q), rotated(k), v, is_causal=True
+            )
             x = x + wo(mixed.transpose(1, 2).flatten(2))
             h = second(x)
             return x + down(functional.silu(gate(h)) * up(h))
@@ -294,10 +318,17 @@ def llama() -> Steps:
 def decode() -> Steps:
     m = Model()
     token = m.data((1, 768))
-    caches = [[m.data((256, 12, 64)).transpose(0, 1)[None].contiguous() for _ in "kv"] for _ in range(4)]
+    caches = [
+        [m.data((256, 12, 64)).transpose(0, 1)[None].contiguous() for _ in "kv"] for _ in range(4)
+    ]
     blocks = [
-        (nn.LayerNorm(768), m.dense(768, 2304), m.dense(768, 768))
-        + (nn.LayerNorm(768), m.network((768, 3072, 768), nn.GELU))
+        (
+            nn.LayerNorm(768),
+            m.dense(768, 2304),
+            m.dense(768, 768),
+            nn.LayerNorm(768),
+            m.network((768, 3072, 768), nn.GELU),
+        )
         for _ in range(4)
     ]
     slots = torch.arange(256)[:, None].unbind()
@@ -348,5 +379,23 @@ def varying_batch() -> Steps:
 
 MODELS = {
     model.__name__: model
-    for model in (lstm, mobilenet, unet, wavenet, lenet, recommender, graph_net, potential, per_sample, hessian, gaussian_process, stencil, kalman, llama, decode, nbody, varying_batch)
+    for model in (
+        lstm,
+        mobilenet,
+        unet,
+        wavenet,
+        lenet,
+        recommender,
+        graph_net,
+        potential,
+        per_sample,
+        hessian,
+        gaussian_process,
+        stencil,
+        kalman,
+        llama,
+        decode,
+        nbody,
+        varying_batch,
+    )
 }
