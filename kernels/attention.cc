@@ -25,6 +25,7 @@ struct Matrices {
 
   template <class T>
   const T* at(const T* data, int64_t matrix, int64_t row = 0) const {
+    if (data == nullptr) return data;  // An empty array has no memory.
     return data + walk.offsetOf(matrix) + row * rowStride;
   }
 

@@ -7,6 +7,10 @@ file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_
 list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  set(selection TEST_SPEC "~[heap]") # These measure the C library's heap, which a sanitizer replaces.
+endif()
+
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/fuzzer[.]cc$")
@@ -19,7 +23,7 @@ foreach(folder IN LISTS folders)
   # The linker keeps the first copy of a template, and the library's is the optimised one.
   target_link_options(${folder}_tests PRIVATE
     LINKER:--whole-archive,$<TARGET_FILE:tapeless_internals>,--no-whole-archive)
-  catch_discover_tests(${folder}_tests TEST_PREFIX "${folder}: " DISCOVERY_MODE PRE_TEST)
+  catch_discover_tests(${folder}_tests TEST_PREFIX "${folder}: " DISCOVERY_MODE PRE_TEST ${selection})
 endforeach()
 
 if(TARGET kernels_tests)

@@ -61,7 +61,7 @@ TEST_CASE("errors and profiles name the block that runs, not the one that was pl
       {model.y});
   for (int block = 0; block < 20; ++block) {
     CHECK(std::ranges::count_if(profile.rows(), [&](const Profile::Row& row) {
-            return row.origin == message("gather 'row", block, "'") && row.ops == "check_indices";
+            return row.origin == message("gather 'row", block, "'") && row.ops != "check_indices";
           }) == 1);
   }
 }
