@@ -55,11 +55,11 @@ std::optional<size_t> undoableSourceOf(const Plan& plan, size_t index) {
 }
 
 /// What does that, through all the preparations on the way.
-std::function<void(const KernelArgs&)> undoingOf(const Plan& plan, size_t index) {
+std::function<void(const KernelArgs&)> recoveryOf(const Plan& plan, size_t index) {
   const size_t inputs = plan.readsInput.size();
   const Kernel::Preparation& work = plan.preparations[index - inputs].work;
   if (work.sources[0] < inputs) return work.undo;
-  return [last = work.undo, earlier = undoingOf(plan, work.sources[0]),
+  return [last = work.undo, earlier = recoveryOf(plan, work.sources[0]),
           bytes = plan.preparations[work.sources[0] - inputs].work.bytes](const KernelArgs& args) {
     const NDArray between = allocateBytes(bytes);
     void* const middle = bytesOf(between);
@@ -119,7 +119,7 @@ PreparedWeights prepareWeights(const Plan& plan, const SharedWeights& weights,
       if (!work.isIntermediate) {
         Weight::Form form{result.digest, result.bytes};
         form.others.assign(result.origins.begin() + 1, result.origins.end());
-        if (undone) form.undo = undoingOf(plan, i);
+        if (undone) form.undo = recoveryOf(plan, i);
         result.form = result.origins[0]->add(std::move(form));
       }
       for (const size_t source : work.sources) {

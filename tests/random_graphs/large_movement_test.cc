@@ -71,13 +71,25 @@ class MovementChain {
     return sd_.stack(-1, parts);
   }
 
+  /// Three steps, whose carry and slices may each come in components.
+  SDVariable scanned(V x, V y) {
+    const SDVariable items = sd_.stack(0, {y, x, -y});
+    const auto mixed = [&](V each) { return shape_[-1] <= 4 ? restacked(each) : each; };
+    const ScanResult run = sd_.scan(
+        {x, y}, {dice_.oneIn(2) ? mixed(items) : items}, [&](const Vars& carry, const Vars& item) {
+          const SDVariable next = mixed(sin(carry[0]) + item[0] * carry[1]);
+          return ScanResult{{next, dice_.oneIn(2) ? carry[1] : carry[0]}, {next}};
+        });
+    return run.carry[0] - run.carry[1] + run.outputs[0].mean(0);
+  }
+
   SDVariable move() {
     const SDVariable x = values_.back();
     const SDVariable y = anyValue();
     const int64_t axis = dice_.below(shape_.rank());
     const int64_t cut = dice_.between(1, shape_[axis] - 1);
     const int64_t rows = shape_[0];
-    switch (dice_.below(11)) {
+    switch (dice_.below(12)) {
       case 0:
         return sd_.concat(axis, {part(x, axis, cut, shape_[axis] - cut), part(y, axis, 0, cut)});
       case 1:
@@ -99,6 +111,8 @@ class MovementChain {
         return outerProduct() * (dice_.oneIn(2) ? x : sd_.constant(0.5));
       case 9:
         return shape_[-1] <= 4 ? restacked(x) : sd_.reverse(x, {axis});
+      case 10:
+        return scanned(x, y);
       default:
         return tanh(x * y);
     }
