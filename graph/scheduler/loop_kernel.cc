@@ -42,10 +42,11 @@ struct LoopKernel {
                    sizeof(void*));
   }
 
-  /// The stack's part for the iteration that comes after so many.
+  /// Where in the slices and stacks the iteration lies that comes after so many.
+  int64_t stepOf(int64_t done) const { return reverse ? slicedLength - 1 - done : done; }
+
   std::byte* slotOf(const KernelArgs& args, size_t stack, int64_t done) const {
-    const int64_t step = reverse ? slicedLength - 1 - done : done;
-    return args.out(carries.size() + stack) + step * stackBytes[stack];
+    return args.out(carries.size() + stack) + stepOf(done) * stackBytes[stack];
   }
 
   void moveCarry(size_t i, void*& place, void* to) const {
@@ -78,9 +79,8 @@ struct LoopKernel {
   void iterate(const KernelArgs& args, void** inputs, int64_t done) const {
     void** const outputs = inputs + inputCount + bodyPreparations;
     void** const next = outputs + stackBytes.size() + carries.size();
-    const int64_t step = reverse ? slicedLength - 1 - done : done;
     for (size_t i = carries.size(); const size_t bytes : sliceBytes) {
-      inputs[i] = static_cast<std::byte*>(args.inputs[1 + i]) + step * bytes;
+      inputs[i] = static_cast<std::byte*>(args.inputs[1 + i]) + stepOf(done) * bytes;
       ++i;
     }
     void** output = outputs;

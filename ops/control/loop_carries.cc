@@ -1,6 +1,7 @@
 // Simpler carries for a scan.
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/control/loop.h"
 #include "graph/graph_copier.h"
@@ -60,12 +61,6 @@ Program bodyInParts(const Program& body, const PartCounts& inputs, const PartCou
   return specialize(result, known).program;
 }
 
-int64_t sumOfCounts(const PartCounts& counts, int64_t first, int64_t end) {
-  int64_t sum = 0;
-  for (int64_t i = first; i < end; ++i) sum += counts[i];
-  return sum;
-}
-
 /// One without checks, branches or loops, all of whose sizes are known.
 bool isStraight(const Program& body) {
   const Graph& graph = *body.graph;
@@ -101,8 +96,8 @@ std::optional<ValueIds> withComponentsApart(const Loop& loop, const Loop::Site& 
   }
   Loop apart = loop;
   apart.body = std::make_shared<const Program>(bodyInParts(body, inputs, outputs));
-  apart.carries = sumOfCounts(inputs, 0, carries);
-  apart.slices = sumOfCounts(inputs, carries, carries + slices);
+  apart.carries = std::reduce(inputs.begin(), inputs.begin() + carries);
+  apart.slices = std::reduce(inputs.begin() + carries, inputs.begin() + carries + slices);
   Vars parts = cutIntoParts(given, inputs);
   parts.insert(parts.begin(), {site.graph, site.inputs[0]});
   outputs.push_back(1);  // The count of iterations.

@@ -113,11 +113,11 @@ struct Scatter : UpdatesTable {
   }
   Rewrite::Result decompose(const Rewrite& r) const {
     const DataType dtype = r.output().dtype;
-    // Where rows take many terms each, a wider table costs little and keeps the sums accurate.
-    constexpr int64_t kLongSum = 32;
     if (combine == Combine::Sub && kReal.contains(dtype)) {
       return scatterRows(Combine::Add, r.input(0), r.input(1), -r.input(2), options);
     }
+    // Where rows take many terms each, a wider table costs little and keeps the sums accurate.
+    constexpr int64_t kLongSum = 32;
     if (combine != Combine::Add || dtype != DataType::FLOAT ||
         r.shape(2).size() / kLongSum <= r.shape(0).size()) {
       return {};
