@@ -9,7 +9,7 @@ namespace tapeless {
 
 Builders::Builders(Graph& graph) : graph_(graph.shared_from_this()) {}
 
-BuilderCall::Argument::Argument(const SDVariable& variable) : variables(&variable, 1) {}
+BuilderCall::Argument::Argument(const SDVariable& variable) : variables{variable} {}
 BuilderCall::Argument::Argument(const Vars& list) : variables(list) {}
 
 BuilderCall::BuilderCall(Graph& graph, std::string_view builder, std::span<const Name> names,

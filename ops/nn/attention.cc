@@ -277,6 +277,12 @@ Vars withoutHidden(V q, V k, V v, const AttentionOptions& options) {
 
 }  // namespace
 
+Vars AttentionOptions::variables() const {
+  Vars given = {mask, bias};
+  std::erase_if(given, [](V x) { return x.isNull(); });
+  return given;
+}
+
 SDVariable SDNN::dotProductAttentionImpl(V q, V k, V v, const AttentionOptions& options) const {
   requireSameType(require(q, kFloating), k);
   requireSameType(q, v);

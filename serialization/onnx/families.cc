@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "serialization/onnx/node.h"
+#include "serialization/onnx/scope.h"
 #include "tapeless/serialization/onnx/onnx.h"
 
 namespace tapeless::onnx {
@@ -25,8 +25,14 @@ const std::map<std::string_view, const Lowering*>& loweringsByName() {
 
 }  // namespace
 
-const Lowering* findLowering(std::string_view op) {
-  const auto found = loweringsByName().find(op);
+std::string qualifiedOpOf(const NodeProto& node) {
+  return isStandardDomain(node.domain()) ? node.op_type()
+                                         : message(node.domain(), ".", node.op_type());
+}
+
+const Lowering* findLowering(const NodeProto& node) {
+  if (node.op_type().find('.') != std::string::npos) return nullptr;
+  const auto found = loweringsByName().find(qualifiedOpOf(node));
   return found == loweringsByName().end() ? nullptr : found->second;
 }
 

@@ -129,8 +129,10 @@ Lowerings signalLowerings();
 Lowerings transformerLowerings();
 Lowerings windowLowerings();
 
+/// The name of a node's op in the tables: "Conv", or with its domain, "com.microsoft.FastGelu".
+std::string qualifiedOpOf(const NodeProto& node);
 /// Null if there is none.
-const Lowering* findLowering(std::string_view op);
+const Lowering* findLowering(const NodeProto& node);
 
 // What several families use.
 

@@ -160,10 +160,8 @@ void Scope::addNodes(const Repeated<NodeProto>& nodes) {
 
 Vars Scope::lower(const NodeProto& node) {
   // The survey has not seen a graph that reaches a function as an attribute's default.
-  const Lowering* lowering = findLowering(node.op_type());
-  if (lowering == nullptr || !isStandardDomain(node.domain())) {
-    throw ValueError("the op is not supported");
-  }
+  const Lowering* lowering = findLowering(node);
+  if (lowering == nullptr) throw ValueError("the op is not supported");
   const auto apply = [&](const Vars& inputs) {
     OnnxNode reader(*this, node, inputs);
     Vars results = lowering->rule(reader);

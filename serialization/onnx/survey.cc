@@ -7,9 +7,11 @@ namespace {
 
 /// Empty if the node's op is supported.
 std::string refusalOf(const NodeProto& node, int64_t opset) {
-  if (!isStandardDomain(node.domain())) return message(node.domain(), ".", node.op_type());
-  const Lowering* lowering = findLowering(node.op_type());
-  if (lowering == nullptr) return node.op_type().empty() ? "one without a name" : node.op_type();
+  const Lowering* lowering = findLowering(node);
+  if (lowering == nullptr) {
+    return node.op_type().empty() ? "one without a name" : qualifiedOpOf(node);
+  }
+  if (!isStandardDomain(node.domain())) return "";
   return opset < lowering->firstOpset ? message(node.op_type(), " of opset ", opset) : "";
 }
 

@@ -43,6 +43,22 @@ struct WeightOptions {
   bool partial = false;
 };
 
+/// How `quantize` stores a weight.
+enum class WeightFormat : uint8_t {
+  HALF,
+  BFLOAT16,
+  INT8,  ///< With a scale for each block.
+  INT4,  ///< With a scale and a zero point for each block.
+};
+
+struct QuantizeOptions {
+  WeightFormat weights = WeightFormat::INT8;
+  /// So many terms of a sum share a scale: a multiple of 32. By default 64 for INT8, and 32 for
+  /// INT4.
+  int64_t blockSize = 0;
+  Names keep = {};  ///< Weights to leave as they are.
+};
+
 /// A graph, and all that can be done with it. Any number of threads may run it at once;
 /// building, editing and training need it alone.
 class SameDiff : public SDBase {
@@ -137,6 +153,10 @@ class SameDiff : public SDBase {
   /// Throws, and changes nothing, if a variable or placeholder would have to follow, or if a
   /// trainer has state in the old dtype.
   void convertDataTypes(const std::vector<std::pair<VarRef, DataType>>& dtypes) const;
+  /// A copy without trainers, in which the matrices of products and embeddings are stored narrow.
+  /// Such a weight keeps its name and dtype, but is no longer trained: it is computed from the
+  /// constants "name/codes" and, for integers, "name/scales" and "name/zeros".
+  SameDiff quantize(const QuantizeOptions& options = {}) const;
   /// Sets each of `to` to tau * from + (1 - tau) * to, as for a target network.
   void copyVariables(const Names& from, const Names& to, double tau = 1) const;
   /// An independent copy, trainers included.

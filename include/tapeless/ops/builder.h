@@ -40,9 +40,11 @@ class BuilderCall {
     Argument(const Vars& list);
     template <class T>
     Argument(const T& other) {
-      if constexpr (requires { other.variables(); }) variables = other.variables();
+      if constexpr (requires { other.variables(); }) {
+        for (const SDVariable& variable : other.variables()) variables.push_back(variable);
+      }
     }
-    std::span<const SDVariable> variables;
+    Vars variables;
   };
 
   BuilderCall(Graph& graph, std::string_view builder, std::span<const Name> names,

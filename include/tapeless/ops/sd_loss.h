@@ -15,6 +15,12 @@ enum class LossReduce : uint8_t {
   NONE,
 };
 
+/// The label of the examples that do not count, such as padding.
+struct IgnoredLabel {
+  explicit IgnoredLabel(int64_t label) : value(label) {}
+  int64_t value;
+};
+
 /// The builders of `sd.loss()`, for floating data. None marks its result as a loss of the graph.
 /// Labels and predictions have one shape, and never broadcast. Weights broadcast to the unreduced
 /// losses and multiply them; a weight of 0 hides even a NaN. `LossReduce` is `NONE`, `SUM`,
@@ -171,6 +177,12 @@ class SDLoss : public Builders {
   /// A label outside [0, classes) throws IndexError.
   TAPELESS_BUILDER(sparseSoftmaxCrossEntropy, (const SDVariable& logits, const SDVariable& labels),
                    (logits, labels))
+  /// The same, but an example with the `ignored` label has a loss and a gradient of 0, whatever its
+  /// logits are. A mean is over the other examples.
+  TAPELESS_BUILDER(sparseSoftmaxCrossEntropy,
+                   (const SDVariable& logits, const SDVariable& labels, IgnoredLabel ignored,
+                    LossReduce reduce = LossReduce::NONE),
+                   (logits, labels, ignored, reduce))
   /// The connectionist temporal classification loss of each example, for integer `labels`
   /// [batch, longest], `logits` [batch, time, classes] and their lengths [batch]. Class 0 is the
   /// blank, and no label. What lies past a length is ignored. Labels that do not fit into their

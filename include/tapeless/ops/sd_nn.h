@@ -15,6 +15,15 @@ struct DropRate {
   double value;
 };
 
+struct RotaryOptions {
+  /// Pair i of n turns by position * base^(-i / n).
+  double base = 10000;
+  /// Pairs neighbours, as GPT-J does. By default feature i goes with i + n, as in Llama.
+  bool interleaved = false;
+  /// Turns only so many of the first features; 0 for all.
+  int64_t features = 0;
+};
+
 struct AttentionOptions {
   /// BOOL, and broadcasts to [..., queries, keys]. True keeps.
   SDVariable mask = {};
@@ -22,8 +31,11 @@ struct AttentionOptions {
   bool causal = false;
   /// Multiplies the scores. By default 1 / sqrt(features).
   std::optional<double> scale = {};
+  /// Is added to the scaled scores, to which it broadcasts. It has the dtype of the queries, and
+  /// gets a gradient. -inf hides a key, as the mask does.
+  SDVariable bias = {};
 
-  std::span<const SDVariable> variables() const { return {&mask, mask.isNull() ? 0U : 1U}; }
+  Vars variables() const;
 };
 
 /// The builders of `sd.nn()`: activations and layers, for floating data. NaN passes through them.
@@ -122,6 +134,12 @@ class SDNN : public Builders {
                    (const SDVariable& x, const SDVariable& gain, const Axes& axes = -1,
                     double epsilon = 1e-5),
                    (x, gain, axes, epsilon))
+  /// `layerNorm` of each of `groups` runs of the channels on `axis`, together with all other axes
+  /// but the first. The gain and the bias have a number for each channel.
+  TAPELESS_BUILDER(groupNorm,
+                   (const SDVariable& x, const SDVariable& gain, const SDVariable& bias,
+                    int64_t groups, int64_t axis = 1, double epsilon = 1e-5),
+                   (x, gain, bias, groups, axis, epsilon))
   /// (x - mean) / sqrt(variance + epsilon) * gamma + beta, with the statistics as given. All four
   /// have the shape of the channel `axes`.
   TAPELESS_BUILDER(batchNorm,
@@ -151,6 +169,18 @@ class SDNN : public Builders {
                    (const SDVariable& q, const SDVariable& k, const SDVariable& v,
                     const AttentionOptions& options = {}),
                    (q, k, v, options))
+  /// The same for q [batch, heads, queries, features], and k and v that have fewer heads: each of
+  /// theirs serves a run of the queries' heads, and is not copied for it.
+  TAPELESS_BUILDER(groupedQueryAttention,
+                   (const SDVariable& q, const SDVariable& k, const SDVariable& v,
+                    const AttentionOptions& options = {}),
+                   (q, k, v, options))
+  /// Turns pairs of the features of x [..., time, features] by angles that grow with the integer
+  /// `positions`, which broadcast to [..., time].
+  TAPELESS_BUILDER(rotaryEmbedding,
+                   (const SDVariable& x, const SDVariable& positions,
+                    const RotaryOptions& options = {}),
+                   (x, positions, options))
   /// Attention in `heads` heads, for q, k and v [batch, time, features], their projections
   /// [features, heads * size], and wo [heads * size, out]. A mask of rank 4 broadcasts to
   /// [batch, heads, queries, keys]; one of lower rank to [batch, queries, keys], for every head.

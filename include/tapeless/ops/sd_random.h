@@ -5,6 +5,13 @@
 
 namespace [[gnu::visibility("default")]] tapeless {
 
+/// What narrows a draw from logits, in the order in which it applies.
+struct SamplingOptions {
+  double temperature = 1;  ///< Divides the logits. 0 takes the largest.
+  int64_t topK = 0;        ///< Keeps so many of the likeliest classes; 0 keeps all.
+  double topP = 1;  ///< Keeps the fewest of the likeliest whose probabilities add up to this.
+};
+
 /// The builders of `sd.random()`. Each draws anew on every run, and in every iteration of a loop,
 /// and repeats under the same seed. No gradient flows through them. Every number is finite: one
 /// that would round out of its distribution's range is the nearest inside it.
@@ -42,6 +49,9 @@ class SDRandom : public Builders {
   /// For `logits` [..., classes], INT64 classes [...] with the probabilities softmax(logits).
   /// A logit of -inf is never drawn. A row whose largest is not finite throws ValueError.
   TAPELESS_BUILDER(categorical, (const SDVariable& logits), (logits))
+  /// The same among the likeliest classes, as language models draw their next token.
+  TAPELESS_BUILDER(categorical, (const SDVariable& logits, const SamplingOptions& options),
+                   (logits, options))
 };
 
 }  // namespace tapeless
