@@ -128,6 +128,7 @@ struct Casts {
   using Floats = Vector<float>;
   using Doubles = Vector<double>;
   using Words = VectorLike<uint32_t, Floats>;
+  using Integers = VectorLike<int32_t, Floats>;
   using HalfBits = VectorLike<uint16_t, Floats>;
   using Halves = VectorLike<hwy::float16_t, Floats>;
   using FewFloats = VectorLike<float, Doubles>;
@@ -144,8 +145,19 @@ struct Casts {
     return Arithmetic<V>::neq(x, splat<V>(0));
   }
 
-  static HWY_INLINE Floats fromByte(VectorLike<uint8_t, Floats> x) {
-    return hn::ConvertTo(kTag<Floats>, hn::PromoteTo(kTag<VectorLike<int32_t, Floats>>, x));
+  template <class T>
+  static HWY_INLINE Floats fromByte(VectorLike<T, Floats> x) {
+    return fromInteger(hn::PromoteTo(kTag<Integers>, x));
+  }
+  static HWY_INLINE Floats fromInteger(Integers x) { return hn::ConvertTo(kTag<Floats>, x); }
+
+  /// It saturates, and makes 0 of NaN.
+  template <class T>
+  static HWY_INLINE VectorLike<T, Floats> toByte(Floats x) {
+    using Limits = std::numeric_limits<T>;
+    const Floats bounded = hn::Clamp(hn::IfThenElseZero(hn::Eq(x, x), x),
+                                     splat<Floats>(Limits::min()), splat<Floats>(Limits::max()));
+    return hn::DemoteTo(kTag<VectorLike<T, Floats>>, hn::ConvertInRangeTo(kTag<Integers>, bounded));
   }
 
   [[maybe_unused]] static HWY_INLINE Floats fromHalf(HalfBits x) {
@@ -183,11 +195,15 @@ MapRoutine castRoutine(DataType from, DataType to) {
   } kTable[] = {
       {FLOAT, DOUBLE, kVectorLoop<Casts::widen>},
       {DOUBLE, FLOAT, kVectorLoop<Casts::narrow>},
-      {BOOL, FLOAT, kVectorLoop<Casts::fromByte>},
+      {BOOL, FLOAT, kVectorLoop<Casts::fromByte<uint8_t>>},
       {BOOL, DOUBLE, kVectorLoop<Casts::fromBool<Vector<double>>>},
       {FLOAT, BOOL, kVectorLoop<Casts::toBool<Vector<float>>>},
       {DOUBLE, BOOL, kVectorLoop<Casts::toBool<Vector<double>>>},
-      {UINT8, FLOAT, kVectorLoop<Casts::fromByte>},
+      {UINT8, FLOAT, kVectorLoop<Casts::fromByte<uint8_t>>},
+      {INT8, FLOAT, kVectorLoop<Casts::fromByte<int8_t>>},
+      {INT32, FLOAT, kVectorLoop<Casts::fromInteger>},
+      {FLOAT, UINT8, kVectorLoop<Casts::toByte<uint8_t>>},
+      {FLOAT, INT8, kVectorLoop<Casts::toByte<int8_t>>},
       {BFLOAT16, FLOAT, kVectorLoop<Casts::fromBFloat16>},
       {FLOAT, BFLOAT16, kVectorLoop<Casts::toBFloat16>},
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64

@@ -50,6 +50,7 @@ void scatterPatches(const Windows& windows, const PatchRange& range, const T* pa
 
 template void gatherPatches(const Windows&, const PatchRange&, const float*, float, float*);
 template void gatherPatches(const Windows&, const PatchRange&, const double*, double, double*);
+template void gatherPatches(const Windows&, const PatchRange&, const uint8_t*, uint8_t, uint8_t*);
 template void scatterPatches(const Windows&, const PatchRange&, const float*, float*);
 template void scatterPatches(const Windows&, const PatchRange&, const double*, double*);
 

@@ -12,11 +12,13 @@ OpRegistry& opRegistry() {
     registerAttentionOps(*ops);
     registerBranchOps(*ops);
     registerBroadcastOps(*ops);
+    registerByteOps(*ops);
     registerCheckOps(*ops);
     registerConcatOps(*ops);
     registerConvolutionOps(*ops);
     registerCreationOps(*ops);
     registerCumulativeOps(*ops);
+    registerDequantizeOps(*ops);
     registerElementwiseOps(*ops);
     registerFactorizationOps(*ops);
     registerGatherOps(*ops);

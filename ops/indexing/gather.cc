@@ -5,6 +5,7 @@
 #include "kernels/movement/checked_index.h"
 #include "ops/building/families.h"
 #include "ops/indexing/rows.h"
+#include "ops/quantized/dequantize.h"
 #include "ops/shape/checks.h"
 #include "ops/shape/permute.h"
 #include "ops/shape/size_lists.h"
@@ -30,9 +31,14 @@ struct Gather {
     for (const int64_t index : *indices) picked.push_back(table->at(index));
     return picked;
   }
-  /// One known row is a view.
+  /// Of a narrow table only the rows are widened. One known row is a view.
   Rewrite::Result simplify(const Rewrite& r) const {
-    if (indexing.coordinates || r.shape(1).size() != 1 || !r.input(1).isConstant()) return {};
+    if (indexing.coordinates) return {};
+    if (indexing.firstAxis(r.shape(0).rank()) == 0) {
+      const SDVariable rows = rowsOfNarrow(r.input(0), r.input(1));
+      if (!rows.isNull()) return resultOf(r, rows);
+    }
+    if (r.shape(1).size() != 1 || !r.input(1).isConstant()) return {};
     const SDVariable row =
         sliceAxis(r.input(0), indexing.axis, r.known().constant(1)->item<int64_t>(), 1);
     return row.sd().reshape(row, r.output().shape);

@@ -5,6 +5,8 @@
 
 #include "ops/building/families.h"
 #include "ops/building/toolkit.h"
+#include "ops/linalg/matmul.h"
+#include "ops/quantized/dequantize.h"
 #include "ops/shape/permute.h"
 
 namespace tapeless {
@@ -24,21 +26,12 @@ struct MatMul {
   static TensorType infer(const InferContext& c) {
     c.require(0, kNumeric);
     c.requireSameType(0, 1);
-    c.requireRankAtLeast(0, 2);
-    c.requireRankAtLeast(1, 2);
-    const Shape& a = c.shape(0);
-    const Shape& b = c.shape(1);
-    if (!Shape{a[-1]}.isCompatibleWith({b[-2]})) {
-      throw ShapeError(c.describe(0), " has ", a[-1], " columns but ", c.describe(1), " has ",
-                       b[-2], " rows. Does one of them need transposing?");
-    }
-    if (a.isUnknown() || b.isUnknown()) return {c.dataType(0), Shape::unknown()};
-    const std::optional<Shape> batch = broadcastShapes(a.take(a.rank() - 2), b.take(b.rank() - 2));
-    if (!batch) {
-      throw ShapeError("the leading axes of ", c.describe(0), " and ", c.describe(1),
-                       " do not broadcast");
-    }
-    return {c.dataType(0), batch->append({a[-2], b[-1]})};
+    return {c.dataType(0), productShapeOf(c)};
+  }
+
+  static Rewrite::Result simplify(const Rewrite& r) {
+    const SDVariable narrow = productWithNarrow(r.input(0), r.input(1));
+    return narrow.isNull() ? Rewrite::Result() : narrow;
   }
 
   static SDVariable overSteps(const OverSteps& s) { return addNode(MatMul{}, s.alignedInputs()); }
@@ -82,6 +75,24 @@ SDVariable transposedIf(bool wanted, V x) {
 }
 
 }  // namespace
+
+Shape productShapeOf(const InferContext& c) {
+  c.requireRankAtLeast(0, 2);
+  c.requireRankAtLeast(1, 2);
+  const Shape& a = c.shape(0);
+  const Shape& b = c.shape(1);
+  if (!Shape{a[-1]}.isCompatibleWith({b[-2]})) {
+    throw ShapeError(c.describe(0), " has ", a[-1], " columns but ", c.describe(1), " has ", b[-2],
+                     " rows. Does one of them need transposing?");
+  }
+  if (a.isUnknown() || b.isUnknown()) return Shape::unknown();
+  const std::optional<Shape> batch = broadcastShapes(a.take(a.rank() - 2), b.take(b.rank() - 2));
+  if (!batch) {
+    throw ShapeError("the leading axes of ", c.describe(0), " and ", c.describe(1),
+                     " do not broadcast");
+  }
+  return batch->append({a[-2], b[-1]});
+}
 
 SDVariable sumOfSlices(V x) {
   const Node* node = x.graph().producer(x.id());
