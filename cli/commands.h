@@ -16,6 +16,9 @@ struct Request {
   std::filesystem::path inputs;
   std::filesystem::path output;
   std::vector<std::string> fetch;
+  std::optional<WeightFormat> weights;
+  int64_t blockSize = 0;
+  std::vector<std::string> keep;
   int threads = 0;
 
   bool givesGradients = false;

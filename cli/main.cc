@@ -29,6 +29,7 @@ class CommandLine {
     command->add_option("OUT", request_.output, "A .tlg, .onnx, .safetensors or .npz file")
         ->required();
     addFetch(command);
+    addNarrowingOptions(command);
 
     command = onModel("draw", "Draw a model's graph for Graphviz", draw);
     command->add_option("-o,--output", request_.output, "A .dot file; by default it is printed");
@@ -78,6 +79,26 @@ class CommandLine {
   void addThreads(CLI::App* command) {
     command->add_option("--threads", request_.threads, "The most threads to use; by default all")
         ->check(CLI::NonNegativeNumber);
+  }
+
+  void addNarrowingOptions(CLI::App* command) {
+    static const std::map<std::string, WeightFormat> kFormats = {
+        {"float16", WeightFormat::HALF},
+        {"bfloat16", WeightFormat::BFLOAT16},
+        {"int8", WeightFormat::INT8},
+        {"int4", WeightFormat::INT4}};
+    CLI::Option* weights =
+        command
+            ->add_option_function<std::string>(
+                "--weights",
+                [this](const std::string& name) { request_.weights = kFormats.at(name); },
+                "Store the matrices of products and embeddings narrow")
+            ->check(CLI::IsMember(kFormats));
+    command->add_option("--block", request_.blockSize, "How many integer weights share a scale")
+        ->needs(weights);
+    command->add_option("--keep", request_.keep, "A weight to leave as it is; repeatable")
+        ->allow_extra_args(false)
+        ->needs(weights);
   }
 
   void addRunOptions(CLI::App* command) {

@@ -32,8 +32,14 @@ void profile(const Request& request) {
 
 void convert(const Request& request) {
   requireOutputPath(request, {".tlg", ".onnx", ".safetensors", ".npz"});
-  const SameDiff sd = loadModel(request);
+  SameDiff sd = loadModel(request);
   if (!request.fetch.empty()) sd.setOutputs(request.fetch);
+  if (request.weights) {
+    if (request.output.extension() != ".tlg" && request.output.extension() != ".onnx") {
+      throw FileError("narrow weights can be written only to a .tlg or .onnx file");
+    }
+    sd = sd.quantize({*request.weights, request.blockSize, request.keep});
+  }
   if (request.output.extension() == ".tlg") {
     sd.save(request.output);
   } else if (request.output.extension() == ".onnx") {

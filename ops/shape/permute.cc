@@ -105,6 +105,17 @@ std::vector<int64_t> inverseOrder(const std::vector<int64_t>& order) {
   return inverse;
 }
 
+std::optional<std::vector<int64_t>> orderOfPermutation(const Graph& graph, const Node& node) {
+  const Shape& shape = graph.type(node.firstOutput).shape;
+  std::optional<Permute> permute;
+  if (const auto* plain = opAs<Permute>(*node.op)) permute = *plain;
+  if (const auto* by = opAs<PermuteBy>(*node.op)) {
+    permute = by->permutation(graph.inferContext(node.inputs));
+  }
+  if (!permute || shape.isUnknown()) return std::nullopt;
+  return permute->wholeOrder(shape.rank());
+}
+
 std::optional<Permutation> Permutation::of(const SDVariable& x) {
   const Node* node = x.graph().producer(x.id());
   const Permute* permute = node == nullptr ? nullptr : opAs<Permute>(*node->op);

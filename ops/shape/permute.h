@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "tapeless/graph/graph.h"
 #include "tapeless/ops/sd_variable.h"
 
 /// Rewrites push a permutation past element-wise work and reductions, which are then done on the
@@ -14,6 +15,10 @@ namespace tapeless {
 SDVariable permuteAxes(const SDVariable& x, const std::vector<int64_t>& order);
 
 std::vector<int64_t> inverseOrder(const std::vector<int64_t>& order);
+
+/// The order of all axes, if the node permutes by one that is known while building, and the rank
+/// is.
+std::optional<std::vector<int64_t>> orderOfPermutation(const Graph& graph, const Node& node);
 
 struct Permutation {
   SDVariable source;

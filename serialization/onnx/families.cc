@@ -12,7 +12,8 @@ const std::map<std::string_view, const Lowering*>& loweringsByName() {
   static const auto table = [] {
     std::map<std::string_view, const Lowering*> byName;
     for (const Lowerings family :
-         {activationLowerings(), controlLowerings(), elementwiseLowerings(), idiomLowerings(),
+         {activationLowerings(), blockWeightLowerings(), integerProductLowerings(),
+          quantizedLayerLowerings(), controlLowerings(), elementwiseLowerings(), idiomLowerings(),
           indexingLowerings(), layerLowerings(), quantizationLowerings(), randomLowerings(),
           recurrentLowerings(), reductionLowerings(), samplingLowerings(), shapeLowerings(),
           signalLowerings(), transformerLowerings(), windowLowerings()}) {

@@ -27,6 +27,7 @@ OnnxNode::OnnxNode(Scope& scope, const NodeProto& proto, Vars inputs)
       opset(scope.opset()),
       scope_(scope),
       proto_(proto),
+      op_(proto.op_type()),
       inputs_(std::move(inputs)),
       attributes_(scope.attributesOf(proto)) {}
 
@@ -127,6 +128,17 @@ DataType OnnxNode::dataType(std::string_view name, std::optional<DataType> fallb
 Vars OnnxNode::call(std::string_view name, const Vars& arguments) {
   return scope_.callGraph(find(name, AttributeKind::Graph, true)->g(), arguments);
 }
+
+Vars OnnxNode::lowerAs(std::string_view op, Vars inputs) {
+  OnnxNode other(scope_, proto_, std::move(inputs));
+  other.op_ = op;
+  other.opset = opset;
+  Vars results = applyRuleOf(op, other);
+  asked_.merge(other.asked_);
+  return results;
+}
+
+QuantizedValues& OnnxNode::quantizedValues() const { return scope_.quantizedValues(); }
 
 Roundings& OnnxNode::roundings() const { return scope_.roundings(); }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ops/quantized/byte_products.h"
 #include "ops/shape/checks.h"
 #include "serialization/onnx/roundings.h"
 #include "serialization/onnx/rule.h"
@@ -22,6 +23,7 @@ using List = std::vector<int64_t>;
 using AttributeMap = std::map<std::string_view, const AttributeProto*>;
 
 class Scope;
+struct QuantizedValues;
 
 /// An op needs the value of `variable` while building, and it is not known then.
 class UnknownValueError : public ValueError {
@@ -48,7 +50,7 @@ class OnnxNode {
   SDNN nn;
   int64_t opset;
 
-  std::string_view op() const { return proto_.op_type(); }
+  std::string_view op() const { return op_; }
 
   // Inputs and outputs
 
@@ -84,7 +86,11 @@ class OnnxNode {
   /// Builds the graph of that attribute, which sees the values around this node.
   Vars call(std::string_view name, const Vars& arguments);
 
+  /// What the rule of `op` makes of this node's attributes and other inputs.
+  Vars lowerAs(std::string_view op, Vars inputs);
+
   Roundings& roundings() const;
+  QuantizedValues& quantizedValues() const;
   void requireAllAsked() const;
 
  private:
@@ -92,6 +98,7 @@ class OnnxNode {
 
   Scope& scope_;
   const NodeProto& proto_;
+  std::string_view op_;
   Vars inputs_;
   AttributeMap attributes_;
   size_t inputsAsked_ = 0;
@@ -114,12 +121,15 @@ using Lowerings = std::span<const Lowering>;
 
 // The families.
 Lowerings activationLowerings();
+Lowerings blockWeightLowerings();
 Lowerings controlLowerings();
 Lowerings elementwiseLowerings();
 Lowerings idiomLowerings();
 Lowerings indexingLowerings();
+Lowerings integerProductLowerings();
 Lowerings layerLowerings();
 Lowerings quantizationLowerings();
+Lowerings quantizedLayerLowerings();
 Lowerings randomLowerings();
 Lowerings recurrentLowerings();
 Lowerings reductionLowerings();
@@ -150,6 +160,8 @@ SDVariable asMatrix(V x, int64_t axis);
 SDVariable padAxis(V x, int64_t axis, V before, V after, std::string_view mode, V fill);
 /// ONNX's convolution, with the node's attributes. `bias` may be null.
 SDVariable convolutionOf(N n, V x, V w, V bias);
+/// The same for bytes, in one group.
+SDVariable byteConvolutionOf(N n, const OffsetBytes& x, const OffsetBytes& w);
 /// Looks up an activation by its name in ONNX.
 struct Activation {
   explicit Activation(std::string_view name);

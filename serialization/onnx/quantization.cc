@@ -1,22 +1,106 @@
-// Ops of quantised models. Their arithmetic is right, and no faster than that of floats.
+// Between floats and integers.
 
 #include <array>
 
-#include "serialization/onnx/node.h"
+#include "ops/quantized/dequantize.h"
+#include "serialization/onnx/quantized.h"
 
 namespace tapeless::onnx {
 namespace {
 
-/// A scale or a zero point as FLOAT, made to broadcast against input 0.
-SDVariable spreadOverData(N n, size_t input) {
-  const SDVariable given = n.sd.castTo(n[input], DataType::FLOAT);
-  const int64_t axis = n.integer("axis", 1);
-  const int64_t block = n.integer("block_size", 0);
-  if (block > 0) return n.sd.gather(given, positionsBelow(n.sd.sizeAt(n[0], axis)) / block, axis);
-  return given.getShape().size() == 1 ? asScalar(given) : alongAxisOf(given, n[0], axis);
+/// A scale or a zero point as FLOAT, made to broadcast against `data`.
+SDVariable spreadOver(V data, V parameter, const ScaleLayout& layout) {
+  const SDBase sd = data.sd();
+  const SDVariable given = sd.castTo(parameter, DataType::FLOAT);
+  if (isOneNumber(given)) return asScalar(given);
+  if (layout.block == 0) return alongAxisOf(given, data, layout.axis);
+  return sd.gather(given, positionsBelow(sd.sizeAt(data, layout.axis)) / layout.block, layout.axis);
 }
 
-/// `steps` rounded, plus `zero`, as `dtype`. The gradient passes wherever that does not saturate.
+ScaleLayout scaleLayoutOf(N n) {
+  const ScaleLayout layout{n.integer("axis", 1), n.integer("block_size", 0)};
+  if (layout.block < 0) throw ValueError("the block_size cannot be ", layout.block);
+  return layout;
+}
+
+DataType dataTypeOr(N n, std::string_view name, DataType fallback) {
+  return n.integer(name, 0) == 0 ? fallback : n.dataType(name);
+}
+
+SDVariable quantizeLinear(N n) {
+  n.ignore({"saturate"});  // It is for floats of 8 bits.
+  const ScaleLayout layout = scaleLayoutOf(n);
+  const DataType dtype =
+      dataTypeOr(n, "output_dtype", n.has(2) ? n[2].dataType() : DataType::UINT8);
+  const DataType precision = dataTypeOr(n, "precision", n[1].dataType());
+  const SDVariable steps =
+      n.roundings().cast(n[0], precision) / n.sd.castTo(spreadOver(n[0], n[1], layout), precision);
+  return quantized(n, steps, n.has(2) ? spreadOver(n[0], n[2], layout) : n.sd.constant(0.0F),
+                   dtype);
+}
+
+SDVariable dequantizeLinear(N n) {
+  const Quantized x = {n[0], n[1], n.has(2) ? n[2] : SDVariable()};
+  const ScaleLayout layout = scaleLayoutOf(n);
+  const DataType dtype = dataTypeOr(n, "output_dtype", n[1].dataType());
+  QuantizedValues& known = n.quantizedValues();
+  if (known.nibbles.contains(x.codes.id())) {
+    return n.sd.castTo(dequantizedNibbles(n, x, layout), dtype);
+  }
+  const SDVariable y = n.sd.castTo(dequantized(n, x, layout), dtype);
+  if (holdsBytes(x.codes) && layout.block == 0 && dtype == DataType::FLOAT) {
+    known.dequantized.insert({y.id(), {x, layout.axis}});
+  }
+  return y;
+}
+
+Vars dynamicQuantizeLinear(N n) {
+  const auto [codes, scale, zero] = quantizedByRange(n, n[0]);
+  return {codes, scale, zero};
+}
+
+}  // namespace
+
+Quantized quantizedInputs(N n, size_t codes, size_t scale, size_t zero) {
+  return {n[codes], n.has(scale) ? n[scale] : SDVariable(), n.has(zero) ? n[zero] : SDVariable()};
+}
+
+bool holdsBytes(V x) { return isInteger(x.dataType()) && sizeOf(x.dataType()) == 1; }
+
+bool isOneNumber(V x) { return x.isNull() || x.getShape().size() == 1; }
+
+SDVariable dequantized(N n, const Quantized& x, const ScaleLayout& layout) {
+  if (holdsBytes(x.codes) && !n.roundings().hasSource(x.codes)) {
+    const SDVariable matrix = narrowMatrixOf(x, layout, 8);
+    if (!matrix.isNull()) return matrix;
+  }
+  SDVariable y = n.roundings().cast(x.codes, DataType::FLOAT);
+  if (!x.zero.isNull()) y -= spreadOver(x.codes, x.zero, layout);
+  return x.scale.isNull() ? y : y * spreadOver(x.codes, x.scale, layout);
+}
+
+SDVariable narrowMatrixOf(const Quantized& x, const ScaleLayout& layout, int64_t bits) {
+  const SDBase sd = x.codes.sd();
+  const bool hasOwnZero = x.zero.isNull() || x.zero.dataType() == x.codes.dataType();
+  if (!x.codes.getShape().isMatrix() || !hasOwnZero) return {};
+  SDVariable scale = x.scale.isNull() ? sd.constant(1.0F) : sd.castTo(x.scale, DataType::FLOAT);
+  const SDVariable zero = isOneNumber(x.zero) && !x.zero.isNull() ? asScalar(x.zero) : x.zero;
+  if (isOneNumber(scale) && isOneNumber(zero)) {
+    return dequantize(x.codes, sd.reshape(scale, {1, 1}), zero, {bits});
+  }
+  if (isOneNumber(scale)) scale = broadcastLike(asScalar(scale), zero);
+  if (scale.getShape().hasUnknownDimension()) return {};
+  const bool isAlongRows = normalizeAxis(layout.axis, 2) == 1;
+  const int64_t along = std::max<int64_t>(layout.block, 1);
+  const int64_t across = layout.block == 0 ? 0 : 1;
+  const auto asBlocks = [&](V list) {
+    if (layout.block > 0 || isOneNumber(list)) return list;
+    return insertAxes(requireVector(list), {isAlongRows ? 0 : 1});
+  };
+  return dequantize(x.codes, asBlocks(scale), asBlocks(zero),
+                    {bits, isAlongRows ? across : along, isAlongRows ? along : across});
+}
+
 SDVariable quantized(N n, V steps, V zero, DataType dtype) {
   const SDVariable whole = castLike(round(steps), zero) + zero;
   const SDVariable result = n.sd.castTo(whole, dtype);
@@ -24,96 +108,30 @@ SDVariable quantized(N n, V steps, V zero, DataType dtype) {
   return n.roundings().note(result, n.sd.where(steps, numberLike(steps, 0), fits));
 }
 
-SDVariable quantizeLinear(N n) {
-  n.ignore({"saturate"});  // It is for floats of 8 bits.
-  const auto orElse = [&](std::string_view name, DataType fallback) {
-    return n.integer(name, 0) == 0 ? fallback : n.dataType(name);
-  };
-  const DataType dtype = orElse("output_dtype", n.has(2) ? n[2].dataType() : DataType::UINT8);
-  const DataType precision = orElse("precision", n[1].dataType());
-  const SDVariable steps =
-      n.roundings().cast(n[0], precision) / n.sd.castTo(spreadOverData(n, 1), precision);
-  return quantized(n, steps, n.has(2) ? spreadOverData(n, 2) : n.sd.constant(0.0F), dtype);
-}
-
-SDVariable dequantizeLinear(N n) {
-  const SDVariable steps = n.roundings().cast(n[0], DataType::FLOAT);
-  const SDVariable y = (n.has(2) ? steps - spreadOverData(n, 2) : steps) * spreadOverData(n, 1);
-  return n.sd.castTo(
-      y, n.integer("output_dtype", 0) == 0 ? n[1].dataType() : n.dataType("output_dtype"));
-}
-
 /// Whatever undoes the scale gives x again, so the scale passes no gradient.
-Vars dynamicQuantizeLinear(N n) {
+Quantized quantizedByRange(N n, V x) {
   constexpr int kLevels = 255;
-  const SDVariable x = n.sd.stopGradient(n[0]);
-  const SDVariable least = n.sd.scalarMin(n.sd.min(x), 0);
-  const SDVariable most = n.sd.scalarMax(n.sd.max(x), 0);
+  const SDVariable fixed = n.sd.stopGradient(x);
+  const SDVariable least = n.sd.scalarMin(n.sd.min(fixed), 0);
+  const SDVariable most = n.sd.scalarMax(n.sd.max(fixed), 0);
   const SDVariable span = n.sd.replaceWhere(most - least, kLevels, Conditions::equals(0));
   const SDVariable scale =
       n.sd.where(span / kLevels, most / kLevels - least / kLevels, n.math.isFinite(span));
   const SDVariable zero = round(n.sd.clipByValue(-least / scale, 0, kLevels));
-  const SDVariable steps = n[0] / scale;
+  const SDVariable steps = x / scale;
   return {n.roundings().note(n.sd.castTo(round(steps) + zero, DataType::UINT8), steps), scale,
           n.sd.castTo(zero, DataType::UINT8)};
 }
 
-/// Sums of products of bytes are exact in DOUBLE.
-SDVariable exact(N n, size_t input) { return n.roundings().cast(n[input], DataType::DOUBLE); }
-
-/// A scale or a zero point, of which a vector lies along `axis` of `x`.
-SDVariable parameterOf(N n, size_t input, V x, int64_t axis) {
-  const SDVariable given = asDouble(n[input]);
-  if (given.getShape().size() == 1) return asScalar(given);
-  return given.getShape().isVector() ? alongAxisOf(given, x, axis) : given;
-}
-
-SDVariable centred(N n, size_t input, size_t zeroPoint, int64_t axis) {
-  const SDVariable x = exact(n, input);
-  return n.has(zeroPoint) ? x - parameterOf(n, zeroPoint, x, axis) : x;
-}
-
-SDVariable asSums(N n, V x) {
-  return n.roundings().note(n.sd.castTo(n.sd.castTo(x, DataType::INT64), DataType::INT32), x);
-}
-
-SDVariable matMulInteger(N n) {
-  return asSums(n, n.sd.mmul(centred(n, 0, 2, -2), centred(n, 1, 3, -1)));
-}
-
-SDVariable convInteger(N n) {
-  return asSums(n, convolutionOf(n, centred(n, 0, 2, 1), centred(n, 1, 3, 0), {}));
-}
-
-/// For the ops that take (a, scale, zero point, b, scale, zero point, the result's scale and zero
-/// point). The scale of b may vary along `axis` of the sums.
-SDVariable requantized(N n, V sums, int64_t axis) {
-  const SDVariable factor =
-      parameterOf(n, 1, sums, -2) * parameterOf(n, 4, sums, axis) / parameterOf(n, 6, sums, -2);
-  return quantized(n, sums * factor, parameterOf(n, 7, sums, -2), n[7].dataType());
-}
-
-SDVariable qLinearMatMul(N n) {
-  return requantized(n, n.sd.mmul(centred(n, 0, 2, -2), centred(n, 3, 5, -1)), -1);
-}
-
-SDVariable qLinearConv(N n) {
-  const SDVariable bias = n.has(8) ? exact(n, 8) : SDVariable();
-  return requantized(n, convolutionOf(n, centred(n, 0, 2, 1), centred(n, 3, 5, 0), bias), 1);
-}
-
-}  // namespace
-
 Lowerings quantizationLowerings() {
-  constexpr std::string_view kInFloats = "integers of 8 bits or more; computed in floats";
+  constexpr std::string_view kToIntegers = "to integers of 8 bits or more";
+  constexpr std::string_view kFromIntegers = "from integers; those of 4 bits must be initializers";
   static constexpr auto kTable = std::to_array<Lowering>({
-      {"ConvInteger", convInteger, kInFloats},
-      {"DequantizeLinear", dequantizeLinear, kInFloats},
-      {"DynamicQuantizeLinear", dynamicQuantizeLinear, kInFloats},
-      {"MatMulInteger", matMulInteger, kInFloats},
-      {"QLinearConv", qLinearConv, kInFloats},
-      {"QLinearMatMul", qLinearMatMul, kInFloats},
-      {"QuantizeLinear", quantizeLinear, kInFloats},
+      {"DequantizeLinear", dequantizeLinear, kFromIntegers},
+      {"DynamicQuantizeLinear", dynamicQuantizeLinear},
+      {"QuantizeLinear", quantizeLinear, kToIntegers},
+      {"com.microsoft.DequantizeLinear", dequantizeLinear, kFromIntegers},
+      {"com.microsoft.QuantizeLinear", quantizeLinear, kToIntegers},
   });
   return kTable;
 }

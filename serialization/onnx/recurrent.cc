@@ -1,8 +1,9 @@
 // RNN, GRU and LSTM, each as a scan for each direction.
 
 #include <array>
+#include <functional>
 
-#include "serialization/onnx/node.h"
+#include "serialization/onnx/quantized.h"
 #include "tapeless/ops/control/control_flow.h"
 
 namespace tapeless::onnx {
@@ -10,17 +11,19 @@ namespace {
 
 /// The weights and settings of one direction. Weights are [gates * size, inputs].
 struct Direction {
-  SDVariable recurrent;
+  SDVariable recurrent;  ///< Null if it is quantised.
   SDVariable recurrentBias;
   SDVariable peepholes;  ///< May be null.
   std::vector<Activation> activations;
   double clip = 0;
   bool variant = false;  ///< A GRU's `linear_before_reset`, or an LSTM's `input_forget`.
+  std::function<SDVariable(V)> timesQuantized = {};
 
   SDVariable activate(size_t which, V x) const {
     return activations[which](clip > 0 ? x.sd().clipByValue(x, -clip, clip) : x);
   }
   SDVariable fromState(V h) const {
+    if (timesQuantized) return timesQuantized(h) + recurrentBias;
     return h.sd().mmul(h, recurrent, false, true, false) + recurrentBias;
   }
 };
@@ -63,6 +66,9 @@ struct CellKind {
   size_t states;
   std::vector<std::string> activations;
   std::string_view variant;
+  /// Whether the weights are bytes, and [inputs, gates * size]. What they multiply is quantised
+  /// too.
+  bool isQuantized = false;
 };
 
 /// Those of all directions. Each takes the next of the alphas and betas, if it has such.
@@ -101,7 +107,8 @@ class RecurrentReader {
     const InferContext c = n.sd.graph().inferContext(ids);
     c.requireRank(0, 3);
     c.requireShape(1, {directions_, -1, -1});
-    c.requireShape(2, {directions_, -1, n.integer("hidden_size", -1)});
+    const int64_t size = n.integer("hidden_size", -1);
+    c.requireShape(2, {directions_, kind_.isQuantized ? size : -1, kind_.isQuantized ? -1 : size});
   }
 
   /// All hidden states, and the last of each state.
@@ -126,29 +133,48 @@ class RecurrentReader {
   static constexpr size_t kLengths = 4;
   static constexpr size_t kFirstState = 5;
   static constexpr size_t kPeepholes = 7;
+  static constexpr size_t kFirstScale = 8;
 
   SDVariable swappedIfBatchFirst(V x) const { return isBatchFirst_ ? moveAxis(x, 1, 0) : x; }
   SDVariable partOf(size_t input, int64_t direction) const {
     return entryOf(widened(n_[input]), direction);
   }
 
+  /// What multiplies by the weights that are input 1 or 2. Empty unless they are quantised.
+  std::function<SDVariable(V)> quantizedProduct(size_t input, int64_t direction) const {
+    if (!kind_.isQuantized) return {};
+    const size_t scale = kFirstScale + 2 * (input - 1);
+    const Quantized w = {partOf(input, direction), partOf(scale, direction),
+                         partOf(scale + 1, direction)};
+    return [this, w](V x) { return productOf(n_, quantizedByRange(n_, x), w); };
+  }
+
+  SDVariable weightedInputs(int64_t direction) const {
+    return kind_.isQuantized ? quantizedProduct(1, direction)(x_)
+                             : n_.sd.mmul(x_, partOf(1, direction), false, true, false);
+  }
+
+  SDVariable stateSize() const { return n_.sd.sizeAt(n_[2], kind_.isQuantized ? 1 : 2); }
+  SDVariable gateCount() const { return n_.sd.sizeAt(n_[2], kind_.isQuantized ? 2 : 1); }
+
   Direction settingsOf(int64_t direction, V recurrentBias) const {
     const int64_t count = std::ssize(kind_.activations);
     const auto first = activations_.begin() + direction * count;
-    return {partOf(2, direction),
+    return {kind_.isQuantized ? SDVariable() : partOf(2, direction),
             recurrentBias,
             kind_.states == 2 && n_.has(kPeepholes) ? partOf(kPeepholes, direction) : SDVariable(),
             {first, first + count},
             n_.real("clip", 0),
-            !kind_.variant.empty() && n_.flag(kind_.variant)};
+            !kind_.variant.empty() && n_.flag(kind_.variant),
+            quantizedProduct(2, direction)};
   }
 
   Vars firstStates(int64_t direction) const {
     Vars states;
     for (size_t input = kFirstState; input < kFirstState + kind_.states; ++input) {
-      states.push_back(n_.has(input) ? entryOf(swappedIfBatchFirst(widened(n_[input])), direction)
-                                     : n_.sd.create({n_.sd.sizeAt(x_, 1), n_.sd.sizeAt(n_[2], 2)},
-                                                    x_.dataType()));
+      states.push_back(n_.has(input)
+                           ? entryOf(swappedIfBatchFirst(widened(n_[input])), direction)
+                           : n_.sd.create({n_.sd.sizeAt(x_, 1), stateSize()}, x_.dataType()));
     }
     return states;
   }
@@ -156,11 +182,11 @@ class RecurrentReader {
   ScanResult run(int64_t direction) const {
     const SDBase& sd = n_.sd;
     const Vars biases = n_.has(kBias) ? sd.split(partOf(kBias, direction), 2, 0)
-                                      : Vars(2, sd.create({sd.sizeAt(n_[1], 1)}, x_.dataType()));
+                                      : Vars(2, sd.create({gateCount()}, x_.dataType()));
     const Direction settings = settingsOf(direction, biases[1]);
     const bool isBackwards = way_ == "reverse" || direction == 1;
     const auto inOrder = [&](V x) { return isBackwards ? sd.reverse(x, 0) : x; };
-    Vars inputs = {inOrder(sd.mmul(x_, partOf(1, direction), false, true, false) + biases[0])};
+    Vars inputs = {inOrder(weightedInputs(direction) + biases[0])};
     if (n_.has(kLengths)) {
       const SDVariable steps = insertAxes(positionsBelow(sd.sizeAt(x_, 0)), {1, 2});
       inputs.push_back(inOrder(steps < insertAxes(asIndices(n_[kLengths]), {1})));
@@ -193,7 +219,9 @@ Vars gru(N n) {
 }
 
 Vars lstm(N n) {
-  return RecurrentReader(n, {lstmCell, 2, {"Sigmoid", "Tanh", "Tanh"}, "input_forget"}).read();
+  const bool isQuantized = n.op() != "LSTM";
+  return RecurrentReader(n, {lstmCell, 2, {"Sigmoid", "Tanh", "Tanh"}, "input_forget", isQuantized})
+      .read();
 }
 
 Vars rnn(N n) { return RecurrentReader(n, {plainCell, 1, {"Tanh"}, ""}).read(); }
@@ -201,8 +229,8 @@ Vars rnn(N n) { return RecurrentReader(n, {plainCell, 1, {"Tanh"}, ""}).read(); 
 }  // namespace
 
 Lowerings recurrentLowerings() {
-  static constexpr auto kTable =
-      std::to_array<Lowering>({{"GRU", gru}, {"LSTM", lstm}, {"RNN", rnn}});
+  static constexpr auto kTable = std::to_array<Lowering>(
+      {{"GRU", gru}, {"LSTM", lstm}, {"RNN", rnn}, {"com.microsoft.DynamicQuantizeLSTM", lstm}});
   return kTable;
 }
 

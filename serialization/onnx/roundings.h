@@ -18,6 +18,7 @@ class Roundings {
  public:
   /// Returns `integers`. `source` has their shape, and only its gradient matters, not its value.
   SDVariable note(const SDVariable& integers, const SDVariable& source);
+  bool hasSource(const SDVariable& x) const { return !sourceOf(x).isNull(); }
   /// A cast that keeps the gradient.
   SDVariable cast(const SDVariable& x, DataType dtype);
   /// Gives `copy` the source of `x`.

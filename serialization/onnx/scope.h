@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "serialization/onnx/node.h"
+#include "serialization/onnx/quantized.h"
 
 namespace tapeless::onnx {
 
@@ -66,6 +66,7 @@ struct Import {
   std::map<const TensorProto*, SDVariable> weights = {};
   std::map<const Repeated<NodeProto>*, NodeOrder> orders = {};
   Roundings roundings = {};
+  QuantizedValues quantizedValues = {};
 };
 
 /// Builds one graph or function body, and knows its values by their names.
@@ -77,6 +78,7 @@ class Scope {
   Graph& graph() const { return import_.graph; }
   int64_t opset() const { return opset_; }
   Roundings& roundings() const { return import_.roundings; }
+  QuantizedValues& quantizedValues() const { return import_.quantizedValues; }
   NDArray read(const TensorProto& tensor) const { return import_.tensors.read(tensor); }
 
   void define(std::string_view name, V value);

@@ -24,6 +24,10 @@ enum class AttributeKind : uint8_t {
   Texts
 };
 
+/// The element types of four bits, two of which share a byte.
+inline constexpr int32_t kUnsignedNibbleCode = 21;
+inline constexpr int32_t kSignedNibbleCode = 22;
+
 /// Throws TypeError for all but bools, integers and floats of 16 bits or more.
 DataType dataTypeOfCode(int64_t code);
 int32_t codeOfDataType(DataType dtype);

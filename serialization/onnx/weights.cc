@@ -26,13 +26,14 @@ int firstSetting(std::string_view op) {
                                                          {"CumSum", 1},
                                                          {"DequantizeLinear", 1},
                                                          {"Dropout", 1},
+                                                         {"DynamicQuantizeLSTM", 8},
+                                                         {"GatherBlockQuantized", 1},
+                                                         {"QAttention", 3},
                                                          {"Expand", 1},
                                                          {"NegativeLogLikelihoodLoss", 2},
                                                          {"OneHot", 1},
                                                          {"Pad", 1},
                                                          {"Pow", 1},
-                                                         {"QLinearConv", 1},
-                                                         {"QLinearMatMul", 1},
                                                          {"QuantizeLinear", 1},
                                                          {"Range", 0},
                                                          {"Reshape", 1},
@@ -49,7 +50,17 @@ int firstSetting(std::string_view op) {
                                                          {"Upsample", 1}};
   const auto found = kFirst.find(op);
   if (found != kFirst.end()) return found->second;
+  if (op.starts_with("QLinear") || op == "QGemm" || op == "QEmbedLayerNormalization") return 0;
   return op.starts_with("Reduce") ? 1 : INT32_MAX;
+}
+
+/// Whether it is a scale of one of ONNX Runtime's ops that take a weight after it.
+bool isInnerScale(std::string_view op, int input) {
+  static const std::set<std::pair<std::string_view, int>> kScales = {{"DynamicQuantizeMatMul", 2},
+                                                                     {"MatMulIntegerToFloat", 2},
+                                                                     {"MatMulIntegerToFloat", 3},
+                                                                     {"MatMulNBits", 2}};
+  return kScales.contains({op, input});
 }
 
 bool inspects(const NodeProto& node, int input) {
@@ -107,7 +118,7 @@ class SettingFinder {
       Uses& uses = body.uses[node.input(i)];
       if (function != nullptr) {
         if (i < function->input_size()) uses |= bodyOf(*function, depth).uses[function->input(i)];
-      } else if (i >= firstSetting(node.op_type())) {
+      } else if (i >= firstSetting(node.op_type()) || isInnerScale(node.op_type(), i)) {
         uses |= kSetting;
       } else if (inspects(node, i)) {
         uses |= kInspected;

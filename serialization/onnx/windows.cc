@@ -6,7 +6,7 @@
 #include "ops/cnn/window.h"
 #include "ops/indexing/rows.h"
 #include "ops/shape/permute.h"
-#include "serialization/onnx/node.h"
+#include "serialization/onnx/quantized.h"
 
 namespace tapeless::onnx {
 namespace {
@@ -211,8 +211,17 @@ SDVariable col2Im(N n) {
 SDVariable convolutionOf(N n, V x, V w, V bias) {
   requireSameType(require(x, kFloating), w);
   const Window window = windowOf(n, knownRank(x) - 2);
-  const SDVariable y = withBias(convolve(imagesOf(x), filtersOf(n, w), window, groupsOf(n)), bias);
-  return moveAxis(castLike(y, x), -1, 1);
+  const SDVariable exact = convolutionOfDequantized(n, x, w);
+  const SDVariable y = exact.isNull() ? convolve(imagesOf(x), filtersOf(n, w), window, groupsOf(n))
+                                      : moveAxis(exact, 1, -1);
+  return moveAxis(castLike(withBias(y, bias), x), -1, 1);
+}
+
+SDVariable byteConvolutionOf(N n, const OffsetBytes& x, const OffsetBytes& w) {
+  const SDVariable sums =
+      convolveBytes({moveAxis(x.codes, 1, -1), x.zero}, {filtersOf(n, w.codes), w.zero},
+                    windowOf(n, knownRank(x.codes) - 2));
+  return moveAxis(sums, -1, 1);
 }
 
 Lowerings windowLowerings() {

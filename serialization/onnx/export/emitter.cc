@@ -62,11 +62,29 @@ Wire Emitter::constant(const NDArray& array) {
   constexpr int64_t kLargestRepeated = 16;
   if (array.size() <= kLargestRepeated) return {this, "", array.dataType(), array};
   const Wire wire = fresh("constant", array.dataType());
-  writeConstant(wire.name, array, main_);
+  constants_[wire.name] = array;
+  unwritten_.insert(wire.name);
+  return wire;
+}
+
+std::optional<NDArray> Emitter::dataOf(W wire) const {
+  const auto found = constants_.find(wire.name);
+  return found == constants_.end() ? wire.constant : found->second;
+}
+
+Wire Emitter::nibbles(const NDArray& bytes, const Shape& shape) {
+  const Wire wire = fresh("nibbles", DataType::UINT8);
+  TensorProto& tensor = *main_.add_initializer();
+  tensor.set_name(wire.name);
+  writeTensor(bytes, tensor);
+  tensor.set_data_type(kUnsignedNibbleCode);
+  tensor.mutable_dims()->Assign(shape.dims().begin(), shape.dims().end());
+  needsBlocks = true;
   return wire;
 }
 
 std::string Emitter::nameOf(W wire) {
+  if (unwritten_.erase(wire.name) > 0) writeConstant(wire.name, constants_.at(wire.name), main_);
   if (!wire.constant) return wire.name;
   const std::string name = fresh("constant", wire.dtype).name;
   writeConstant(name, *wire.constant, *target_);

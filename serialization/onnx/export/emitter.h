@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -44,6 +45,10 @@ class Emitter {
   /// A wire that nothing defines yet.
   Wire fresh(std::string_view hint, DataType dtype);
   Wire constant(const NDArray& array);
+  /// The data of a wire that `constant` gave, and none for any other.
+  std::optional<NDArray> dataOf(W wire) const;
+  /// A constant of UINT4. `bytes` hold two elements each, the first in the low bits.
+  Wire nibbles(const NDArray& bytes, const Shape& shape);
   Wire integer(int64_t value) { return constant(NDArray::scalarOf(value)); }
   Wire integers(const List& values) { return constant(NDArray::vectorOf(values)); }
 
@@ -58,6 +63,9 @@ class Emitter {
   /// How many graphs lie around the one that is being written.
   int depth() const { return depth_; }
 
+  /// Whether something has been written that the usual opset lacks, and the next one has.
+  bool needsBlocks = false;
+
  private:
   std::string nameOf(W wire);
 
@@ -65,6 +73,9 @@ class Emitter {
   GraphProto* target_;
   int depth_ = 0;
   std::set<std::string> names_;
+  /// The large constants, each of which is written when it is first read.
+  std::map<std::string, NDArray> constants_;
+  std::set<std::string> unwritten_;
 };
 
 /// `dtype` if `op` takes it, and else a wider one to compute in. That of UINT64 has its bits.

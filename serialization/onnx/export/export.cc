@@ -8,8 +8,12 @@
 namespace tapeless::onnx::writing {
 namespace {
 
-constexpr int64_t kIrVersion = 9;
-constexpr int64_t kWrittenOpset = 20;
+struct Versions {
+  int64_t format, opset;
+};
+
+constexpr Versions kUsualVersions = {9, 20};
+constexpr Versions kVersionsWithBlocks = {10, 21};
 
 std::string nameIn(const Graph& graph, ValueId id) {
   const SharedName& name = graph.value(id).name;
@@ -108,7 +112,7 @@ void writeSources(const Graph& graph, const ValueIds& first, const ValueIds& sou
 }
 
 /// `main` comes with the interface of an imported model, or empty.
-void writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& main) {
+Versions writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& main) {
   if (outputs.empty()) throw ValueError("there must be an output");
   const Originals oldInputs(graph, *main.mutable_input());
   const Originals oldOutputs(graph, *main.mutable_output());
@@ -148,6 +152,7 @@ void writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& main) {
     if (results[i].name != named.name) emitter.addNode("Identity", {results[i]}, {named});
     declareOuter(graph, outputs[i], oldOutputs.find(outputs[i]), *main.add_output());
   }
+  return emitter.needsBlocks ? kVersionsWithBlocks : kUsualVersions;
 }
 
 }  // namespace
@@ -155,10 +160,10 @@ void writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& main) {
 
 std::string tapeless::writeOnnx(const Graph& graph, const ValueIds& outputs) {
   onnx::ModelProto model = onnx::interfaceOf(graph);
-  model.set_ir_version(onnx::writing::kIrVersion);
+  const auto [format, opset] = onnx::writing::writeGraph(graph, outputs, *model.mutable_graph());
+  model.set_ir_version(format);
   model.set_producer_name("tapeless");
-  model.add_opset_import()->set_version(onnx::writing::kWrittenOpset);
-  onnx::writing::writeGraph(graph, outputs, *model.mutable_graph());
+  model.add_opset_import()->set_version(opset);
   if (model.ByteSizeLong() > INT32_MAX) throw ValueError("a model of over 2 GiB cannot be written");
   return model.SerializeAsString();
 }

@@ -21,7 +21,7 @@ const Translation* findTranslation(std::string_view primitive) {
     std::map<std::string_view, const Translation*> byName;
     for (const Translations family :
          {elementwiseTranslations(), loopTranslations(), movementTranslations(),
-          reductionTranslations(), windowTranslations()}) {
+          quantizationTranslations(), reductionTranslations(), windowTranslations()}) {
       for (const Translation& translation : family) byName[translation.primitive] = &translation;
     }
     return byName;

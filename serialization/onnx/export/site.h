@@ -52,6 +52,7 @@ using Translations = std::span<const Translation>;
 Translations elementwiseTranslations();
 Translations loopTranslations();
 Translations movementTranslations();
+Translations quantizationTranslations();
 Translations reductionTranslations();
 Translations windowTranslations();
 

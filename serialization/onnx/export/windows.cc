@@ -39,6 +39,14 @@ class Slider {
     return applied(name, inputs, settings);
   }
 
+  /// For (images, filters, and the zero points of the two).
+  Wire slidOverBytes(Wires inputs) const {
+    const std::optional<List> fixed = fixedPadding();
+    if (!fixed) inputs[0] = padded(inputs[0], inputs[2]);
+    return applied("ConvInteger", inputs, {{"pads", fixed.value_or(List(2 * rank_))}},
+                   DataType::INT32);
+  }
+
   /// The images whose convolution by `filters` has the shape of `y`.
   Wire spread(W y, W filters, int64_t groups, W shape) const {
     const Wire whole = applied("ConvTranspose", {y, filters}, {{"group", groups}});
@@ -84,12 +92,14 @@ class Slider {
  private:
   int64_t spanOf(int64_t axis) const { return (taps_[axis] - 1) * window_.dilations[axis] + 1; }
 
-  Wire applied(std::string_view name, Wires inputs, Settings settings) const {
+  Wire applied(std::string_view name, Wires inputs, Settings settings,
+               std::optional<DataType> result = {}) const {
     inputs[0] = transpose(inputs[0], channelsFirst_);
     settings.insert(
         settings.end(),
         {{"kernel_shape", taps_}, {"strides", window_.strides}, {"dilations", window_.dilations}});
-    return transpose(op(name, inputs, settings), inverseOrder(channelsFirst_));
+    return transpose(op(name, result.value_or(inputs[0].dtype), inputs, settings),
+                     inverseOrder(channelsFirst_));
   }
 
   /// None if it depends on a size that is not known.
@@ -153,6 +163,12 @@ Wire filtersOf(W w, int64_t rank) {
   return transpose(w, order);
 }
 
+Wire convolvedBytes(S s) {
+  const Slider slider(s, s.shape(0), s.shape(1));
+  const Wire filters = filtersOf(s[1], slider.rank());
+  return slider.slidOverBytes({s[0], filters, s[2], s[3]});
+}
+
 Wire convolved(S s) {
   const Slider slider(s, s.shape(0), s.shape(1));
   return slider.slid("Conv", {s[0], filtersOf(s[1], slider.rank())}, 0,
@@ -212,6 +228,7 @@ Wire maxPoolGradient(S s) {
 Translations windowTranslations() {
   static constexpr auto kTable = std::to_array<Translation>({
       {"add_patches", patchesAddedBack},
+      {"byte_convolution", convolvedBytes},
       {"convolution", convolved},
       {"convolution_filter_gradient", filterGradient},
       {"convolution_input_gradient", inputGradient},
