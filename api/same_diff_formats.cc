@@ -6,7 +6,7 @@
 #include "serialization/dot.h"
 #include "serialization/graph_file.h"
 #include "serialization/onnx/export/export.h"
-#include "serialization/raw_bytes.h"
+#include "serialization/onnx/model.h"
 #include "tapeless/api/same_diff.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/serialization/atomic_file.h"
@@ -74,8 +74,7 @@ ValueIds outputsOrMarked(const SameDiff& sd, const Names& outputs) {
 
 SameDiff SameDiff::importOnnx(const std::filesystem::path& path, const OnnxOptions& options) {
   try {
-    return {GraphFile{readOnnx(readWholeFile(path, kLargestOnnxFile), path.parent_path(), options)},
-            false};
+    return {GraphFile{readOnnx(path, options)}, false};
   } catch (Error& error) {
     error.addContext(message("cannot import '", path.string(), "'"));
     throw;
@@ -83,7 +82,7 @@ SameDiff SameDiff::importOnnx(const std::filesystem::path& path, const OnnxOptio
 }
 
 SameDiff SameDiff::importOnnx(std::istream& in, const OnnxOptions& options) {
-  return {GraphFile{readOnnx(readWholeStream(in, kLargestOnnxFile), std::nullopt, options)}, false};
+  return {GraphFile{readOnnx(in, options)}, false};
 }
 
 void SameDiff::exportOnnx(const std::filesystem::path& path, const Names& outputs) const {

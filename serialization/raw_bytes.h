@@ -3,7 +3,8 @@
 #include <bit>
 #include <cstdint>
 #include <filesystem>
-#include <iosfwd>
+#include <fstream>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,12 +16,15 @@ namespace tapeless {
 
 static_assert(std::endian::native == std::endian::little, "elements are copied as they lie");
 
-/// Throws FileError if it cannot be read, or has more than `most` bytes.
-std::string readWholeFile(const std::filesystem::path& path, uint64_t most = UINT64_MAX);
-std::string readWholeStream(std::istream& in, uint64_t most);
+/// Throws FileError if it cannot be opened, or is a folder or a device.
+std::ifstream openForReading(const std::filesystem::path& path);
+/// None for a pipe.
+std::optional<uint64_t> sizeOfFile(const std::filesystem::path& path);
+std::string readWholeFile(const std::filesystem::path& path);
 
-/// An unset array for `byteCount` bytes of a file. Throws FileError, before it allocates, unless
-/// that is just what the sizes need.
+/// Throws FileError unless an array of these sizes has just `byteCount` bytes.
+Shape shapeForBytes(const std::vector<int64_t>& sizes, DataType dtype, uint64_t byteCount);
+/// An unset array of that shape.
 NDArray arrayForBytes(const std::vector<int64_t>& sizes, DataType dtype, uint64_t byteCount);
 /// The same, filled with `bytes`.
 NDArray arrayFromBytes(const std::vector<int64_t>& sizes, DataType dtype, std::string_view bytes);

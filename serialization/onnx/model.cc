@@ -1,13 +1,15 @@
 // A whole model: its inputs and outputs.
 
+#include "serialization/onnx/model.h"
+
 #include <algorithm>
 
 #include "graph/dependencies.h"
 #include "ops/control/gradient_blocks.h"
 #include "serialization/onnx/interface.h"
 #include "serialization/onnx/scope.h"
+#include "serialization/raw_bytes.h"
 #include "tapeless/ops/feeds.h"
-#include "tapeless/serialization/onnx/onnx.h"
 
 namespace tapeless::onnx {
 namespace {
@@ -175,21 +177,29 @@ std::shared_ptr<Graph> buildFixingInputs(const Survey& survey, TensorReader& ten
   }
 }
 
-}  // namespace
-}  // namespace tapeless::onnx
-
-std::shared_ptr<tapeless::Graph> tapeless::readOnnx(
-    std::string bytes, const std::optional<std::filesystem::path>& folder,
-    const OnnxOptions& options) {
-  onnx::ModelProto model;
-  if (bytes.size() > kLargestOnnxFile || !model.ParseFromString(std::exchange(bytes, {})) ||
-      !model.has_graph() || model.opset_import().empty()) {
-    throw FileError("it is cut or damaged, or is not an ONNX model");
-  }
+std::shared_ptr<Graph> readModel(std::istream& in, const std::optional<std::filesystem::path>& path,
+                                 const OnnxOptions& options) {
+  ModelProto model;
+  TensorReader tensors(parseModel(in, path ? sizeOfFile(*path) : std::nullopt, model), path);
   try {
-    onnx::TensorReader tensors(folder);
-    return onnx::buildFixingInputs(onnx::Survey(model), tensors, options.knownInputs);
+    return buildFixingInputs(Survey(model), tensors, options.knownInputs);
   } catch (const std::exception& error) {
     throw FileError(error.what());
   }
 }
+
+}  // namespace
+}  // namespace tapeless::onnx
+
+namespace tapeless {
+
+std::shared_ptr<Graph> readOnnx(const std::filesystem::path& path, const OnnxOptions& options) {
+  std::ifstream in = openForReading(path);
+  return onnx::readModel(in, path, options);
+}
+
+std::shared_ptr<Graph> readOnnx(std::istream& in, const OnnxOptions& options) {
+  return onnx::readModel(in, std::nullopt, options);
+}
+
+}  // namespace tapeless

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <optional>
 
+#include "serialization/companion_file.h"
 #include "serialization/data_type_codes.h"
 #include "serialization/raw_bytes.h"
 #include "tapeless/core/errors.h"
@@ -63,6 +64,16 @@ std::string typedBytesOf(const TensorProto& tensor, DataType dtype) {
                         : lowBytesOf(tensor.int32_data(), width);
 }
 
+/// It shares the memory of `bytes`.
+NDArray arrayOver(const DataBuffer& bytes, const std::vector<int64_t>& sizes, DataType dtype) {
+  const Shape shape = shapeForBytes(sizes, dtype, bytes.size());
+  const NDArray array =
+      NDArray::wrap(shape, DataBuffer::wrapRaw(bytes.mutableRawData(), dtype, shape.size(),
+                                               std::make_shared<DataBuffer>(bytes)));
+  normalizeBools(array);
+  return array;
+}
+
 uint64_t parseByteCount(const EntryProto& entry) {
   const std::string_view text = entry.value();
   uint64_t count = 0;
@@ -114,37 +125,36 @@ void writeTensor(const NDArray& array, TensorProto& out) {
 NDArray TensorReader::read(const TensorProto& tensor) {
   if (const auto known = arrays_.find(&tensor); known != arrays_.end()) return known->second;
   try {
-    const DataType dtype = dataTypeOfCode(tensor.data_type());
-    if (tensor.data_location() == 1) return arrays_[&tensor] = readExternal(tensor);
-    return arrays_[&tensor] =
-               tensor.has_raw_data()
-                   ? arrayFromBytes(sizesOf(tensor), dtype, tensor.raw_data())
-                   : arrayFromBytes(sizesOf(tensor), dtype, typedBytesOf(tensor, dtype));
+    const bool isExternal = tensor.data_location() == 1;
+    return arrays_[&tensor] = isExternal ? readExternal(tensor) : readInline(tensor);
   } catch (Error& error) {
     error.addContext(message("the tensor '", tensor.name(), "'"));
     throw;
   }
 }
 
+NDArray TensorReader::readInline(const TensorProto& tensor) const {
+  const DataType dtype = dataTypeOfCode(tensor.data_type());
+  auto found = bytes_.find({&tensor, TensorProto::kRawDataFieldNumber});
+  if (found == bytes_.end() && (dtype == DataType::FLOAT || dtype == DataType::DOUBLE)) {
+    found = bytes_.find({&tensor, dtype == DataType::FLOAT ? TensorProto::kFloatDataFieldNumber
+                                                           : TensorProto::kDoubleDataFieldNumber});
+    if (found != bytes_.end() && !typedBytesOf(tensor, dtype).empty()) {
+      throw FileError("a list of numbers in several pieces is not supported");
+    }
+  }
+  if (found != bytes_.end()) return arrayOver(found->second, sizesOf(tensor), dtype);
+  return arrayFromBytes(sizesOf(tensor), dtype, typedBytesOf(tensor, dtype));
+}
+
 fs::path TensorReader::checkedPath(const std::string& location) const {
-  const auto refusal = [&](std::string_view cause) {
-    return FileError("its external data '", location, "' ", cause);
-  };
-  if (!folder_) throw refusal("can be read only if the model is imported from a file");
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
-      location.find('\0') != std::string::npos) {
-    throw refusal("must lie in the model's folder");
+  try {
+    if (path_) return companionFile(*path_, location);
+  } catch (const FileError& error) {
+    throw FileError("its external data ", error.what());
   }
-  fs::path path = *folder_;
-  std::error_code failure;
-  for (const fs::path& part : relative) {
-    path /= part;
-    if (fs::is_symlink(path, failure)) throw refusal("lies behind a symbolic link. Copy it");
-  }
-  if (!fs::is_regular_file(path, failure)) throw refusal("is missing, or is not a regular file");
-  if (fs::hard_link_count(path, failure) != 1) throw refusal("has several hard links. Copy it");
-  return path;
+  throw FileError("its external data '", location,
+                  "' can be read only if the model is imported from a file");
 }
 
 NDArray TensorReader::readExternal(const TensorProto& tensor) {

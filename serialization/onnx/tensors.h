@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "serialization/onnx/onnx_subset.pb.h"
+#include "serialization/onnx/model_parser.h"
 #include "tapeless/core/ndarray.h"
 #include "tapeless/graph/tensor_type.h"
 
@@ -37,16 +37,19 @@ void writeTensor(const NDArray& array, TensorProto& out);
 /// Reads each tensor of a model once.
 class TensorReader {
  public:
-  /// External data may lie only in `folder`.
-  explicit TensorReader(std::optional<std::filesystem::path> folder) : folder_(std::move(folder)) {}
+  /// External data can be read only for a model that has a `path`.
+  TensorReader(TensorBytes bytes, std::optional<std::filesystem::path> path)
+      : bytes_(std::move(bytes)), path_(std::move(path)) {}
 
   NDArray read(const TensorProto& tensor);
 
  private:
+  NDArray readInline(const TensorProto& tensor) const;
   NDArray readExternal(const TensorProto& tensor);
   std::filesystem::path checkedPath(const std::string& location) const;
 
-  std::optional<std::filesystem::path> folder_;
+  TensorBytes bytes_;
+  std::optional<std::filesystem::path> path_;
   std::map<const TensorProto*, NDArray> arrays_;
   std::map<std::filesystem::path, uint64_t> bytesTaken_;
 };

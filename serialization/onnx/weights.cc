@@ -163,15 +163,29 @@ class SettingFinder {
   std::set<const TensorProto*> settings_;
 };
 
-/// Whether each of the square matrices has ones up to its diagonal, and zeros beyond.
-bool isCausalMask(std::span<const float> values, const Shape& shape) {
-  constexpr int64_t kLeastSide = 3;
-  const int64_t side = shape.rank() < 2 ? 0 : shape[-1];
-  if (side < kLeastSide || shape[-2] != side) return false;
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    if (values[i] != (i % side <= i / side % side ? 1.0F : 0.0F)) return false;
+/// Whether `test` holds for each element and its position. Only a small part is FLOAT at a time.
+template <class Test>
+bool holdsForAll(const NDArray& array, Test test) {
+  constexpr int64_t kPart = 1 << 12;
+  const DataBuffer elements = array.buffer();
+  for (int64_t first = 0; first < array.size(); first += kPart) {
+    const int64_t count = std::min(kPart, array.size() - first);
+    const NDArray part = NDArray::wrap({count}, elements.offset(first)).castTo(DataType::FLOAT);
+    for (int64_t at = first; const float value : part.data<const float>()) {
+      if (!test(value, at++)) return false;
+    }
   }
   return true;
+}
+
+/// Whether each of the square matrices has ones up to its diagonal, and zeros beyond.
+bool isCausalMask(const NDArray& array) {
+  constexpr int64_t kLeastSide = 3;
+  const int64_t side = array.rank() < 2 ? 0 : array.shape()[-1];
+  if (side < kLeastSide || array.shape()[-2] != side) return false;
+  return holdsForAll(array, [&](float value, int64_t at) {
+    return value == (at % side <= at / side % side ? 1.0F : 0.0F);
+  });
 }
 
 }  // namespace
@@ -183,19 +197,17 @@ std::set<const TensorProto*> settingsOf(const Survey& survey) {
 bool isMask(const NDArray& array) {
   constexpr float kLikeInfinity = 1e30F;
   constexpr float kHiding = -9984;  // -10,000, as bfloat16 has it.
-  const NDArray floats =
-      array.dataType() == DataType::FLOAT ? array : array.castTo(DataType::FLOAT);
-  const std::span<const float> values = floats.data<const float>();
-  if (values.empty()) return false;
+  if (array.size() == 0) return false;
   float least = 0;
-  // This file is not optimised, and a plain pointer is what keeps the loop fast.
-  for (const float *at = values.data(), *end = at + values.size(); at != end; ++at) {
-    if (!(*at > -kLikeInfinity && *at < kLikeInfinity)) return true;
-    if (*at < least) least = *at;
-  }
-  if (least > kHiding) return isCausalMask(values, array.shape());
-  const auto hidden = std::ranges::count(values, least);
-  return hidden < array.size() && hidden + std::ranges::count(values, 0.0F) == array.size();
+  const bool isModerate = holdsForAll(array, [&](float value, int64_t /*at*/) {
+    if (value < least) least = value;
+    return value > -kLikeInfinity && value < kLikeInfinity;
+  });
+  if (!isModerate) return true;
+  if (least > kHiding) return isCausalMask(array);
+  return holdsForAll(array,
+                     [&](float value, int64_t /*at*/) { return value == least || value == 0; }) &&
+         !holdsForAll(array, [&](float value, int64_t /*at*/) { return value == least; });
 }
 
 }  // namespace tapeless::onnx

@@ -262,15 +262,27 @@ class ExternalData(CommandCase):
         self.assert_close(self.outputs(model, {}), {"y": np.array([-1, -2], "f4")})
         self.assert_refused(["run", self.model_with(location="data/w.bin", offset="8")], "beyond")
 
+    def test_it_is_read_from_a_cache_of_links(self) -> None:
+        model = self.model_with(location="data/w.bin")
+        (self.folder / "blobs").mkdir()
+        for name, blob in ((model, "blobs/1"), ("inner/data/w.bin", "blobs/2")):
+            (self.folder / name).rename(self.folder / blob)
+            (self.folder / name).symlink_to(self.folder / blob)
+        self.assert_close(self.outputs(model, {}), runtime_outputs(self.folder / model, {}))
+
     def test_it_is_never_read_from_outside(self) -> None:
         (self.folder / "inner/link").symlink_to(self.folder)
-        (self.folder / "inner/hard.bin").hardlink_to(self.folder / "outer.bin")
+        (self.folder / "inner/linked.bin").symlink_to("../outer.bin")
+        (self.folder / "inner2").mkdir()
+        (self.folder / "inner2/w.bin").write_bytes(bytes(8))
+        (self.folder / "inner/near.bin").symlink_to("../inner2/w.bin")
         for location, cause in (
             ("../outer.bin", "model's folder"),
             ("data/../../outer.bin", "model's folder"),
             (str(self.folder / "outer.bin"), "model's folder"),
             ("link/outer.bin", "symbolic link"),
-            ("hard.bin", "hard links"),
+            ("linked.bin", "symbolic link"),
+            ("near.bin", "symbolic link"),
             ("data", "not a regular file"),
         ):
             self.assert_refused(["run", self.model_with(location=location, length="8")], cause)

@@ -1,10 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <memory>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,8 +8,6 @@
 
 /// ONNX models, in and out. `SameDiff` has the calls that users make.
 namespace [[gnu::visibility("default")]] tapeless {
-
-class Graph;
 
 struct OnnxOptions {
   /// A few ops need an input while the graph is built, as a reduction does its axes. If that
@@ -36,11 +30,5 @@ std::vector<OnnxOp> importableOnnxOps();
 
 /// Protobuf's limit for one message.
 inline constexpr uint64_t kLargestOnnxFile = INT32_MAX;
-
-/// The graph of the model in `bytes`. External data may lie in `folder`, if there is one.
-/// Throws FileError for a model that is damaged or has something that is not supported.
-std::shared_ptr<Graph> readOnnx(std::string bytes,
-                                const std::optional<std::filesystem::path>& folder,
-                                const OnnxOptions& options);
 
 }  // namespace tapeless
