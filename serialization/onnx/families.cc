@@ -12,9 +12,9 @@ const std::map<std::string_view, const Lowering*>& loweringsByName() {
   static const auto table = [] {
     std::map<std::string_view, const Lowering*> byName;
     for (const Lowerings family :
-         {activationLowerings(), blockWeightLowerings(), integerProductLowerings(),
-          quantizedLayerLowerings(), controlLowerings(), elementwiseLowerings(), idiomLowerings(),
-          indexingLowerings(), layerLowerings(), quantizationLowerings(), randomLowerings(),
+         {activationLowerings(), blockWeightLowerings(), controlLowerings(), elementwiseLowerings(),
+          fusedLowerings(), idiomLowerings(), indexingLowerings(), integerProductLowerings(),
+          layerLowerings(), quantizationLowerings(), quantizedLayerLowerings(), randomLowerings(),
           recurrentLowerings(), reductionLowerings(), samplingLowerings(), shapeLowerings(),
           signalLowerings(), transformerLowerings(), windowLowerings()}) {
       for (const Lowering& lowering : family) byName[lowering.op] = &lowering;
@@ -36,6 +36,8 @@ const Lowering* findLowering(const NodeProto& node) {
   const auto found = loweringsByName().find(qualifiedOpOf(node));
   return found == loweringsByName().end() ? nullptr : found->second;
 }
+
+Vars applyRuleOf(std::string_view op, N n) { return loweringsByName().at(op)->rule(n); }
 
 }  // namespace tapeless::onnx
 

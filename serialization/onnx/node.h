@@ -124,6 +124,7 @@ Lowerings activationLowerings();
 Lowerings blockWeightLowerings();
 Lowerings controlLowerings();
 Lowerings elementwiseLowerings();
+Lowerings fusedLowerings();
 Lowerings idiomLowerings();
 Lowerings indexingLowerings();
 Lowerings integerProductLowerings();
@@ -143,6 +144,8 @@ Lowerings windowLowerings();
 std::string qualifiedOpOf(const NodeProto& node);
 /// Null if there is none.
 const Lowering* findLowering(const NodeProto& node);
+/// What the rule of another op makes of the node.
+Vars applyRuleOf(std::string_view op, N n);
 
 // What several families use.
 

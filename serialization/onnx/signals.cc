@@ -45,7 +45,8 @@ SDVariable spectraOf(V frames, V length, bool isOneSided) {
 }
 
 SDVariable shortTimeFourierTransform(N n) {
-  const SDVariable signal = widened(n[0]);
+  // PyTorch has exported real signals without their last axis.
+  const SDVariable signal = widened(n[0].getShape().rank() == 2 ? insertAxes(n[0], {2}) : n[0]);
   const SDVariable step = asIndices(asScalar(n[1]));
   const SDVariable length = n.has(3) ? asIndices(asScalar(n[3])) : n.sd.size(n[2]);
   const SDVariable starts = positionsBelow((n.sd.sizeAt(signal, 1) - length) / step + 1) * step;

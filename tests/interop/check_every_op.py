@@ -50,14 +50,20 @@ SoftmaxCrossEntropyLoss<reduction = "none">(x, labels); Softsign(x); SpaceToDept
 Split<axis = 1, num_outputs = 1>(x); Sqrt(x); Squeeze(signal, second); Sub(x, x); Sum(x, x);
 SwiGLU(x, x); Swish(x); Tan(x); Tanh(x); TensorScatter(x, x, lengths); ThresholdedRelu(x);
 Tile(x, repeats); TopK(x, second); TopK<largest = 0>(x, second); Transpose<perm = [0, 3, 1, 2]>(x);
-Trilu(x); Unsqueeze(x, pair); Where(b, x, x); Xor(b, b)
+Trilu(x); Unsqueeze(x, pair); Where(b, x, x); Xor(b, b);
+SimplifiedLayerNormalization(x, gain); com.microsoft.BiasGelu(x, gain); com.microsoft.Gelu(x);
+com.microsoft.EmbedLayerNormalization(ids, , table, table, , gain, gain);
+com.microsoft.FastGelu(x, gain); com.microsoft.FusedConv<activation = "Tanh">(x, filters);
+com.microsoft.FusedGemm<activation = "Tanh">(flat, matrix); com.microsoft.QuickGelu(x);
+com.microsoft.FusedMatMul<transA = 1>(x, x); com.microsoft.SkipLayerNormalization(rows, rows, gain);
+com.microsoft.SkipSimplifiedLayerNormalization(rows, rows, gain)
 """
 LISTS = {"pair": [2, 3], "square": [2, 2], "plane": [3, 4], "second": [2], "one": 1, "three": 3}
 LISTS |= {"pads": [0, 0, 1, 2, 0, 0, 1, -1], "repeats": [1, 2, 1, 1], "flags": [True, False, True]}
 SETTINGS: Arrays = {name: np.array(each) for name, each in LISTS.items()}
 SETTINGS |= {"yes": np.array(True), "half": np.array(0.5, "f4"), "zero": np.array(0, "u1")}
 SETTINGS |= {"bytes": np.ones((2, 4, 3, 3), "u1"), "scales": np.array([1, 1, 2, 0.5], "f4")}
-SETTINGS |= {"c": abs(normal(4)), "gain": normal(6), "matrix": normal(6, 2)}
+SETTINGS |= {"c": abs(normal(4)), "gain": normal(6), "matrix": normal(6, 2), "table": normal(3, 6)}
 SETTINGS |= {"filters": normal(4, 4, 3, 3), "halves": normal(4, 2, 3, 3)}
 SETTINGS |= {f"{w}{n}": normal(1, n, size) for n in (1, 3, 4) for w, size in (("w", 6), ("r", 1))}
 FLOATS = {"x": (4, 6, 6), "rows": (4, 6), "flat": (6,), "grid": (3, 5, 2), "theta": (2, 3)}
@@ -65,7 +71,7 @@ FLOATS |= {"angles": (6, 3), "signal": (8, 1)}
 
 
 def companions(batch: int) -> Arrays:
-    integers = {"i": (4, 6, 6), "labels": (6, 6), "places": (1,), "lengths": ()}
+    integers = {"i": (4, 6, 6), "labels": (6, 6), "places": (1,), "lengths": (), "ids": (2,)}
     arrays: Arrays = {name: np.zeros((batch, *shape), "i8") for name, shape in integers.items()}
     arrays |= {"b": arrays["i"] == 0, "u": arrays["i"].astype("u1")}
     return arrays | {"shape": np.array([batch, 4, 6, 6]), "sizes": np.array([batch, 4, 3, 9])}

@@ -41,6 +41,8 @@ def parse(text: str, opset: int = 18, functions: str = "", **weights: NDArray[An
     model = onnx.parser.parse_model(
         f'<ir_version: 10, opset_import: ["" : {opset}, "local" : 1]> main {text} {functions}'
     )
+    if "com.microsoft" in text:
+        model.opset_import.add(domain="com.microsoft", version=1)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(w, k) for k, w in weights.items())
     return model
 
