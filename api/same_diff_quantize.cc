@@ -133,7 +133,8 @@ class NarrowCopier {
     }
   }
 
-  /// A product of a half type reads such a weight before it is rounded, and so as it is stored.
+  /// Products and casts to FLOAT read a weight of a half type before it is rounded to that, and so
+  /// as it is stored.
   void addNode(const Node& node) {
     const CallScope call(*to_, node.call);
     Vars inputs;
@@ -147,6 +148,11 @@ class NarrowCopier {
       std::ranges::transform(unrounded, unrounded.begin(), widened);
       copies_[node.firstOutput] =
           castLike(addNodeOutputs(*to_, node.op, unrounded)[0], inputs[0]).id();
+      return;
+    }
+    if (readsRounded && node.op->traits().kind == OpTraits::Kind::Cast &&
+        from_.type(node.firstOutput).dtype == DataType::FLOAT) {
+      copies_[node.firstOutput] = unrounded[0].sd().identity(unrounded[0]).id();
       return;
     }
     if (const auto order = readsRounded ? orderOfPermutation(from_, node) : std::nullopt) {

@@ -18,7 +18,8 @@ SDVariable unpackedRows(V bytes, int64_t count) {
 /// A tensor of four bits, with each code in a byte of its own.
 SDVariable unpackedTensor(N n, V x) {
   const auto found = n.quantizedValues().nibbles.find(x.id());
-  if (found == n.quantizedValues().nibbles.end()) throw TypeError(x, " must have four bits too");
+  if (found == n.quantizedValues().nibbles.end())
+    throw TypeError("the zero point ", x, " must have four bits too");
   const Shape& shape = found->second.shape;
   return n.sd.reshape(unpackedRows(n.sd.reshape(x, {1, n.sd.size(x)}), shape.size()), shape);
 }
@@ -77,7 +78,8 @@ SDVariable gatherBlockQuantized(N n) {
       return dequantizedNibbles(n, quantizedInputs(n, 0, 2, 3),
                                 {axis, n.integer("block_size", 128)});
     }
-    const Shape& bytes = requireRank(n[0], 2).getShape();
+    checkRank(n[0], 2);
+    const Shape bytes = {n[0].getShape()[0], n[0].getShape()[1]};
     if (normalizeAxis(axis, 2) != 1) throw ValueError("the quantize_axis cannot be ", axis);
     return RowBlocks(n, bytes[0], bytes[1] * (n.integer("bits", 4) == 4 ? 2 : 1)).matrixOf(n, n[0]);
   };
@@ -86,6 +88,18 @@ SDVariable gatherBlockQuantized(N n) {
 }
 
 }  // namespace
+
+void QuantizedValues::requireReadable(std::string_view op, const Vars& inputs) const {
+  const auto isPacked = [&](size_t i) {
+    return !inputs[i].isNull() && nibbles.contains(inputs[i].id());
+  };
+  const bool isGather = op == "GatherBlockQuantized";
+  const bool takesCodes = (isGather || op == "DequantizeLinear") && !inputs.empty() && isPacked(0);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!isPacked(i) || (takesCodes && (i == 0 || i == (isGather ? 3U : 2U)))) continue;
+    throw TypeError("'", inputs[i].name(), "' has four bits, which can only be dequantised");
+  }
+}
 
 SDVariable dequantizedNibbles(N n, const Quantized& x, const ScaleLayout& layout) {
   const auto& [shape, isSigned] = n.quantizedValues().nibbles.at(x.codes.id());

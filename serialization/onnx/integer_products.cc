@@ -39,7 +39,7 @@ OffsetBytes offsetBytesOf(const Quantized& x) {
 /// Whether the kernels for bytes take these zero points.
 bool suitByteKernels(const Quantized& a, const Quantized& b) {
   for (const SDVariable& codes : {a.codes, b.codes}) {
-    if (!holdsBytes(codes)) throw TypeError(codes, " must be int8 or uint8");
+    if (!holdsBytes(codes)) throw TypeError("the codes ", codes, " must be int8 or uint8");
   }
   return isOneNumber(a.zero) && (isOneNumber(b.zero) || b.zero.getShape().isVector());
 }

@@ -99,6 +99,7 @@ void markOutputs(const Scope& scope, const GraphProto& body) {
   Graph& graph = scope.graph();
   for (const ValueInfoProto& output : body.output()) {
     const SDVariable value = scope.at(output.name());
+    scope.quantizedValues().requireReadable({}, {value});
     if (output.has_type() && typeOf(output).dtype != value.dataType()) {
       throw TypeError("the output ", value, " is declared as ", typeOf(output).dtype);
     }

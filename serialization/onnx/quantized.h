@@ -30,6 +30,9 @@ struct QuantizedValues {
     int64_t axis;
   };
 
+  /// Throws TypeError if an input has four bits, where that op does not take such.
+  void requireReadable(std::string_view op, const Vars& inputs) const;
+
   std::map<ValueId, Nibbles> nibbles;
   std::map<ValueId, Dequantized> dequantized;
 };

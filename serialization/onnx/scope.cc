@@ -111,9 +111,16 @@ Value Scope::leafOf(const TensorProto& tensor) const {
 }
 
 SDVariable Scope::addWeight(const TensorProto& tensor) const {
-  const SDVariable weight(graph(), graph().addLeaf(leafOf(tensor)));
-  // Sizes and axes are literals.
-  if (!isFloating(weight.dataType()) && weight.getShape().rank() <= 1) return weight;
+  const bool isPacked = holdsNibbles(tensor);
+  const SDVariable weight(
+      graph(), graph().addLeaf(isPacked ? Value::constant(import_.tensors.read(tensor, true))
+                                        : leafOf(tensor)));
+  if (isPacked) {
+    quantizedValues().nibbles[weight.id()] = {List(tensor.dims().begin(), tensor.dims().end()),
+                                              tensor.data_type() == kSignedNibbleCode};
+  } else if (!isFloating(weight.dataType()) && weight.getShape().rank() <= 1) {
+    return weight;  // Sizes and axes are literals.
+  }
   // Inner graphs may use one name for several values.
   NameTable& names = graph().names();
   const bool isFree = depth_ == 0 || names.find(tensor.name()) == kNoValue;
@@ -169,6 +176,7 @@ Vars Scope::lower(const NodeProto& node) {
     return results;
   };
   const Vars inputs = inputsOf(node);
+  quantizedValues().requireReadable(node.op_type(), inputs);
   Vars results = apply(inputs);
   roundings().follow(node.op_type(), inputs, results, apply);
   return results;
@@ -230,6 +238,7 @@ Vars Scope::callGraph(const GraphProto& body, const Vars& arguments) const {
     results.push_back(inner.at(output.name()));
     if (results.back().isNull()) throw ValueError("'", output.name(), "' was left out");
   }
+  quantizedValues().requireReadable({}, results);
   return results;
 }
 

@@ -31,14 +31,23 @@ constexpr auto kDataTypeCodes = dataTypeCodes<int64_t>({
     {DataType::DOUBLE, 11},
 });
 
+/// As it is stored: one of four bits is a vector of bytes.
 std::vector<int64_t> sizesOf(const TensorProto& tensor) {
-  return {tensor.dims().begin(), tensor.dims().end()};
+  const std::vector<int64_t> sizes(tensor.dims().begin(), tensor.dims().end());
+  if (!holdsNibbles(tensor)) return sizes;
+  if (Shape(sizes).hasUnknownDimension()) throw FileError("a size is negative");
+  const int64_t count = Shape(sizes).size();
+  return {count / 2 + count % 2};
+}
+
+DataType storedTypeOf(const TensorProto& tensor) {
+  return holdsNibbles(tensor) ? DataType::UINT8 : dataTypeOfCode(tensor.data_type());
 }
 
 /// The largest number if it is more than that.
 uint64_t byteCountOf(const TensorProto& tensor, DataType dtype) {
   uint64_t count = sizeOf(dtype);
-  for (const int64_t size : tensor.dims()) {
+  for (const int64_t size : sizesOf(tensor)) {
     if (__builtin_mul_overflow(count, size, &count)) count = UINT64_MAX;
   }
   return count;
@@ -122,11 +131,20 @@ void writeTensor(const NDArray& array, TensorProto& out) {
   out.set_raw_data(rawBytesOf(array.contiguous()));
 }
 
-NDArray TensorReader::read(const TensorProto& tensor) {
+bool holdsNibbles(const TensorProto& tensor) {
+  return tensor.data_type() == kUnsignedNibbleCode || tensor.data_type() == kSignedNibbleCode;
+}
+
+NDArray TensorReader::read(const TensorProto& tensor, bool takesNibbles) {
   if (const auto known = arrays_.find(&tensor); known != arrays_.end()) return known->second;
   try {
     const bool isExternal = tensor.data_location() == 1;
-    return arrays_[&tensor] = isExternal ? readExternal(tensor) : readInline(tensor);
+    if (!takesNibbles) dataTypeOfCode(tensor.data_type());
+    const NDArray array = isExternal ? readExternal(tensor) : readInline(tensor);
+    if (tensor.data_type() == kSignedNibbleCode) {
+      for (uint8_t& pair : array.data<uint8_t>()) pair ^= 0x88;
+    }
+    return arrays_[&tensor] = array;
   } catch (Error& error) {
     error.addContext(message("the tensor '", tensor.name(), "'"));
     throw;
@@ -134,7 +152,7 @@ NDArray TensorReader::read(const TensorProto& tensor) {
 }
 
 NDArray TensorReader::readInline(const TensorProto& tensor) const {
-  const DataType dtype = dataTypeOfCode(tensor.data_type());
+  const DataType dtype = storedTypeOf(tensor);
   auto found = bytes_.find({&tensor, TensorProto::kRawDataFieldNumber});
   if (found == bytes_.end() && (dtype == DataType::FLOAT || dtype == DataType::DOUBLE)) {
     found = bytes_.find({&tensor, dtype == DataType::FLOAT ? TensorProto::kFloatDataFieldNumber
@@ -167,7 +185,7 @@ NDArray TensorReader::readExternal(const TensorProto& tensor) {
     if (entry.key() == "length") length = parseByteCount(entry);
   }
   const fs::path path = checkedPath(location);
-  const DataType dtype = dataTypeOfCode(tensor.data_type());
+  const DataType dtype = storedTypeOf(tensor);
   const uint64_t count = length ? *length : byteCountOf(tensor, dtype);
   std::error_code failure;
   const uint64_t size = fs::file_size(path, failure);

@@ -32,6 +32,7 @@ inline constexpr int32_t kSignedNibbleCode = 22;
 DataType dataTypeOfCode(int64_t code);
 int32_t codeOfDataType(DataType dtype);
 TensorType typeOf(const ValueInfoProto& value);
+bool holdsNibbles(const TensorProto& tensor);
 void writeTensor(const NDArray& array, TensorProto& out);
 
 /// Reads each tensor of a model once.
@@ -41,7 +42,9 @@ class TensorReader {
   TensorReader(TensorBytes bytes, std::optional<std::filesystem::path> path)
       : bytes_(std::move(bytes)), path_(std::move(path)) {}
 
-  NDArray read(const TensorProto& tensor);
+  /// With `takesNibbles`, one of four bits becomes a vector of UINT8, and 8 is added to each number
+  /// of a signed one. Otherwise it is refused.
+  NDArray read(const TensorProto& tensor, bool takesNibbles = false);
 
  private:
   NDArray readInline(const TensorProto& tensor) const;
