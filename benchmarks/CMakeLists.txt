@@ -8,6 +8,10 @@ target_link_libraries(tapeless_bench PRIVATE
 set_source_files_properties(main.cc imported_model.cc convolutional_networks.cc natural_forms.cc
   networks.cc simulations.cc PROPERTIES COMPILE_OPTIONS -O0)
 
+add_executable(tapeless_serving serving.cc)
+target_link_libraries(tapeless_serving PRIVATE
+  tapeless::tapeless CLI11::CLI11 nlohmann_json::nlohmann_json)
+
 foreach(program IN ITEMS growth hosting scaling shapes)
   add_executable(tapeless_${program} ${program}.cc)
   target_link_libraries(tapeless_${program} PRIVATE tapeless::tapeless)

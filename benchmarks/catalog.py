@@ -1,5 +1,7 @@
 """The workloads, and the peers that have each."""
 
+from typing import NamedTuple
+
 EAGER, COMPILED, JAX = "PyTorch eager", "`torch.compile`", "JAX"
 EVERY_PEER = (EAGER, COMPILED, JAX)
 
@@ -48,3 +50,31 @@ NATURAL_FORMS = (
 )
 
 IMPORTED_MODELS = ("minilm", "resnet18")  # Those of onnx_models.py.
+
+
+class Served(NamedTuple):
+    """A workload of served_models.py."""
+
+    model: str
+    peers_model: str
+    requests: str
+    tolerance: float  # for the distance between the two results, over the size of the peer's
+
+
+def served(model: str, requests: str, tolerance: float = 1e-3) -> Served:
+    return Served(f"{model}.onnx", f"{model}.onnx", f"{requests}.npz", tolerance)
+
+
+# Where a model quantises its activations, a last bit moves some of them by a whole step. The last
+# three rows compare different roundings of one model.
+SERVED_MODELS = {
+    "minilm_varying": served("minilm", "sentences"),
+    "minilm_quantized": served("minilm_quantized", "sentences", 0.1),
+    "kokoro": served("kokoro", "kokoro_phrases"),
+    "kokoro_quantized": served("kokoro_quantized", "kokoro_phrases", 0.1),
+    "piper": served("piper", "piper_phrases"),
+    "smollm": served("smollm", "conversation"),
+    "smollm_nbits": served("smollm_nbits", "conversation", 0.1),
+    "smollm_int8": Served("smollm_int8.tlg", "smollm.onnx", "conversation.npz", 0.1),
+    "smollm_int4": Served("smollm_int4.tlg", "smollm_nbits.onnx", "conversation.npz", 0.6),
+}

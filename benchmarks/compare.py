@@ -6,23 +6,26 @@ within each round, so that a slow spell of the machine falls on all of them.
 
 import argparse
 import contextlib
+import functools
 import json
 import math
 import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from catalog import COMPILED, EAGER, IMPORTED_MODELS, JAX, NATURAL_FORMS, WORKLOADS
+from catalog import COMPILED, EAGER, IMPORTED_MODELS, JAX, NATURAL_FORMS, SERVED_MODELS, WORKLOADS
 
 HERE = Path(__file__).resolve().parent
 OURS = "tapeless"
 BY_HAND = "by hand"
 REFERENCE = EAGER  # Every engine's results must agree with this one's.
 TOLERANCE = 1e-3
+SHOWN = 8  # of the results that do not agree
+RUNTIME = "ONNX Runtime"
 
 # These would override OpenBLAS's own choice of kernels for the CPU.
 REMOVED_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -108,18 +111,30 @@ def agree(checks: Sequence[float], expected: Sequence[float]) -> bool:
     )
 
 
-def check_results(comparison: Comparison, trusted: str) -> None:
+def lie_within(tolerance: float, checks: Sequence[float], expected: Sequence[float]) -> bool:
+    """For samples of a result, which are compared as a whole."""
+    return len(checks) == len(expected) and (
+        math.dist(checks, expected) <= tolerance * math.hypot(*expected)
+    )
+
+
+Agreement = Callable[[Sequence[float], Sequence[float]], bool]
+
+
+def check_results(comparison: Comparison, trusted: str, agreement: Agreement = agree) -> None:
     reference = comparison.rounds.get(trusted)
     for engine, rounds in list(comparison.rounds.items()):
         if reference is None:
             comparison.disqualify(engine, f"has no results of {trusted} to be checked against")
-        elif wrong := [run.checks for run in rounds if not agree(run.checks, reference[0].checks)]:
-            fault = f"has the results {wrong[0]}, but {trusted} has {reference[0].checks}"
+            continue
+        expected = reference[0].checks
+        if wrong := [run.checks for run in rounds if not agreement(run.checks, expected)]:
+            fault = f"has the results {wrong[0][:SHOWN]}, but {trusted} has {expected[:SHOWN]}"
             comparison.disqualify(engine, fault)
 
 
 def compare(
-    workload: str, engines: Sequence[Engine], rounds: int, trusted: str = REFERENCE
+    workload: str, engines: Sequence[Engine], rounds: int, trusted: str = REFERENCE, agreement: Agreement = agree
 ) -> Comparison:
     comparison = Comparison(workload)
     for number in range(1, rounds + 1):
@@ -132,7 +147,7 @@ def compare(
                 comparison.rounds.setdefault(engine.name, []).append(result)
             except EngineError as error:
                 comparison.disqualify(engine.name, str(error))
-    check_results(comparison, trusted)
+    check_results(comparison, trusted, agreement)
     return comparison
 
 
@@ -244,7 +259,7 @@ def compare_imported(program: Path, models: Sequence[str], rounds: int) -> list[
     """Prints how inference with ONNX models compares."""
     folder = program.parents[1] / "models"
     subprocess.run([sys.executable, HERE / "onnx_models.py", folder], stdout=sys.stderr, check=True)
-    runtime = Engine("ONNX Runtime", [sys.executable, HERE / "peer_onnxruntime.py"], PEER_VARIABLES)
+    runtime = Engine(RUNTIME, [sys.executable, HERE / "peer_onnxruntime.py"], PEER_VARIABLES)
     engines = [Engine(OURS, [program, "--onnx"]), runtime]
     with contextlib.chdir(folder):
         comparisons = [compare(model, engines, rounds, runtime.name) for model in models]
@@ -262,8 +277,38 @@ def compare_imported(program: Path, models: Sequence[str], rounds: int) -> list[
     return comparisons
 
 
+def compare_served(program: Path, names: Sequence[str], rounds: int) -> list[Comparison]:
+    """Prints how pretrained models compare on requests of varying lengths."""
+    folder, command = program.parents[1] / "served", program.parents[1] / "cli/tapeless"
+    preparation: list[str | Path] = [sys.executable, HERE / "served_models.py", folder, command]
+    subprocess.run([*preparation, *names], stdout=sys.stderr, check=True)
+    comparisons = []
+    for name in names:
+        model, peers_model, requests, tolerance = SERVED_MODELS[name]
+        files = [folder / each for each in (model, peers_model, requests)]
+        engines = [
+            Engine(OURS, [program.with_name("tapeless_serving"), files[0], files[2]]),
+            Engine(RUNTIME, [sys.executable, HERE / "peer_serving.py", files[1], files[2]]),
+        ]
+        agreement = functools.partial(lie_within, tolerance)
+        comparisons.append(compare(name, engines, rounds, RUNTIME, agreement))
+    both = [OURS, RUNTIME]
+    rows = [
+        [
+            *best_figures(each, both, "step_us"),
+            speedup(each),
+            *best_figures(each, both, "peak_mb")[1:],
+            *best_figures(each, both, "first_step_ms")[1:],
+        ]
+        for each in comparisons
+    ]
+    columns = [*both, f"{RUNTIME} / {OURS}", "our MB", "its MB", "our start, ms", "its start, ms"]
+    print("One request, in µs.", table(columns, rows), faults_of(comparisons), sep="\n\n")
+    return comparisons
+
+
 def main() -> int:
-    known = [*WORKLOADS, *NATURAL_FORMS, *IMPORTED_MODELS]
+    known = [*WORKLOADS, *NATURAL_FORMS, *IMPORTED_MODELS, *SERVED_MODELS]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--ours", type=Path, required=True, metavar="PROGRAM")
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
@@ -280,7 +325,7 @@ def main() -> int:
         listed = output_of(Engine(OURS, [program]), "--list").split()
     except EngineError as error:
         parser.error(f"{arguments.ours} {error}")
-    chosen = arguments.workloads or [*listed, *IMPORTED_MODELS]
+    chosen = arguments.workloads or [*listed, *IMPORTED_MODELS, *SERVED_MODELS]
     if unknown := [name for name in chosen if name not in known]:
         parser.error(f"there is no workload {unknown[0]}; choose from {', '.join(known)}")
 
@@ -291,6 +336,8 @@ def main() -> int:
         comparisons += compare_forms(program, names, rounds)
     if names := [name for name in chosen if name in IMPORTED_MODELS]:
         comparisons += compare_imported(program, names, rounds)
+    if names := [name for name in chosen if name in SERVED_MODELS]:
+        comparisons += compare_served(program, names, rounds)
     return 1 if any(each.faults for each in comparisons) else 0
 
 

@@ -16,3 +16,4 @@ dependencies:
       - onnxscript==0.7.2
       - huggingface_hub==2.8.0
       - safetensors==0.8.0
+      - transformers==5.27.1
