@@ -114,6 +114,16 @@ SDVariable SDLoss::softmaxCrossEntropyImpl(V labels, V logits, W weights, LossRe
   });
 }
 
+SDVariable SDLoss::sparseSoftmaxCrossEntropyImpl(V logits, V labels, IgnoredLabel ignored,
+                                                 LossReduce reduce) const {
+  const SDVariable wide = widened(require(logits, kFloating));
+  const SDVariable classes = asIndices(requireShapeOf(require(labels, kIntegers), logits, 1));
+  const SDVariable counts = classes.neq(ignored.value);
+  const SDVariable losses =
+      keptWhere(sparseSoftmaxCrossEntropy(wide, keptWhere(classes, counts)), counts);
+  return castLike(reducedLosses(losses, castLike(counts, wide), reduce), logits);
+}
+
 SDVariable SDLoss::cosineDistanceImpl(V labels, V predictions, W weights, LossReduce reduce,
                                       int64_t axis) const {
   return weightedLoss(labels, predictions, weights, reduce,

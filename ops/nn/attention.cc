@@ -1,43 +1,38 @@
-#include "kernels/attention.h"
+#include "ops/nn/attention.h"
 
 #include <limits>
 
+#include "kernels/attention/attention.h"
 #include "ops/building/families.h"
 #include "ops/linalg/matrix_tools.h"
 #include "ops/shape/checks.h"
-#include "ops/shape/permute.h"
-#include "tapeless/ops/sd_nn.h"
 
 namespace tapeless {
 namespace {
 
 using V = const SDVariable&;
 
-/// Counts the positions along `axis` from its end: the last is -1. With `causal`, a query sees the
-/// keys whose count is at most its own.
-SDVariable positionsFromEnd(V x, int64_t axis) {
-  const SDVariable size = x.sd().sizeAt(x, axis);
-  return positionsBelow(size) - size;
-}
-
 SDVariable anyInRow(V flags) { return reduce(kernels::Reduction::Max, flags, {{-1}, true}); }
 
-void checkMask(std::string_view described, const Shape& mask, const Shape& scores) {
-  const std::optional<Shape> joint = broadcastShapes(mask, scores);
+void checkFits(std::string_view described, const Shape& shape, const Shape& scores) {
+  const std::optional<Shape> joint = broadcastShapes(shape, scores);
   if (joint && joint->isCompatibleWith(scores)) return;
-  throw ShapeError("the mask ", described, " must broadcast to the scores' shape, ", scores);
+  throw ShapeError(described, " must broadcast to the scores' shape, ", scores);
 }
 
-/// What attention and its gradient share. Their inputs start (q, k, v, scale, mask if `masked`).
+/// What attention and its gradient share. Their inputs start (q, k, v, scale, mask if `masked`,
+/// bias if `biased`).
 struct Attends {
   bool causal = false;
   bool masked = false;
+  bool biased = false;  ///< A file tells this by the op's name.
 
   void fields(FieldVisitor& v) {
     v("causal", causal);
     v("masked", masked);
   }
-  size_t ownInputs() const { return masked ? 5 : 4; }
+  size_t biasInput() const { return masked ? 5 : 4; }
+  size_t ownInputs() const { return biasInput() + (biased ? 1 : 0); }
 
   /// The shape that the leading axes broadcast to.
   Shape inferBatch(const InferContext& c) const {
@@ -63,9 +58,15 @@ struct Attends {
       throw ShapeError("the values ", c.describe(2), " must have a row for each of the keys ",
                        c.describe(1));
     }
-    if (!masked) return *batch;
-    c.require(4, kBool);
-    checkMask(c.describe(4), c.shape(4), matricesOf(*batch, c.shape(0)[-2], c.shape(1)[-2]));
+    const Shape scores = matricesOf(*batch, c.shape(0)[-2], c.shape(1)[-2]);
+    if (masked) {
+      c.require(4, kBool);
+      checkFits("the mask " + c.describe(4), c.shape(4), scores);
+    }
+    if (biased) {
+      c.requireSameType(0, biasInput());
+      checkFits("the bias " + c.describe(biasInput()), c.shape(biasInput()), scores);
+    }
     return *batch;
   }
 
@@ -74,7 +75,7 @@ struct Attends {
   }
 
   bool acceptsStrides(size_t input, const Operand& layout) const {
-    if (masked && input == 4) return true;
+    if (input >= 4 && input < ownInputs()) return true;
     return (input < 3 || input == ownInputs() + 2) && kernels::attentionAccepts(layout);
   }
 
@@ -100,12 +101,19 @@ struct Attends {
             c.input(1),
             c.input(2),
             masked ? std::optional(c.input(4)) : std::nullopt,
+            biased ? std::optional(c.input(biasInput())) : std::nullopt,
             causal};
+  }
+
+  /// Which keys the mask and the bias leave to each query. Null for all.
+  SDVariable unhiddenPairs(const Vars& in) const {
+    return keptPairs(masked ? in[4] : SDVariable(), biased ? in[biasInput()] : SDVariable());
   }
 
   /// Which keys each query sees.
   SDVariable seenPairs(const Vars& in) const {
-    const SDVariable kept = masked ? in[4] : in[0].sd().constant(NDArray::scalarOf(true));
+    const SDVariable kept =
+        masked || biased ? unhiddenPairs(in) : in[0].sd().constant(NDArray::scalarOf(true));
     if (!causal) return kept;
     return kept.math().logicalAnd(
         kept, positionsFromEnd(in[1], -2) <= insertAxes(positionsFromEnd(in[0], -2), {1}));
@@ -138,9 +146,18 @@ SDVariable spoilage(V q, V k, V v, V dy, V seen) {
 
 /// (..., result, statistics, the result's gradient) gives those of q, k and v for the whole batch.
 struct AttentionGradient : Attends {
-  static constexpr std::string_view kName = "attention_gradient";
+  bool givesBias = false;  ///< Adds the gradient of the bias, in the shape of the scores.
 
-  OpTraits traits() const { return {.work = OpTraits::Work::Attention, .leavesGaps = masked}; }
+  std::string_view name() const {
+    return biased ? "biased_attention_gradient" : "attention_gradient";
+  }
+  void fields(FieldVisitor& v) {
+    Attends::fields(v);
+    if (biased) v("givesBias", givesBias);
+  }
+  OpTraits traits() const {
+    return {.work = OpTraits::Work::Attention, .leavesGaps = masked || biased};
+  }
   std::vector<TensorType> infer(const InferContext& c) const {
     const size_t saved = ownInputs();
     c.requireInputCount(saved + 3);
@@ -153,6 +170,8 @@ struct AttentionGradient : Attends {
     for (size_t i = 0; i < 3; ++i) {
       types.push_back({c.dataType(0), matricesOf(batch, c.shape(i)[-2], c.shape(i)[-1])});
     }
+    if (givesBias)
+      types.push_back({c.dataType(0), matricesOf(batch, c.shape(0)[-2], c.shape(1)[-2])});
     return types;
   }
   Rewrite::Result overSteps(const OverSteps& s) const {
@@ -160,7 +179,7 @@ struct AttentionGradient : Attends {
     return inputs.empty() ? Rewrite::Result() : addNodeOutputs(*this, inputs);
   }
   Kernel bind(const BindContext& c) const {
-    return kernels::attentionGradient(problemOf(c), c.inputs.back(), c.options);
+    return kernels::attentionGradient(problemOf(c), c.inputs.back(), givesBias, c.options);
   }
   /// The saved results only spare it work, so all of the gradient flows through the others.
   /// A product of matrices would take a NaN past a weight of 0. So these products get only finite
@@ -172,13 +191,17 @@ struct AttentionGradient : Attends {
       const SDVariable k = finitePart(in[1]);
       const SDVariable dy = finitePart(in.back());
       const SDVariable seen = seenPairs(in);
-      const SDVariable weights = keptWhere(softmaxOfSeen(timesTransposed(q, k) * in[3], seen) *
-                                               spoilage(in[0], in[1], in[2], in.back(), seen),
-                                           seen);
+      SDVariable scores = timesTransposed(q, k) * in[3];
+      if (biased) scores += in[biasInput()];
+      const SDVariable weights = keptWhere(
+          softmaxOfSeen(scores, seen) * spoilage(in[0], in[1], in[2], in.back(), seen), seen);
       const SDVariable spread = keptWhere(timesTransposed(dy, finitePart(in[2])), seen);
-      const SDVariable slopes =
-          keptWhere(weights * (spread - (weights * spread).sum(true, -1)), seen) * in[3];
-      return Vars{slopes.mmul(k), transposedTimes(slopes, q), transposedTimes(weights, dy)};
+      const SDVariable ofScores =
+          keptWhere(weights * (spread - (weights * spread).sum(true, -1)), seen);
+      const SDVariable slopes = ofScores * in[3];
+      Vars results = {slopes.mmul(k), transposedTimes(slopes, q), transposedTimes(weights, dy)};
+      if (givesBias) results.push_back(ofScores);
+      return results;
     });
   }
   /// A key and its value are reached if a query that is reached may see them.
@@ -188,9 +211,11 @@ struct AttentionGradient : Attends {
     const SDVariable rows = anyOver(r.mask(ownInputs() + 2), dy, {-1});
     SDVariable queries = rows;
     SDVariable keys = anyOver(rows, dy, {-2});
-    if (masked) {
+    Vars in;
+    for (size_t i = 0; i < ownInputs(); ++i) in.push_back(r.input(i));
+    if (masked || biased) {
       const SDVariable seen =
-          dy.math().logicalAnd(bothMasks(rows, r.input(4)), sd.one(DataType::BOOL, {1, 1}));
+          dy.math().logicalAnd(bothMasks(rows, unhiddenPairs(in)), sd.one(DataType::BOOL, {1, 1}));
       queries = sd.any(seen, true, -1);
       keys = transposeMatrices(sd.any(seen, true, -2));
     }
@@ -202,13 +227,42 @@ struct AttentionGradient : Attends {
     r.set(0, queries);
     r.set(1, keys);
     r.set(2, keys);
+    if (givesBias) r.set(3, bothMasks(rows, seenPairs(in)));
   }
 };
 
-/// Gives the result, and two numbers for each query that only its gradient reads.
-struct Attention : Attends {
-  static constexpr std::string_view kName = "attention";
+/// Keys or values whose heads have each been repeated: a broadcast to
+/// [..., groups, members, rows, columns], of which two axes were then joined.
+struct RepeatedHeads {
+  SDVariable source;
+  Shape spread;
 
+  static std::optional<RepeatedHeads> of(V x) {
+    const auto inputOf = [](V y, OpTraits::Kind kind) {
+      const Node* node = y.isNull() ? nullptr : y.graph().producer(y.id());
+      const bool isSuch = node != nullptr && node->op->traits().kind == kind;
+      return isSuch ? SDVariable(y.graph(), node->inputs[0]) : SDVariable();
+    };
+    const SDVariable wide = inputOf(x, OpTraits::Kind::Reshape);
+    const SDVariable narrow = inputOf(wide, OpTraits::Kind::Broadcast);
+    if (narrow.isNull() || wide.getShape().rank() < 4) return std::nullopt;
+    const Shape& s = wide.getShape();
+    const bool repeats = s[-3] > 1 && (narrow.getShape().rank() < 3 || narrow.getShape()[-3] == 1);
+    const Shape joined = s.take(s.rank() - 4).append({s[-4] * s[-3], s[-2], s[-1]});
+    return repeats && x.getShape() == joined ? std::optional(RepeatedHeads{narrow, s})
+                                             : std::nullopt;
+  }
+
+  /// With one member in each group.
+  SDVariable once() const {
+    const Shape shape = spread.take(spread.rank() - 3).append({1, spread[-2], spread[-1]});
+    return broadcastTo(source, Sizes(shape).toVariable(source.graph()));
+  }
+};
+
+/// Gives the result, and two numbers for each query that take no gradient: see the kernel.
+struct Attention : Attends {
+  std::string_view name() const { return biased ? "biased_attention" : "attention"; }
   static OpTraits traits() { return {.work = OpTraits::Work::Attention}; }
   std::vector<TensorType> infer(const InferContext& c) const {
     c.requireInputCount(ownInputs());
@@ -220,60 +274,36 @@ struct Attention : Attends {
     const Vars inputs = inputsOfAllSteps(s);
     return inputs.empty() ? Rewrite::Result() : addNodeOutputs(*this, inputs);
   }
+  /// The kernel reads a head once for all that share it, so the repeats need not be made.
+  Rewrite::Result simplify(const Rewrite& r) const {
+    const std::optional<RepeatedHeads> k = RepeatedHeads::of(r.input(1));
+    const std::optional<RepeatedHeads> v = RepeatedHeads::of(r.input(2));
+    if (!k || !v || k->spread[-4] != v->spread[-4] || k->spread[-3] != v->spread[-3]) return {};
+    const SDBase sd = r.input(0).sd();
+    Vars inputs = r.inputs();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (i == 1 || i == 2) {
+        inputs[i] = (i == 1 ? k : v)->once();
+      } else {
+        inputs[i] =
+            headsInGroups(inputs[i], sd.constant(k->spread[-4]), sd.constant(k->spread[-3]));
+      }
+    }
+    const Vars results = addNodeOutputs(*this, inputs);
+    return Vars{sd.reshape(results[0], r.output(0).shape),
+                sd.reshape(results[1], r.output(1).shape)};
+  }
   Kernel bind(const BindContext& c) const { return kernels::attention(problemOf(c), c.options); }
   void gradient(GradContext& g) const {
     Vars inputs;
     for (size_t i = 0; i < ownInputs(); ++i) inputs.push_back(g.input(i));
     inputs.insert(inputs.end(), {g.output(0), g.output(1), g.dy()});
-    const Vars gradients = addNodeOutputs(AttentionGradient{*this}, inputs);
+    const bool givesBias = biased && g.needs(biasInput());
+    const Vars gradients = addNodeOutputs(AttentionGradient{*this, givesBias}, inputs);
     for (size_t i = 0; i < 3; ++i) g.set(i, sumToShapeOf(gradients[i], g.input(i)));
+    if (givesBias) g.set(biasInput(), sumToShapeOf(gradients[3], g.input(biasInput())));
   }
 };
-
-/// [batch, time, features] as [batch, heads, time, size].
-SDVariable projectHeads(V x, V w, int64_t heads) {
-  const SDBase sd = x.sd();
-  checkRank(w, 2);
-  const SDVariable columns = sd.sizeAt(w, 1);
-  const SDVariable size =
-      requireEqual(columns / heads, columns / heads * heads, columns,
-                   ShapeError("the columns of ", w, " do not divide among ", heads, " heads"));
-  const SDVariable split =
-      sd.reshape(sd.mmul(x, w), {sd.sizeAt(x, 0), sd.sizeAt(x, 1), heads, size});
-  return permuteAxes(split, {0, 2, 1, 3});
-}
-
-/// `x` [batch, time, features], with zeros at the times that are used in no head and by no example
-/// that shares them. `isUsed` broadcasts against [batch, heads, time].
-SDVariable usedTimes(V x, V isUsed) {
-  const SDBase sd = x.sd();
-  const SDVariable none = sd.fill({sd.sizeAt(x, 0), 1, sd.sizeAt(x, 1)}, DataType::FLOAT, 0);
-  const SDVariable uses = sumToShapeOf(none + castLike(isUsed, none), none);
-  return keptWhere(x, transposeMatrices(uses) > 0);
-}
-
-/// (q, k, v) without the queries that see nothing and the keys that nothing sees. Their gradients
-/// are 0, but times a NaN in them that would spoil the gradients of the projections.
-Vars withoutHidden(V q, V k, V v, const AttentionOptions& options) {
-  const SDBase sd = q.sd();
-  const SDVariable keys = sd.sizeAt(k, 1);
-  if (options.mask.isNull()) {
-    return {options.causal ? usedTimes(q, positionsFromEnd(q, 1) >= -keys) : q, k, v};
-  }
-  SDVariable mask = require(options.mask, kBool);
-  checkMask(toString(mask), mask.getShape(), {-1, -1, q.getShape()[1], k.getShape()[1]});
-  while (knownRank(mask) < 2) mask = insertAxes(mask, {0});
-  // An axis of the mask that has size 1 stands for the first key, or for the last query.
-  const SDVariable firstKey = sd.min(sd.where(positionsBelow(sd.sizeAt(mask, -1)), keys, mask), -1);
-  const SDVariable noQuery = -1 - keys - sd.sizeAt(q, 1);
-  const SDVariable lastQuery =
-      sd.max(sd.where(insertAxes(positionsFromEnd(mask, -2), {1}), noQuery, mask), -2);
-  const SDVariable sees =
-      options.causal ? firstKey <= keys + positionsFromEnd(q, 1) : firstKey < keys;
-  const SDVariable isSeen =
-      options.causal ? lastQuery >= positionsFromEnd(k, 1) : lastQuery > noQuery;
-  return {usedTimes(q, sees), usedTimes(k, isSeen), usedTimes(v, isSeen)};
-}
 
 }  // namespace
 
@@ -283,37 +313,55 @@ Vars AttentionOptions::variables() const {
   return given;
 }
 
-SDVariable SDNN::dotProductAttentionImpl(V q, V k, V v, const AttentionOptions& options) const {
-  requireSameType(require(q, kFloating), k);
-  requireSameType(q, v);
-  Vars inputs = {widened(q), widened(k), widened(v)};
-  const SDVariable features = q.sd().scalarMax(q.sd().sizeAt(q, -1), 1);
-  inputs.push_back(options.scale ? numberLike(inputs[0], *options.scale)
-                                 : 1 / sqrt(castLike(features, inputs[0])));
-  if (!options.mask.isNull()) inputs.push_back(options.mask);
-  return castLike(addNode(Attention{{options.causal, !options.mask.isNull()}}, inputs), q);
+SDVariable positionsFromEnd(V x, int64_t axis) {
+  const SDVariable size = x.sd().sizeAt(x, axis);
+  return positionsBelow(size) - size;
 }
 
-SDVariable SDNN::multiHeadDotProductAttentionImpl(V q, V k, V v, V wq, V wk, V wv, V wo,
-                                                  int64_t heads,
-                                                  const AttentionOptions& options) const {
-  if (heads < 1) throw ValueError("there must be at least one head, not ", heads);
-  const SDBase sd = require(q, kFloating).sd();
-  AttentionOptions each = options;
-  if (!each.mask.isNull() && knownRank(each.mask) == 3) each.mask = insertAxes(each.mask, {1});
-  for (const SDVariable& x : {q, k, v}) checkRank(x, 3);
-  const Vars used = withoutHidden(q, k, v, each);
-  const SDVariable mixed =
-      dotProductAttention(projectHeads(used[0], wq, heads), projectHeads(used[1], wk, heads),
-                          projectHeads(used[2], wv, heads), each);
-  const Sizes joined = {sd.sizeAt(mixed, 0), sd.sizeAt(q, 1), sd.sizeAt(wv, 1)};
-  checkRank(wo, 2);
-  return sd.mmul(sd.reshape(permuteAxes(mixed, {0, 2, 1, 3}), joined), wo);
+SDVariable keptPairs(V mask, V bias) {
+  if (bias.isNull()) return mask;
+  const SDVariable isShown = require(bias, kFloating).neq(-std::numeric_limits<double>::infinity());
+  return mask.isNull() ? isShown : mask.math().logicalAnd(mask, isShown);
+}
+
+void checkFitsScores(const AttentionOptions& options, const Shape& scores) {
+  for (const SDVariable& x : options.variables()) {
+    checkFits(message(x.isSameAs(options.mask) ? "the mask " : "the bias ", x), x.getShape(),
+              scores);
+  }
+}
+
+Attended attend(V q, V k, V v, const AttentionOptions& options) {
+  requireSameType(require(q, kFloating), k);
+  requireSameType(q, v);
+  const SDBase sd = q.sd();
+  Vars inputs = {widened(q), widened(k), widened(v)};
+  const SDVariable features = sd.scalarMax(sd.sizeAt(q, -1), 1);
+  inputs.push_back(options.scale ? numberLike(inputs[0], *options.scale)
+                                 : 1 / sqrt(castLike(features, inputs[0])));
+  const Attention op{{options.causal, !options.mask.isNull(), !options.bias.isNull()}};
+  if (op.masked) inputs.push_back(options.mask);
+  if (op.biased) {
+    requireSameType(q, options.bias);
+    inputs.push_back(widened(options.bias));
+  }
+  const Vars outputs = addNodeOutputs(op, inputs);
+  return {outputs[0], outputs[1]};
+}
+
+SDVariable Attended::largestWeight() const {
+  return sliceAxis(statistics.sd().stopGradient(statistics), -1, 1, 1);
+}
+
+SDVariable SDNN::dotProductAttentionImpl(V q, V k, V v, const AttentionOptions& options) const {
+  return castLike(attend(q, k, v, options).result, q);
 }
 
 void registerAttentionOps(OpRegistry& ops) {
   ops.add<Attention>();
   ops.add<AttentionGradient>();
+  ops.add(Attention{{.biased = true}});
+  ops.add(AttentionGradient{{.biased = true}});
 }
 
 }  // namespace tapeless

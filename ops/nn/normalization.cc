@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/building/families.h"
+#include "ops/shape/checks.h"
 #include "ops/statistics/squares.h"
 #include "tapeless/ops/sd_nn.h"
 
@@ -139,13 +140,17 @@ SDVariable alongAxes(V parameter, V x, const std::vector<int64_t>& axes) {
 }
 
 SDVariable normalized(V x, V gain, const Axes& axes, bool centered, double epsilon) {
-  requireEpsilon(epsilon);
   const SDVariable aligned = alongAxes(gain, x, axes.values);
-  return addNode(Normalize{axes.values, centered, epsilon}, {widened(x), numberLike(aligned, 1)}) *
-         aligned;
+  return standardizeOver(x, axes.values, centered, epsilon) * aligned;
 }
 
 }  // namespace
+
+SDVariable standardizeOver(V x, const std::vector<int64_t>& axes, bool centered, double epsilon) {
+  requireEpsilon(epsilon);
+  const SDVariable wide = widened(require(x, kFloating));
+  return addNode(Normalize{axes, centered, epsilon}, {wide, numberLike(wide, 1)});
+}
 
 SDVariable SDNN::layerNormImpl(V x, V gain, V bias, const Axes& axes, double epsilon) const {
   const SDVariable scaled = normalized(x, gain, axes, true, epsilon);
@@ -158,6 +163,27 @@ SDVariable SDNN::layerNormImpl(V x, V gain, const Axes& axes, double epsilon) co
 
 SDVariable SDNN::rmsNormImpl(V x, V gain, const Axes& axes, double epsilon) const {
   return castLike(normalized(x, gain, axes, false, epsilon), x);
+}
+
+SDVariable SDNN::groupNormImpl(V x, V gain, V bias, int64_t groups, int64_t axis,
+                               double epsilon) const {
+  const SDBase sd = require(x, kFloating).sd();
+  if (groups < 1) throw ValueError("there cannot be ", groups, " groups");
+  checkRankAtLeast(x, 2);
+  checkAxes(x, {axis});
+  const int64_t place = normalizeAxis(axis, knownRank(x));
+  if (place == 0) throw ValueError("the channels of ", x, " cannot lie on its first axis");
+  const SDVariable channels = sd.sizeAt(x, place);
+  SDVariable before = sd.constant(int64_t{1});
+  SDVariable after =
+      requireEqual(channels / groups, channels / groups * groups, channels,
+                   ShapeError("the channels do not divide among ", groups, " groups"));
+  for (int64_t other = 1; other < knownRank(x); ++other) {
+    if (other != place) (other < place ? before : after) *= sd.sizeAt(x, other);
+  }
+  const SDVariable grouped = sd.reshape(x, {sd.sizeAt(x, 0), before, groups, after});
+  const SDVariable unit = reshapeLike(standardizeOver(grouped, {1, 3}, true, epsilon), x);
+  return castLike(unit * alongAxes(gain, x, {place}) + alongAxes(bias, x, {place}), x);
 }
 
 SDVariable SDNN::batchNormImpl(V x, V mean, V variance, V gamma, V beta, double epsilon,

@@ -6,6 +6,11 @@
 
 namespace tapeless {
 
+/// (x - mean) / sqrt(variance + epsilon) over `axes`, in the dtype that `x` is computed in. If not
+/// `centered`, the mean is taken to be 0.
+SDVariable standardizeOver(const SDVariable& x, const std::vector<int64_t>& axes, bool centered,
+                           double epsilon);
+
 struct NormalizedBatch {
   SDVariable y;
   /// Of the batch, in the type that it is computed in. The variance is unbiased.

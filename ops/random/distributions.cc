@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/rounding.h"
+#include "kernels/nucleus.h"
 #include "kernels/random.h"
 #include "ops/building/families.h"
 #include "ops/random/keys.h"
@@ -95,6 +96,33 @@ struct RandomBinomial : RandomOp {
   }
 };
 
+/// Keeps the fewest of the largest weights of each row that make up `share` of its sum.
+struct Nucleus {
+  static constexpr std::string_view kName = "nucleus";
+  static constexpr size_t kInputs = 1;
+  double share = 1;
+
+  void fields(FieldVisitor& v) { v("share", share); }
+  TensorType infer(const InferContext& c) const {
+    requireProbability(share);
+    if (c.dataType(0) != DataType::DOUBLE) throw TypeError(c.describe(0), " must be float64");
+    c.requireRankAtLeast(0, 1);
+    return c.input(0);
+  }
+  SDVariable overSteps(const OverSteps& s) const { return addNode(*this, {s.input(0)}); }
+  Kernel bind(const BindContext& c) const { return kernels::nucleus(c.input(0), share, c.options); }
+};
+
+void requireSampling(const SamplingOptions& options) {
+  if (!(options.temperature >= 0 && std::isfinite(options.temperature))) {
+    throw ValueError("the temperature cannot be ", options.temperature);
+  }
+  if (options.topK < 0) throw ValueError("topK cannot be ", options.topK);
+  if (!(options.topP > 0 && options.topP <= 1)) {
+    throw ValueError("topP must lie in (0, 1], not be ", options.topP);
+  }
+}
+
 /// In the type that `dtype` is computed in.
 SDVariable drawUnit(Graph& graph, DataType dtype, const Sizes& shape) {
   requireDtype(dtype, kFloating);
@@ -155,6 +183,19 @@ SDVariable drawNormal(Graph& graph, double mean, double stddev, DataType dtype,
   const SDVariable radius = sqrt(-2 * log(1 - drawUnit(graph, dtype, shape)));
   const SDVariable angle = 2 * std::numbers::pi * drawUnit(graph, dtype, shape);
   return mean + stddev * radius * radius.math().cos(angle);
+}
+
+/// A class for each row of `logits`, whose largest are `peaks`, by the temperature and `topP`.
+SDVariable drawClasses(const SDVariable& logits, const SDVariable& peaks,
+                       const SamplingOptions& options) {
+  const SDBase sd = logits.sd();
+  const SDVariable shifted = logits.castTo(DataType::DOUBLE) - peaks.castTo(DataType::DOUBLE);
+  SDVariable weights = exp(options.temperature == 1 ? shifted : shifted / options.temperature);
+  if (options.topP < 1) weights = addNode(Nucleus{options.topP}, {weights});
+  const SDVariable bounds = sd.cumsum(weights, -1);
+  const SDVariable point =
+      sd.max(bounds, true, -1) * drawUnit(logits.graph(), DataType::DOUBLE, sd.shape(peaks));
+  return sd.sum((bounds <= point).castTo(DataType::INT64), -1);
 }
 
 }  // namespace
@@ -242,15 +283,24 @@ SDVariable SDRandom::binomialImpl(int64_t trials, double p, DataType dtype,
 }
 
 SDVariable SDRandom::categoricalImpl(const SDVariable& logits) const {
+  return categorical(logits, SamplingOptions());
+}
+
+SDVariable SDRandom::categoricalImpl(const SDVariable& logits,
+                                     const SamplingOptions& options) const {
+  requireSampling(options);
   const SDBase sd(graph());
-  const SDVariable x = require(logits, kFloating).castTo(DataType::DOUBLE);
-  const SDVariable peak = sd.max(x, true, -1);
-  const SDVariable bounds = sd.cumsum(exp(x - peak), -1);
-  const SDVariable point =
-      sd.max(bounds, true, -1) * drawUnit(graph(), DataType::DOUBLE, sd.shape(peak));
-  const SDVariable classes = sd.sum((bounds <= point).castTo(DataType::INT64), -1);
-  return requireNonNegative(classes, x.math().isFinite(peak).castTo(DataType::INT64) - 1,
-                            ValueError("the largest logit of a row is NaN or infinite"));
+  const SDVariable x = widened(require(logits, kFloating));
+  const SDVariable peaks = sd.max(x, true, -1);
+  const auto checked = [&](const SDVariable& classes) {
+    return requireNonNegative(classes, x.math().isFinite(peaks).castTo(DataType::INT64) - 1,
+                              ValueError("the largest logit of a row is NaN or infinite"));
+  };
+  if (options.temperature == 0) return checked(sd.argmax(x, -1));
+  if (options.topK == 0) return checked(drawClasses(x, peaks, options));
+  const Vars top = SDNN(graph()).topK(x, sd.scalarMin(sd.sizeAt(x, -1), options.topK));
+  const SDVariable ranks = insertAxes(checked(drawClasses(top[0], peaks, options)), {-1});
+  return dropAxes(x.math().takeAlongAxis(top[1], ranks, -1), {-1});
 }
 
 SDVariable SDNN::dropoutImpl(const SDVariable& x, DropRate rate) const {
@@ -268,6 +318,7 @@ void registerRandomOps(OpRegistry& ops) {
   ops.add<RandomUnit>();
   ops.add<RandomTruncatedNormal>();
   ops.add<RandomBinomial>();
+  ops.add<Nucleus>();
 }
 
 }  // namespace tapeless

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "instruction_set.h"
+#include "ops/building/toolkit.h"
 #include "tests/support/checks.h"
 #include "tests/support/plans.h"
 
@@ -9,10 +10,11 @@ namespace tapeless {
 namespace {
 
 /// The definition, from other ops.
-SDVariable spelledOut(const SameDiff& sd, const Vars& qkv, const SDVariable& keeps) {
+SDVariable spelledOut(const SameDiff& sd, const Vars& qkv, const SDVariable& keeps,
+                      const SDVariable& bias) {
   const SDVariable scores =
       sd.mmul(qkv[0], qkv[1], false, true, false) / std::sqrt(qkv[0].getShape()[-1]);
-  const SDVariable weights = exp(scores) * sd.castTo(keeps, scores.dataType());
+  const SDVariable weights = exp(scores + bias) * sd.castTo(keeps, scores.dataType());
   return sd.mmul(weights / sd.scalarMax(sd.sum(weights, true, -1), 1e-30), qkv[2]);
 }
 
@@ -54,13 +56,19 @@ TEST_CASE("what attention hides has no effect on its result or on any derivative
   const SDVariable queries = sd.expandDims(sd.range(0, 40, 1, DataType::INT64), 1);
   const SDVariable mask =
       sd.math().logicalAnd(queries.neq(9), sd.range(0, 37, 1, DataType::INT64).neq(5));
-  const AttentionOptions options{.mask = mask, .causal = causal};
+  AttentionOptions options{.mask = mask, .causal = causal};
+  if (GENERATE(false, true)) {
+    options.bias = sd.where(leaves.emplace_back(sd.var(normalArray({40, 37}, 8))),
+                            sd.constant(-double{INFINITY}), std::exchange(options.mask, {}));
+  }
+  const size_t w = leaves.size();
   for (int i = 0; i < (hasHeads ? 4 : 0); ++i) {
     leaves.push_back(sd.var(normalArray({4, 4}, 4 + i) / 2));
   }
   const SDVariable y =
-      hasHeads ? sd.nn().multiHeadDotProductAttention(leaves[0], leaves[1], leaves[2], leaves[3],
-                                                      leaves[4], leaves[5], leaves[6], 2, options)
+      hasHeads ? sd.nn().multiHeadDotProductAttention(leaves[0], leaves[1], leaves[2], leaves[w],
+                                                      leaves[w + 1], leaves[w + 2], leaves[w + 3],
+                                                      2, options)
                : sd.nn().dotProductAttention(leaves[0], leaves[1], leaves[2], options);
   const std::vector<NDArray> clean = derivativesOf(y, leaves, sd);
   REQUIRE(std::ranges::all_of(clean, isFinite));
@@ -106,21 +114,25 @@ TEST_CASE("attention gives the mean of values whose sum would overflow") {
 
 TEST_CASE("attention over many blocks of queries agrees with its definition") {
   const kernels::EachInstructionSet set;
-  const auto [queries, keys] = GENERATE(table<int, int>({{70, 70}, {45, 300}, {101, 37}, {1, 90}}));
+  const auto [queries, keys] = GENERATE(
+      table<int, int>({{70, 70}, {45, 300}, {101, 37}, {1, 90}, {2, 300}, {5, 21}, {12, 12}}));
   const bool causal = GENERATE(false, true);
   const DataType dtype = GENERATE(DataType::FLOAT, DataType::DOUBLE);
   const SameDiff sd;
-  // The queries are a strided view, and the keys and values are shared by three heads.
+  // The queries and the bias are strided views, and the keys and values are shared by three heads.
   const Vars leaves = {sd.var(normalArray({2, queries, 3, 20}, 1, dtype)),
                        sd.var(normalArray({2, 1, keys, 20}, 2, dtype)),
-                       sd.var(normalArray({2, 1, keys, 13}, 3, dtype))};
+                       sd.var(normalArray({2, 1, keys, 13}, 3, dtype)),
+                       sd.var(normalArray({3, keys, queries}, 6, dtype))};
+  const SDVariable bias = sd.permute(leaves[3], {0, 2, 1});
   const Vars qkv = {sd.permute(leaves[0], {0, 2, 1, 3}), leaves[1], leaves[2]};
   const SDVariable mask = sd.constant(normalArray({2, 1, 1, keys}, 4)) > -1;
   const SDVariable lastSeen = sd.range(keys - queries, keys, 1, DataType::INT64);
   const SDVariable isPast = sd.range(0, keys, 1, DataType::INT64) <= sd.expandDims(lastSeen, 1);
-  const SDVariable fused =
-      sd.nn().dotProductAttention(qkv[0], qkv[1], qkv[2], {.mask = mask, .causal = causal});
-  const SDVariable plain = spelledOut(sd, qkv, causal ? sd.math().logicalAnd(mask, isPast) : mask);
+  const SDVariable fused = sd.nn().dotProductAttention(
+      qkv[0], qkv[1], qkv[2], {.mask = mask, .causal = causal, .bias = bias});
+  const SDVariable plain =
+      spelledOut(sd, qkv, causal ? sd.math().logicalAnd(mask, isPast) : mask, bias);
 
   const double tolerance = dtype == DataType::FLOAT ? 2e-5 : 1e-12;
   const SDVariable weights = sd.constant(normalArray(fused.getShape(), 5, dtype));
@@ -131,12 +143,50 @@ TEST_CASE("attention over many blocks of queries agrees with its definition") {
   }
 }
 
+TEST_CASE("one query is not spoilt by a hidden key or value") {
+  const SameDiff sd;
+  const Vars qkv = {sd.var(normalArray({3, 1, 16}, 1)), sd.var(normalArray({1, 70, 16}, 2)),
+                    sd.var(normalArray({1, 70, 16}, 3))};
+  const SDVariable mask = sd.range(0, 70, 1, DataType::INT64).neq(5);
+  const SDVariable y = sd.nn().dotProductAttention(qkv[0], qkv[1], qkv[2], {.mask = mask});
+  const std::vector<NDArray> clean = derivativesOf(y, qkv, sd);
+  fillRow(qkv[1], 5, NAN);
+  fillRow(qkv[2], 5, INFINITY);
+  CHECK((derivativesOf(y, qkv, sd) == clean));
+}
+
+TEST_CASE("grouped heads read a cache where it lies, even if they were repeated") {
+  const int64_t heads = GENERATE(4, 80);
+  const SameDiff sd;
+  const SDVariable q = sd.placeHolder(DataType::DOUBLE, {2, heads, 1, 8});
+  const SDVariable cache = sd.placeHolder(DataType::DOUBLE, {2, 2, 50, 16});
+  const SDVariable bias = sd.placeHolder(DataType::DOUBLE, {heads, 1, 30});
+  const Feeds feeds = {{q, normalArray(q.getShape(), 1)},
+                       {cache, normalArray(cache.getShape(), 2)},
+                       {bias, normalArray(bias.getShape(), 3)}};
+  const SDVariable k = sd.slice(cache, {0, 0, 0, 0}, {2, 2, 30, 8});
+  const SDVariable v = sd.slice(cache, {0, 0, 0, 8}, {2, 2, 30, 8});
+  const auto repeated = [&](const SDVariable& x) {
+    const SDVariable spread = sd.constant(NDArray::vectorOf<int64_t>({2, 2, heads / 2, 30, 8}));
+    return sd.reshape(broadcastTo(sd.expandDims(x, 2), spread), {2, heads, 30, 8});
+  };
+  const NDArray expected =
+      spelledOut(sd, {q, repeated(k), repeated(v)}, sd.constant(true), bias).eval(feeds);
+  for (const SDVariable& y :
+       {sd.nn().groupedQueryAttention(q, k, v, {.bias = bias}),
+        sd.nn().dotProductAttention(q, repeated(k), repeated(v), {.bias = bias})}) {
+    CHECK_CLOSE(y.eval(feeds), expected, 1e-12);
+    CHECK(kindsOf(scheduleOf({y})) == StepKinds{StepKind::Attention});
+  }
+}
+
 TEST_CASE("the memory of attention and its gradient is linear in the length") {
   const auto bytesFor = [](int64_t length) {
     const SameDiff sd;
     const SDVariable x = sd.placeHolder(DataType::FLOAT, {length, 32});
-    return planOf(sd.gradients(sd.nn().dotProductAttention(x, x, x, {.causal = true}), {x}))
-        .arenaBytes;
+    const AttentionOptions options{.causal = true,
+                                   .bias = sd.placeHolder(DataType::FLOAT, {length})};
+    return planOf(sd.gradients(sd.nn().dotProductAttention(x, x, x, options), {x})).arenaBytes;
   };
   CHECK(bytesFor(40000) <= 10 * bytesFor(4000));
 }

@@ -33,6 +33,7 @@ const TestedElsewhere kOpsTestedElsewhere = {
     {"custom_gradient", "autodiff/derivatives_test.cc"},
     {"flushDenormal", "kernels/routines_test.cc"},
     {"logOfTotal", "ops/stored_files_test.cc"},
+    {"nucleus", "ops/random_test.cc"},
     {"random_binomial", "ops/random_test.cc"},
     {"random_truncated_normal", "ops/random_test.cc"},
     {"recompute", "autodiff/derivatives_test.cc"},

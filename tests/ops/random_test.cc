@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "ops/random/keys.h"
 #include "tests/support/checks.h"
@@ -101,6 +102,57 @@ TEST_CASE("bernoulli and categorical numbers have their probabilities") {
   CHECK(std::ranges::all_of(drawn.toVector<int64_t>(), [](int64_t k) { return k % 2 == 1; }));
   for (const double bad : {never, -never, std::nan("")}) {
     CHECK_ERROR(ValueError, classes.eval({{logits, NDArray::of<double>({{never, bad}})}}),
+                "categorical", "largest logit");
+  }
+}
+
+TEST_CASE("sampling narrows by the temperature, then to the top k, then to the top p") {
+  const SameDiff sd = eachWayToRun();
+  const SDVariable row = log(sd.constant(NDArray::of<float>({{1, 4, 0, 2, 2, 1}})));
+  const auto checkDraws = [&](const SamplingOptions& options, std::vector<double> weights) {
+    CAPTURE(options.temperature, options.topK, options.topP);
+    const NDArray drawn = sd.random().categorical(sd.tile(row, {kDraws, 1}), options).eval();
+    CHECK(
+        std::ranges::all_of(drawn.toVector<int64_t>(), [&](int64_t k) { return weights[k] > 0; }));
+    const double total = std::reduce(weights.begin(), weights.end());
+    for (double& weight : weights) weight /= total;
+    CHECK(distanceFrom(weights, drawn) < 1.95);
+  };
+  checkDraws({.temperature = 0}, {0, 1, 0, 0, 0, 0});
+  checkDraws({.temperature = 0.5}, {1, 16, 0, 4, 4, 1});
+  checkDraws({.topK = 2}, {0, 4, 0, 2, 0, 0});
+  checkDraws({.topK = 100}, {1, 4, 0, 2, 2, 1});
+  checkDraws({.topP = 1e-9}, {0, 1, 0, 0, 0, 0});
+  checkDraws({.topP = 0.7}, {0, 4, 0, 2, 2, 0});
+  checkDraws({.topP = 0.85}, {1, 4, 0, 2, 2, 0});
+  checkDraws({.topK = 3, .topP = 0.7}, {0, 4, 0, 2, 0, 0});
+  checkDraws({.temperature = 0.5, .topP = 0.7}, {0, 16, 0, 4, 0, 0});
+}
+
+TEST_CASE("top-p sampling of many classes draws all of the nucleus, and no others") {
+  const SameDiff sd;
+  // Class 37 i mod 200 has the weight i. Those from 190 on make up 9.8% of all, and from 191
+  // on 8.8%.
+  std::vector<double> logits(200);
+  std::set<int64_t> nucleus;
+  for (int i = 0; i < 200; ++i) logits[37 * i % 200] = std::log(i);
+  for (int i = 190; i < 200; ++i) nucleus.insert(37 * i % 200);
+  const SDVariable rows = sd.tile(sd.constant(NDArray::fromFlat({1, 200}, logits)), {1000, 1});
+  const auto drawn = sd.random().categorical(rows, {.topP = 0.09}).eval().toVector<int64_t>();
+  CHECK(std::set(drawn.begin(), drawn.end()) == nucleus);
+}
+
+TEST_CASE("sampling refuses bad options, and rows without a finite largest logit") {
+  const SameDiff sd = eachWayToRun();
+  const SDVariable logits = sd.placeHolder(DataType::DOUBLE, {-1});
+  CHECK_ERROR(ValueError, sd.random().categorical(logits, {.temperature = -1}), "temperature");
+  CHECK_ERROR(ValueError, sd.random().categorical(logits, {.topK = -1}), "topK");
+  CHECK_ERROR(ValueError, sd.random().categorical(logits, {.topP = 0}), "topP");
+  const SamplingOptions options = GENERATE(
+      SamplingOptions{.temperature = 0}, SamplingOptions{.topK = 1}, SamplingOptions{.topP = 0.5});
+  const SDVariable drawn = sd.random().categorical(logits, options);
+  for (const double bad : {-double{INFINITY}, double{INFINITY}, double{NAN}}) {
+    CHECK_ERROR(ValueError, drawn.eval({{logits, NDArray::vectorOf({-double{INFINITY}, bad})}}),
                 "categorical", "largest logit");
   }
 }

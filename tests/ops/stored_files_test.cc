@@ -123,6 +123,7 @@ Vars buildWhatNoEntryHas(const SameDiff& sd) {
       sd,
       {looped[1], custom[0], sd.recompute({x}, [](const Vars& v) { return tanh(v[0]); })[0],
        elementwise(Routine::FlushDenormal, {x}), elementwise(Variant::LogOfTotal, {x}),
+       sd.random().categorical(x, {.topP = 0.5}),
        sd.random().binomial(1000, 0.25, DataType::INT64, {4}),
        sd.random().normalTruncated(0, 1, DataType::DOUBLE, {4})},
       {x}, 1);

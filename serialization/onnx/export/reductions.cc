@@ -150,26 +150,37 @@ Wire matricesTransposed(W x, int64_t rank) {
 
 /// The softmax of the scores, and zeros for a query that sees no key.
 Wire attentionWeights(S s) {
-  const Wire scores = op("MatMul", {s[0], matricesTransposed(s[1], s.rank(1))}) * s[3];
+  Wire scores = op("MatMul", {s[0], matricesTransposed(s[1], s.rank(1))}) * s[3];
+  const Wire hidden = number(scores, -std::numeric_limits<double>::infinity());
   Wire visible = s.get<bool>("masked") ? s[4] : Wire();
+  const auto narrow = [&](W to) {
+    visible = visible.emitter == nullptr ? to : test("And", {visible, to});
+  };
+  if (s.node.op->name().starts_with("biased")) {
+    const Wire bias = s[s.get<bool>("masked") ? 5 : 4];
+    scores = scores + bias;
+    narrow(test("Not", {test("Equal", {bias, hidden})}));
+  }
   if (s.get<bool>("causal")) {
     const auto fromEnd = [&](W x) {
       return op("Range", {sizeAt(x, -2) * -1, s.emitter.integer(0), s.emitter.integer(1)});
     };
-    const Wire earlier = test("LessOrEqual", {fromEnd(s[1]), unsqueeze(fromEnd(s[0]), {1})});
-    visible = visible.emitter == nullptr ? earlier : test("And", {visible, earlier});
+    narrow(test("LessOrEqual", {fromEnd(s[1]), unsqueeze(fromEnd(s[0]), {1})}));
   }
   if (visible.emitter == nullptr) return op("Softmax", {scores});
-  const Wire hidden = number(scores, -std::numeric_limits<double>::infinity());
   return select(visible, op("Softmax", {select(visible, scores, hidden)}), number(scores, 0));
 }
 
 Wires attended(S s) {
-  const Wire result = op("MatMul", {attentionWeights(s), s[2]});
-  // Only the gradient reads the statistics, and it has no need of them here.
+  const Wire weights = attentionWeights(s);
+  const Wire result = op("MatMul", {weights, s[2]});
+  // Of the two statistics only the largest weight is ever read here, so it stands for both.
+  const Wire total = reduce("ReduceSum", weights, {-1}, true);
+  const Wire largest =
+      select(number(total, 0) < total, reduce("ReduceMax", weights, {-1}, true), total);
   const Wire rows =
       op("Slice", {shapeOf(result), s.emitter.integers({0}), s.emitter.integers({-1})});
-  return {result, op("Expand", {number(result, 0), join({rows, s.emitter.integer(2)})})};
+  return {result, op("Expand", {largest, join({rows, s.emitter.integer(2)})})};
 }
 
 Wires attentionGradients(S s) {
@@ -177,10 +188,14 @@ Wires attentionGradients(S s) {
   const int64_t rank = s.rank(s.inputs.size() - 1);
   const Wire spread = op("MatMul", {dy, matricesTransposed(s[2], s.rank(2))});
   const Wire weights = op("Expand", {attentionWeights(s), shapeOf(spread)});
-  const Wire slopes =
-      weights * (spread - reduce("ReduceSum", weights * spread, {rank - 1}, true)) * s[3];
-  return {op("MatMul", {slopes, s[1]}), op("MatMul", {matricesTransposed(slopes, rank), s[0]}),
-          op("MatMul", {matricesTransposed(weights, rank), dy})};
+  const Wire ofScores =
+      weights * (spread - reduce("ReduceSum", weights * spread, {rank - 1}, true));
+  const Wire slopes = ofScores * s[3];
+  Wires gradients = {op("MatMul", {slopes, s[1]}),
+                     op("MatMul", {matricesTransposed(slopes, rank), s[0]}),
+                     op("MatMul", {matricesTransposed(weights, rank), dy})};
+  if (s.node.outputCount > 3) gradients.push_back(ofScores);
+  return gradients;
 }
 
 }  // namespace
@@ -191,6 +206,8 @@ Translations reductionTranslations() {
       {"argmin", [](S s) { return positionOfExtreme(s, "ArgMin"); }},
       {"attention", attended},
       {"attention_gradient", attentionGradients},
+      {"biased_attention", attended},
+      {"biased_attention_gradient", attentionGradients},
       {"cumprod", runningScan},
       {"cumsum", runningSum},
       {"determinant", [](S s) { return op("Det", s.inputs); }},

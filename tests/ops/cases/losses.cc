@@ -44,6 +44,7 @@ const Family kLosses("losses", {
     ENTRY("loss.cosineDistance/mean", sd.loss().cosineDistance(x, y, c.integer("axis"))),
     ENTRY("loss.cosineDistance/weightedMean", sd.loss().cosineDistance(x, y, z, c.integer("axis"))),
     ENTRY("loss.sparseSoftmaxCrossEntropy", sd.loss().sparseSoftmaxCrossEntropy(x, y)),
+    ENTRY("loss.sparseSoftmaxCrossEntropy/ignored", sd.loss().sparseSoftmaxCrossEntropy(x, y, IgnoredLabel(c.integer("ignored")), reduction(c))),
     ENTRY("loss.ctcLoss", sd.loss().ctcLoss(x, y, z, c.input(3))),
     ENTRY("loss.l2Loss", sd.loss().l2Loss(x)),
 });

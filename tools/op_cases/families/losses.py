@@ -81,6 +81,11 @@ def sparse_entropy(logits: Array, labels: Array) -> Array:
     return np.asarray(0 - picked[..., 0])
 
 
+def ignoring_entropy(logits: Any, labels: Any, ignored: int, reduce: str = "mean") -> Any:
+    how = "mean" if reduce == "byWeight" else reduce
+    return functional.cross_entropy(logits, labels.long(), ignore_index=ignored, reduction=how)
+
+
 def pairwise(labels: Any, predictions: Any) -> Any:
     errors = (predictions - labels).flatten(1).T
     return torch.stack([(a - b) ** 2 for a, b in combinations(errors, 2)]).mean(0)
@@ -198,6 +203,21 @@ ENTRIES = [
         case(data([[1000, 0], [0, -inf]]), indices([1, 0])).gradients([[1, -1], [0, 0]]),
         case(rand(2, 3), indices([3, 0])).fails("IndexError", "3"),
         case(rand(2, 3), indices([0])).fails("ShapeError", "'y'"),
+    ),
+    op(
+        "loss.sparseSoftmaxCrossEntropy/ignored",
+        F,
+        through_torch(ignoring_entropy),
+        case(rand(3, 3), indices([2, -100, 0]), ignored=-100, reduce="none").cancels(),
+        case(rand(3, 3), indices([2, 1, 0]), ignored=1, reduce="sum").cancels(),
+        case(rand(3, 2), indices([1, 7, 0]), ignored=7, reduce="byWeight").cancels(),
+        case(rand(3, 2), indices([1, 7, 0]), ignored=7).cancels(),
+        case(rand(2, 2), indices([0, 0]), ignored=0).gives(0),
+        case(data([[nan, inf], [0, 0]]), indices([5, 0]), ignored=5)
+        .gives(log(2))
+        .gradients([[0, 0], [-0.5, 0.5]]),
+        case(rand(2, 3), indices([3, 0]), ignored=0).fails("IndexError", "3"),
+        case(rand(2, 3), indices([0]), ignored=1).fails("ShapeError", "'y'"),
     ),
     op(
         "loss.ctcLoss",

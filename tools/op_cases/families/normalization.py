@@ -28,6 +28,10 @@ def batch_norm(x: Any, *parameters: Any, axes: Ints, epsilon: float = 1e-5) -> A
     )
 
 
+def group_norm(x: Any, gain: Any, bias: Any, groups: int, axis: int) -> Any:
+    return functional.group_norm(x.movedim(axis, 1), groups, gain, bias, 0.125).movedim(1, axis)
+
+
 def untrained_layer(x: Any, gamma: Any, beta: Any, axes: Ints, decay: float) -> Any:
     return batch_norm(x, torch.zeros_like(gamma), torch.ones_like(gamma), gamma, beta, axes=axes)
 
@@ -68,6 +72,18 @@ ENTRIES = [
         *(case(rand(*x), rand(*w), axes=axes, epsilon=0.125) for x, w, axes in SHAPES),
         case(data([0, 0]), data([1, 2]), axes=(0,), epsilon=0.25),
         case(rand(2, 3), rand(2), axes=(1,), epsilon=0.125).fails("ShapeError", "'y'"),
+    ),
+    op(
+        "nn.groupNorm",
+        F,
+        through_torch(group_norm),
+        case(rand(2, 4, 2), rand(4), rand(4), groups=2, axis=1).cancels(),
+        case(rand(1, 2, 4), rand(4), rand(4), groups=2, axis=-1).cancels(),
+        case(rand(2, 3), rand(3), rand(3), groups=1, axis=1).cancels(),
+        case(rand(2, 3), rand(3), rand(3), groups=2, axis=1).fails("ShapeError", "'x'", "2 groups"),
+        case(rand(2, 4), rand(2), rand(4), groups=2, axis=1).fails("ShapeError", "'y'"),
+        case(rand(2, 4), rand(4), rand(4), groups=0, axis=1).fails("ValueError", "0 groups"),
+        case(rand(2, 4), rand(2), rand(2), groups=2, axis=0).fails("ValueError", "first axis"),
     ),
     op(
         "nn.batchNorm",
