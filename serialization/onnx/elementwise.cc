@@ -102,7 +102,6 @@ Lowerings elementwiseLowerings() {
       {"Clip", clip},
       {"Cos", [](N n) { return cos(n[0]); }},
       {"Cosh", [](N n) { return cosh(n[0]); }},
-      {"Div", [](N n) { return n[0] / n[1]; }},
       {"Equal", [](N n) { return n.sd.eq(n[0], n[1]); }},
       {"Erf", [](N n) { return erf(n[0]); }},
       {"Exp", [](N n) { return exp(n[0]); }},

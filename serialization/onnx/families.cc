@@ -12,11 +12,13 @@ const std::map<std::string_view, const Lowering*>& loweringsByName() {
   static const auto table = [] {
     std::map<std::string_view, const Lowering*> byName;
     for (const Lowerings family :
-         {activationLowerings(), blockWeightLowerings(), controlLowerings(), elementwiseLowerings(),
-          fusedLowerings(), idiomLowerings(), indexingLowerings(), integerProductLowerings(),
-          layerLowerings(), quantizationLowerings(), quantizedLayerLowerings(), randomLowerings(),
-          recurrentLowerings(), reductionLowerings(), samplingLowerings(), shapeLowerings(),
-          signalLowerings(), transformerLowerings(), windowLowerings()}) {
+         {activationLowerings(),   blockWeightLowerings(),    controlLowerings(),
+          elementwiseLowerings(),  fusedLowerings(),          idiomLowerings(),
+          indexingLowerings(),     integerProductLowerings(), layerLowerings(),
+          quantizationLowerings(), quantizedLayerLowerings(), randomLowerings(),
+          recurrentLowerings(),    reductionLowerings(),      runtimeAttentionLowerings(),
+          samplingLowerings(),     shapeLowerings(),          signalLowerings(),
+          transformerLowerings(),  windowLowerings()}) {
       for (const Lowering& lowering : family) byName[lowering.op] = &lowering;
     }
     return byName;

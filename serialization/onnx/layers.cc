@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "ops/nn/normalization.h"
 #include "serialization/onnx/node.h"
 #include "tapeless/ops/sd_linalg.h"
 
@@ -23,17 +24,8 @@ SDVariable gemm(N n) {
   return castLike(y, n[0]);
 }
 
-/// The gain that leaves a normalisation over `axes`, which ascend, as it is.
-SDVariable unitGain(V x, const List& axes) {
-  std::vector<SDInteger> sizes;
-  for (const int64_t axis : axes) sizes.emplace_back(x.sd().sizeAt(x, axis));
-  return broadcastTo(numberLike(x, 1), Sizes(sizes).toVariable(x.graph()));
-}
-
-/// (x - mean) / sqrt(variance + epsilon), widened.
-SDVariable standardized(N n, V data, const List& axes) {
-  const SDVariable x = widened(data);
-  return n.nn.layerNorm(x, unitGain(x, axes), axes, n.real("epsilon", kUsualEpsilon));
+SDVariable standardized(N n, V x, const List& axes) {
+  return standardizeOver(x, axes, true, n.real("epsilon", kUsualEpsilon));
 }
 
 /// Input `i`, which has a number for each position of axis 1 of `x`, made to broadcast against it.
@@ -74,20 +66,19 @@ SDVariable instanceNormalization(N n) {
 
 SDVariable groupNormalization(N n) {
   requireFloatStatistics(n);
-  checkRankAtLeast(n[0], 2);
+  const SDVariable x = widened(n[0]);
   const int64_t count = n.integer("num_groups");
   if (count < 1) throw ValueError("there cannot be ", count, " groups");
-  const SDVariable channels = n.sd.sizeAt(n[0], 1);
-  const SDVariable members = requireEqual(
-      sizeOver(n[0], axesBetween(1, knownRank(n[0]))) / count, channels / count * count, channels,
-      ShapeError("the channels do not divide among ", count, " groups"));
-  const SDVariable unit =
-      standardized(n, n.sd.reshape(n[0], {n.sd.sizeAt(n[0], 0), count, members}), {-1});
-  constexpr int64_t kFirstWithScalePerChannel = 21;
-  return castLike(n.opset < kFirstWithScalePerChannel
-                      ? reshapeLike(scaledAndShifted(n, unit), n[0])
-                      : scaledAndShifted(n, reshapeLike(unit, n[0])),
-                  n[0]);
+  const auto ofChannels = [&](size_t i) {
+    constexpr int64_t kFirstWithScalePerChannel = 21;
+    const SDVariable given = castLike(n[i], x);
+    if (n.opset >= kFirstWithScalePerChannel) return given;
+    const Sizes members = {count, n.sd.sizeAt(x, 1) / count};
+    return flattened(broadcastTo(insertAxes(given, {1}), members.toVariable(x.graph())));
+  };
+  return castLike(
+      n.nn.groupNorm(x, ofChannels(1), ofChannels(2), count, 1, n.real("epsilon", kUsualEpsilon)),
+      n[0]);
 }
 
 List normalizedAxes(N n) {
@@ -123,8 +114,7 @@ SDVariable rmsNormalization(N n) {
   const List axes = normalizedAxes(n);
   const double epsilon = n.real("epsilon", kUsualEpsilon);
   if (hasPlainGain(n, axes)) return n.nn.rmsNorm(n[0], n[1], axes, epsilon);
-  const SDVariable x = widened(n[0]);
-  return castLike(n.nn.rmsNorm(x, unitGain(x, axes), axes, epsilon), n[1]) * n[1];
+  return castLike(standardizeOver(n[0], axes, false, epsilon), n[1]) * n[1];
 }
 
 /// Its epsilon is added after the root, so it is no layer norm.

@@ -134,6 +134,7 @@ Lowerings quantizedLayerLowerings();
 Lowerings randomLowerings();
 Lowerings recurrentLowerings();
 Lowerings reductionLowerings();
+Lowerings runtimeAttentionLowerings();
 Lowerings samplingLowerings();
 Lowerings shapeLowerings();
 Lowerings signalLowerings();

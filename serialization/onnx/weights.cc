@@ -30,6 +30,7 @@ int firstSetting(std::string_view op) {
                                                          {"GatherBlockQuantized", 1},
                                                          {"QAttention", 3},
                                                          {"Expand", 1},
+                                                         {"GroupQueryAttention", 5},
                                                          {"NegativeLogLikelihoodLoss", 2},
                                                          {"OneHot", 1},
                                                          {"Pad", 1},
