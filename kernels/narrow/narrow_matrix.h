@@ -32,7 +32,8 @@ struct NarrowData {
 
   const uint8_t* codes;
   const float* scales;
-  const uint8_t* zeros;  ///< A byte for each, signed if the codes are.
+  const uint8_t*
+      zeros;  ///< A byte for each, signed if the codes are. That of nibbles is at most 15.
 };
 
 /// The rows [row, row + rows) of the columns [column, column + columns).
@@ -47,8 +48,8 @@ struct NarrowRoutines {
   /// Writes the numbers of a part densely.
   void (*expand)(const NarrowMatrix& matrix, const NarrowData& data, const MatrixPart& part,
                  float* to);
-  /// Writes the dot product of `x` with each of `rows` rows from `first` on. It is null unless rows
-  /// and blocks are whole multiples of 32 codes.
+  /// Writes the dot product of `x` with each of `rows` rows from `first` on. It is null unless a
+  /// row has a multiple of 32 codes, and its blocks a power of two of those or all.
   void (*dots)(const NarrowMatrix& matrix, const NarrowData& data, int64_t first, int64_t rows,
                const float* x, float* to);
 };

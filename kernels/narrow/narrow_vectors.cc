@@ -2,6 +2,8 @@
 // more than eight lanes.
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "kernels/narrow/narrow_matrix.h"
@@ -94,6 +96,39 @@ struct RowScales {
 /// The processor's own fetching ahead does not keep up with one stream, and stops at each page.
 constexpr int64_t kBytesAhead = 2048;
 
+/// The sums of a unit of 32 nibbles, in eight lanes. The zero is taken from all of them at once, as
+/// bytes. Each then becomes the highest byte of a lane, which keeps its sign.
+struct NibbleSums {
+  static constexpr float kFactor = 0x1p-24F;
+
+  template <class F = Floats>
+  static HWY_INLINE F of(const uint8_t* codes, const uint8_t* zero, const float* x) {
+    using Bytes = hn::Vec<hn::Repartition<uint8_t, hn::DFromV<F>>>;
+    using Longs = hn::Vec<hn::Repartition<uint64_t, hn::DFromV<F>>>;
+    using Words = VectorLike<int32_t, F>;
+    // Each half of the vector gets the bytes of its lanes twice, for their low and high nibbles.
+    alignas(32) static constexpr uint64_t kOwnBytes[] = {0x0D0C090805040100, 0x0D0C090805040100,
+                                                         0x0F0E0B0A07060302, 0x0F0E0B0A07060302};
+    alignas(32) static constexpr uint64_t kShifts[] = {0, 4, 0, 4};
+    const Longs twice =
+        hn::TableLookupBytes(hn::BitCast(kTag<Longs>, hn::LoadDup128(kTag<Bytes>, codes)),
+                             hn::Load(kTag<Longs>, kOwnBytes));
+    const Bytes shifted = hn::BitCast(kTag<Bytes>, hn::Shr(twice, hn::Load(kTag<Longs>, kShifts)));
+    const Words steps =
+        hn::BitCast(kTag<Words>, hn::Sub(hn::And(shifted, splat<Bytes>(15)), splat<Bytes>(*zero)));
+    F sum = splat<F>(0);
+    HWY_UNROLL(4)
+    for (int32_t i = 0; i < 4; ++i) {
+      const auto pick = [&](int32_t byte) { return (2 * i + byte) << 24 | 0x808080; };
+      const Words picks = hn::Dup128VecFromValues(kTag<Words>, pick(0), pick(8), pick(1), pick(9));
+      const F terms = hn::ConvertTo(kTag<F>, hn::TableLookupBytesOr0(steps, picks));
+      const F factors = hn::LoadU(kTag<F>, x + i * 8);
+      sum = i == 0 ? hn::Mul(terms, factors) : hn::MulAdd(terms, factors, sum);
+    }
+    return sum;
+  }
+};
+
 template <class Codes>
 struct Reader {
   using Scales = RowScales<typename Codes::Zero>;
@@ -163,53 +198,66 @@ struct Reader {
     }
   }
 
-  /// The products of `kUnit` codes, less their zero, with as many numbers, summed in each lane.
+  /// The products of a unit of codes, less their zero, with as many numbers, summed in each lane.
   template <bool kHasZeros>
-  static HWY_INLINE Floats sumOfUnit(const uint8_t* codes, Floats zero, const float* x) {
-    __builtin_prefetch(codes + kBytesAhead);
-    Floats sum = zero;
-    HWY_UNROLL(8)
-    for (int64_t i = 0; i < kUnit; i += kStep) {
-      Floats steps = Codes::many(at(codes, i));
-      if constexpr (kHasZeros) steps = hn::Sub(steps, zero);
-      const Floats factors = hn::LoadU(kTag<Floats>, x + i);
-      sum = i == 0 ? hn::Mul(steps, factors) : hn::MulAdd(steps, factors, sum);
+  struct PlainSums {
+    static constexpr float kFactor = 1;
+    static HWY_INLINE Floats of(const uint8_t* codes, const uint8_t* zero, const float* x) {
+      Floats sum = splat<Floats>(0);
+      HWY_UNROLL(8)
+      for (int64_t i = 0; i < kUnit; i += kStep) {
+        Floats steps = Codes::many(at(codes, i));
+        if constexpr (kHasZeros) {
+          steps = hn::Sub(steps, splat<Floats>(ByteCodes<typename Codes::Zero>::one(zero, 0)));
+        }
+        const Floats factors = hn::LoadU(kTag<Floats>, x + i);
+        sum = i == 0 ? hn::Mul(steps, factors) : hn::MulAdd(steps, factors, sum);
+      }
+      return sum;
     }
-    return sum;
-  }
+  };
 
-  template <bool kHasZeros>
+  template <class Sums>
   static void dots(const NarrowMatrix& w, const NarrowData& data, int64_t first, int64_t rows,
                    const float* x, float* to) {
-    const int64_t columns = w.columns;
-    const int64_t size = w.blockColumns;
-    const uint8_t* codes = at(data.codes, first * columns);
-    for (int64_t r = first; r < first + rows; ++r) {
+    const int64_t units = w.columns / kUnit;
+    const uint8_t* codes = at(data.codes, first * w.columns);
+    // Of a unit's number, to give that of its block.
+    const int shift = std::bit_width(static_cast<uint64_t>(w.blockColumns - 1) / kUnit);
+    const int64_t rowStep = kIsScaled && w.blockRows == 1 ? w.blocksInRow() : 0;
+    Scales by(w, data, kIsScaled ? first : 0);  // A half type has none.
+    const int64_t zeroMask = -by.zeroStep;
+    for (int64_t r = 0; r < rows; ++r, by.scales += rowStep, by.zeros += rowStep & zeroMask) {
       Floats total = splat<Floats>(0);
-      if constexpr (kIsScaled) {
-        const Scales by(w, data, r);
-        for (int64_t block = 0, i = 0; i < columns; ++block) {
-          const Floats zero = splat<Floats>(by.zeroOf(block));
-          const Floats scale = splat<Floats>(by.scales[block]);
-          for (const int64_t end = std::min(i + size, columns); i < end; i += kUnit) {
-            total = hn::MulAdd(sumOfUnit<kHasZeros>(codes, zero, x + i), scale, total);
-            codes = at(codes, kUnit);
-          }
-        }
-      } else {
-        for (int64_t i = 0; i < columns; i += kUnit, codes = at(codes, kUnit)) {
-          total = hn::Add(total, sumOfUnit<false>(codes, total, x + i));
-        }
+      HWY_UNROLL(2)
+      for (int64_t unit = 0; unit < units; ++unit, codes = at(codes, kUnit)) {
+        __builtin_prefetch(codes + kBytesAhead);
+        const int64_t block = unit >> shift;
+        const Floats sum = Sums::of(codes, by.zeros + (block & zeroMask), x + unit * kUnit);
+        total = kIsScaled ? hn::MulAdd(sum, splat<Floats>(by.scales[block]), total)
+                          : hn::Add(sum, total);
       }
-      *to++ = hn::ReduceSum(kTag<Floats>, total);
+      to[r] = hn::ReduceSum(kTag<Floats>, total) * Sums::kFactor;
+    }
+  }
+
+  /// `NibbleSums` may overflow where the result does not. Such rows are done again.
+  static void dotsOfNibbles(const NarrowMatrix& w, const NarrowData& data, int64_t first,
+                            int64_t rows, const float* x, float* to) {
+    dots<NibbleSums>(w, data, first, rows, x, to);
+    for (int64_t r = 0; r < rows; ++r) {
+      if (!std::isfinite(to[r])) dots<PlainSums<true>>(w, data, first + r, 1, x, to + r);
     }
   }
 
   static NarrowRoutines routinesFor(const NarrowMatrix& w) {
-    const bool hasWholeUnits =
-        w.columns % kUnit == 0 && (!kIsScaled || w.blockColumns % kUnit == 0);
-    if (!hasWholeUnits) return {expand, nullptr};
-    return {expand, w.zeros == Zeros::None ? dots<false> : dots<kIsScaled>};
+    const bool isOfUnits =
+        w.blockColumns >= kUnit && std::has_single_bit(static_cast<uint64_t>(w.blockColumns));
+    const bool hasPlainBlocks =
+        (isOfUnits || w.blockColumns == w.columns) && (w.blockRows == 1 || w.blockRows == w.rows);
+    if (w.columns % kUnit != 0 || (kIsScaled && !hasPlainBlocks)) return {expand, nullptr};
+    if constexpr (Codes::kBits == 4 && kStep == 8) return {expand, dotsOfNibbles};
+    return {expand, w.zeros == Zeros::None ? dots<PlainSums<false>> : dots<PlainSums<kIsScaled>>};
   }
 };
 

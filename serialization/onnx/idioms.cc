@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "serialization/onnx/patterns.h"
+#include "serialization/onnx/quantized.h"
 
 namespace tapeless::onnx {
 namespace {
@@ -75,6 +76,8 @@ SDVariable unroundedSoftmax(V x) {
 }
 
 SDVariable matrixProduct(N n) {
+  const SDVariable ofCodes = productOfDequantized(n, n[0], n[1]);
+  if (!ofCodes.isNull()) return ofCodes;
   const SDVariable fused = spelledAttention(n[0], n[1]);
   if (!fused.isNull()) return fused;
   // Other attention in float16 mixes its values by unrounded weights too.

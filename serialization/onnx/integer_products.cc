@@ -6,6 +6,7 @@
 #include "ops/quantized/byte_products.h"
 #include "ops/shape/permute.h"
 #include "serialization/onnx/quantized.h"
+#include "serialization/onnx/transformers.h"
 
 namespace tapeless::onnx {
 namespace {
@@ -153,6 +154,12 @@ SDVariable matMulIntegerToFloat(N n) {
                        6);
 }
 
+Vars qAttention(N n) {
+  const SDVariable product = productOf(n, quantizedInputs(n, 0, 3, 6), quantizedInputs(n, 1, 4, 7));
+  return attentionOfProjection(n, castLike(product + requireVector(widened(n[2])), n[2]),
+                               {n.has(5) ? n[5] : SDVariable(), n.has(8) ? n[8] : SDVariable()});
+}
+
 /// None unless `x` was dequantised by one scale or, if there is an `axis`, by those along it.
 std::optional<Quantized> codesBehind(N n, V x, std::optional<int64_t> axis = {}) {
   const auto found = n.quantizedValues().dequantized.find(x.id());
@@ -203,6 +210,7 @@ Lowerings integerProductLowerings() {
       {"QLinearMatMul", qLinearMatMul},
       {"com.microsoft.DynamicQuantizeMatMul", dynamicQuantizeMatMul},
       {"com.microsoft.MatMulIntegerToFloat", matMulIntegerToFloat},
+      {"com.microsoft.QAttention", qAttention, "no `do_rotary`, shared buffer or mask of rank 4"},
       {"com.microsoft.QGemm", qGemm},
   });
   return kTable;

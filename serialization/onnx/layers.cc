@@ -3,7 +3,7 @@
 #include <array>
 
 #include "ops/nn/normalization.h"
-#include "serialization/onnx/node.h"
+#include "serialization/onnx/quantized.h"
 #include "tapeless/ops/sd_linalg.h"
 
 namespace tapeless::onnx {
@@ -18,8 +18,9 @@ SDVariable gemm(N n) {
   checkRank(n[1], 2);
   const bool turnsA = n.flag("transA") && !n[0].getShape().isVector();
   const double beta = n.real("beta", 1);
-  SDVariable y = scaled(n.sd.mmul(widened(n[0]), widened(n[1]), turnsA, n.flag("transB"), false),
-                        n.real("alpha", 1));
+  SDVariable y = turnsA ? SDVariable() : productOfDequantized(n, n[0], n[1], n.flag("transB"));
+  if (y.isNull()) y = n.sd.mmul(widened(n[0]), widened(n[1]), turnsA, n.flag("transB"), false);
+  y = scaled(y, n.real("alpha", 1));
   if (n.has(2) && beta != 0) y += scaled(widened(n[2]), beta);
   return castLike(y, n[0]);
 }
