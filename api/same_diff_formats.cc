@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <ostream>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "serialization/arrays/catalog.h"
 #include "serialization/dot.h"
 #include "serialization/graph_file.h"
 #include "serialization/onnx/export/export.h"
@@ -66,6 +71,43 @@ void requireAllMatch(const SameDiff& sd, const std::vector<std::string>& missing
       isSmallPart ? kAdvice : ". Is it the file of another model, or do its arrays need renaming?");
 }
 
+NDArray readSuitedTo(const SDVariable& weight, const StoredArray& stored) {
+  const NDArray array = stored.read();
+  const bool converts = isFloating(array.dataType()) && array.dataType() != weight.dataType();
+  NDArray suited = converts ? array.castTo(weight.dataType()) : array;
+  requireSuits(weight.graph().value(weight.id()), suited, "the array for ");
+  if (suited.byteSize() > array.byteSize()) return suited;
+  if (const std::optional<double> number = findOverflow(array, suited)) {
+    throw ValueError("the weight ", weight, " cannot hold the number ", *number);
+  }
+  return suited;
+}
+
+using WeightChanges = std::vector<std::pair<SDVariable, NDArray>>;
+
+/// Makes all the changes or none, and frees each array once its weight has a copy.
+void applyChanges(WeightChanges changes) {
+  // Only a constant can refuse a value, if a shape was inferred from it, so those go first.
+  std::ranges::stable_partition(changes,
+                                [](const auto& change) { return change.first.isConstant(); });
+  WeightChanges replaced;
+  try {
+    for (auto& [weight, array] : changes) {
+      if (weight.isConstant()) replaced.emplace_back(weight, weight.graph().dataOf(weight.id()));
+      [[maybe_unused]] const size_t bytes = array.byteSize();
+      weight.setArray(std::exchange(array, {}));
+#ifdef __GLIBC__
+      // The heap would keep those pages, while weights that were only zeros take new ones.
+      constexpr size_t kWorthReturning = size_t{1} << 20;
+      if (bytes >= kWorthReturning) malloc_trim(0);
+#endif
+    }
+  } catch (const Error&) {
+    for (const auto& [weight, array] : replaced) weight.setArray(array);
+    throw;
+  }
+}
+
 ValueIds outputsOrMarked(const SameDiff& sd, const Names& outputs) {
   return (outputs.empty() ? Names(sd.outputs()) : outputs).resolve(sd.graph());
 }
@@ -87,14 +129,15 @@ SameDiff SameDiff::importOnnx(std::istream& in, const OnnxOptions& options) {
 
 void SameDiff::exportOnnx(const std::filesystem::path& path, const Names& outputs) const {
   writeFileAtomically(path, [&](const ByteSink& sink) {
-    sink(writeOnnx(graph(), outputsOrMarked(*this, outputs)));
+    writeOnnx(graph(), outputsOrMarked(*this, outputs), sink);
   });
 }
 
 void SameDiff::exportOnnx(std::ostream& out, const Names& outputs) const {
-  if (!(out << writeOnnx(graph(), outputsOrMarked(*this, outputs)) << std::flush)) {
-    throw FileError("cannot write the model: the stream failed");
-  }
+  writeOnnx(graph(), outputsOrMarked(*this, outputs), [&](std::string_view bytes) {
+    out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  });
+  if (!out.flush()) throw FileError("cannot write the model: the stream failed");
 }
 
 void SameDiff::saveWeights(const std::filesystem::path& path) const {
@@ -107,21 +150,14 @@ void SameDiff::saveWeights(const std::filesystem::path& path) const {
 
 std::vector<std::string> SameDiff::loadWeights(const std::filesystem::path& path,
                                                const WeightOptions& options) const {
-  NamedArrays stored = loadArrays(path);
-  std::vector<std::pair<SDVariable, NDArray>> changes;
+  WeightChanges changes;
   std::vector<std::string> missing;
   try {
+    Catalog stored = openArrays(path);
     for (const SDVariable& x : variables()) {
-      const auto entry = isWeight(x) ? stored.extract(x.name()) : NamedArrays::node_type();
+      const auto entry = isWeight(x) ? stored.extract(x.name()) : Catalog::node_type();
       if (entry.empty() && x.variableType() == VariableType::VARIABLE) missing.push_back(x.name());
-      if (entry.empty()) continue;
-      const NDArray& array = entry.mapped();
-      const bool converts = isFloating(array.dataType()) && array.dataType() != x.dataType();
-      changes.emplace_back(x, converts ? array.castTo(x.dataType()) : array);
-      requireSuits(graph().value(x.id()), changes.back().second, "the array for ");
-      if (const std::optional<double> number = findOverflow(array, changes.back().second)) {
-        throw ValueError("the weight ", x, " cannot hold the number ", *number);
-      }
+      if (!entry.empty()) changes.emplace_back(x, readSuitedTo(x, entry.mapped()));
     }
     std::vector<std::string> unused;
     for (const auto& [name, array] : stored) unused.push_back(name);
@@ -134,19 +170,7 @@ std::vector<std::string> SameDiff::loadWeights(const std::filesystem::path& path
     error.addContext(message("cannot load the weights in '", path.string(), "'"));
     throw;
   }
-  // Only a constant can refuse a value, if a shape was inferred from it, so those go first.
-  std::ranges::stable_partition(changes,
-                                [](const auto& change) { return change.first.isConstant(); });
-  std::vector<std::pair<SDVariable, NDArray>> replaced;
-  try {
-    for (const auto& [weight, array] : changes) {
-      if (weight.isConstant()) replaced.emplace_back(weight, graph().value(weight.id()).array);
-      weight.setArray(array);
-    }
-  } catch (const Error&) {
-    for (const auto& [weight, array] : replaced) weight.setArray(array);
-    throw;
-  }
+  applyChanges(std::move(changes));
   return missing;
 }
 

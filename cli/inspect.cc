@@ -2,6 +2,7 @@
 
 #include <iostream>
 #include <map>
+#include <set>
 
 #include "commands.h"
 
@@ -17,9 +18,29 @@ void printVariables(std::string_view heading, const SameDiff& sd,
   }
 }
 
+void printArrays(const std::filesystem::path& path) {
+  const std::map<std::string, ArrayInfo> arrays = listArrays(path);
+  int64_t numbers = 0;
+  size_t bytes = 0;
+  std::cout << "arrays:\n";
+  for (const auto& [name, array] : arrays) {
+    std::cout << "  " << printable(name) << (name.empty() ? "" : "  ") << array.dtype << array.shape
+              << '\n';
+    numbers += array.shape.size();
+    bytes += array.shape.size() * sizeOf(array.dtype);
+  }
+  std::cout << "numbers: " << numbers << " in " << arrays.size() << " arrays, " << bytes
+            << " bytes\n";
+}
+
 }  // namespace
 
 void info(const Request& request) {
+  const std::set<std::string> arrayEndings = {".json", ".npy", ".npz", ".safetensors"};
+  if (arrayEndings.contains(request.model.extension().string())) {
+    printArrays(request.model);
+    return;
+  }
   const SameDiff sd = loadModel(request);
   printVariables("inputs", sd, sd.inputs());
   printVariables("outputs", sd, sd.outputs());

@@ -15,7 +15,10 @@ class CommandLine {
     app_.set_version_flag("--version", "tapeless " TAPELESS_VERSION);
     app_.require_subcommand(1);
 
-    onModel("info", "List a model's inputs, outputs, ops and parameters", info);
+    add("info", "List a model's inputs, outputs, ops and parameters, or a file's arrays", info)
+        ->add_option("FILE", request_.model,
+                     "A .tlg, .onnx, .npy, .npz or .safetensors file, or an index of shards")
+        ->required();
 
     CLI::App* command = onModel("run", "Compute a model's outputs", run);
     addRunOptions(command);

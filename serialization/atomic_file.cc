@@ -4,11 +4,13 @@
 #include <optional>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "serialization/placed_writes.h"
 #include "tapeless/core/errors.h"
 
 namespace tapeless {
@@ -32,11 +34,12 @@ class Descriptor {
 
   int number() const { return number_; }
 
-  void writeAll(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = ::write(number_, bytes.data(), bytes.size());
+  void writeAt(uint64_t offset, std::string_view bytes) const {
+    for (size_t done = 0; done < bytes.size();) {
+      const ssize_t written = ::pwrite(number_, bytes.data() + done, bytes.size() - done,
+                                       static_cast<off_t>(offset + done));
       requireSuccess(written >= 0 || errno == EINTR);
-      if (written > 0) bytes.remove_prefix(written);
+      if (written > 0) done += written;
     }
   }
 
@@ -122,13 +125,13 @@ void atTargetOf(const fs::path& path, const Action& action) {
   }
 }
 
-void replaceFile(const fs::path& target, const std::function<void(const ByteSink&)>& write) {
+void replaceFile(const fs::path& target, const std::function<void(const PlacedSink&)>& write) {
   const std::optional<struct stat> old = requireReplaceable(target);
   const fs::path folder = target.parent_path();
   NewFile file(folder);
   // Not every file system has modes.
   if (old) ::fchmod(file.descriptor().number(), old->st_mode & 0777);
-  write([&](std::string_view bytes) { file.descriptor().writeAll(bytes); });
+  write([&](uint64_t offset, std::string_view bytes) { file.descriptor().writeAt(offset, bytes); });
   file.moveTo(target);
   // Makes the rename outlast a power cut. If it cannot, one whole file or the other is still there.
   ::fsync(Descriptor(folder, O_RDONLY | O_DIRECTORY).number());
@@ -136,8 +139,16 @@ void replaceFile(const fs::path& target, const std::function<void(const ByteSink
 
 }  // namespace
 
-void writeFileAtomically(const fs::path& path, const std::function<void(const ByteSink&)>& write) {
+void writePlacesAtomically(const fs::path& path,
+                           const std::function<void(const PlacedSink&)>& write) {
   atTargetOf(path, [&](const fs::path& target) { replaceFile(target, write); });
+}
+
+void writeFileAtomically(const fs::path& path, const std::function<void(const ByteSink&)>& write) {
+  writePlacesAtomically(path, [&](const PlacedSink& sink) {
+    uint64_t end = 0;
+    write([&](std::string_view bytes) { sink(std::exchange(end, end + bytes.size()), bytes); });
+  });
 }
 
 void requireWritable(const fs::path& path) {

@@ -2,32 +2,77 @@
 
 #include "serialization/arrays/formats.h"
 #include "serialization/raw_bytes.h"
-#include "tapeless/core/errors.h"
 
 namespace tapeless {
 namespace {
 
-template <class Parse>
-auto parseFile(const std::filesystem::path& path, Parse parse) {
-  try {
-    return parse(readWholeFile(path));
-  } catch (Error& error) {
-    error.addContext(message("cannot read '", path.string(), "'"));
-    throw;
-  }
+ByteSource fromStart(FileBytes& file) {
+  return [&file, offset = uint64_t{0}](char* target, size_t count) mutable {
+    file.read(offset, target, count);
+    offset += count;
+  };
 }
 
-NamedArrays parseEither(std::string_view bytes) {
-  if (bytes.starts_with("\x93NUMPY")) {
-    throw FileError("it is a .npy file, which holds one array without a name");
-  }
-  const bool isZip = bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
-  return isZip ? parseNpz(bytes) : parseSafetensors(bytes);
+bool isNpy(FileBytes& file) { return file.text(0, 6) == "\x93NUMPY"; }
+
+Catalog openByContent(const std::filesystem::path& path, const std::shared_ptr<FileBytes>& file) {
+  if (isNpy(*file)) throw FileError("it is a .npy file, which holds one array without a name");
+  const std::string start = file->text(0, 8);
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return openNpz(file);
+  // A safetensors file begins with a small number of eight bytes, so one of those is 0.
+  const bool isText = start.find('\0') == std::string::npos;
+  const bool isIndex = path.extension() == ".json" || (isText && start.starts_with('{'));
+  return isIndex ? openShards(path, *file) : openSafetensors(file);
+}
+
+NamedArrays readAll(const Catalog& catalog) {
+  NamedArrays arrays;
+  for (const auto& [name, stored] : catalog) arrays.emplace(name, stored.read());
+  return arrays;
 }
 
 }  // namespace
 
-NDArray loadNpy(const std::filesystem::path& path) { return parseFile(path, parseNpy); }
+Catalog openArrays(const std::filesystem::path& path) {
+  return openByContent(path, std::make_shared<FileBytes>(path));
+}
+
+NDArray loadNpy(const std::filesystem::path& path) {
+  return within("cannot read", path, [&] {
+    FileBytes file(path);
+    return readNpy(fromStart(file), file.size());
+  });
+}
+
+NamedArrays loadArrays(const std::filesystem::path& path) {
+  return within("cannot read", path, [&] { return readAll(openArrays(path)); });
+}
+
+std::map<std::string, ArrayInfo> listArrays(const std::filesystem::path& path) {
+  return within("cannot read", path, [&] {
+    const auto file = std::make_shared<FileBytes>(path);
+    std::map<std::string, ArrayInfo> list;
+    if (isNpy(*file)) {
+      list.emplace("", describeNpy(fromStart(*file), file->size()));
+      return list;
+    }
+    for (const auto& [name, stored] : openByContent(path, file)) list.emplace(name, stored.info);
+    return list;
+  });
+}
+
+NDArray parseNpy(std::string_view bytes) {
+  FileBytes file(bytes);
+  return readNpy(fromStart(file), file.size());
+}
+
+NamedArrays parseNpz(std::string_view bytes) {
+  return readAll(openNpz(std::make_shared<FileBytes>(bytes)));
+}
+
+NamedArrays parseSafetensors(std::string_view bytes) {
+  return readAll(openSafetensors(std::make_shared<FileBytes>(bytes)));
+}
 
 void saveNpy(const std::filesystem::path& path, const NDArray& array) {
   writeFileAtomically(path, [&](const ByteSink& sink) {
@@ -36,15 +81,16 @@ void saveNpy(const std::filesystem::path& path, const NDArray& array) {
   });
 }
 
-NamedArrays loadArrays(const std::filesystem::path& path) { return parseFile(path, parseEither); }
-
 void saveArrays(const std::filesystem::path& path, const NamedArrays& arrays) {
-  const bool isNpz = path.extension() == ".npz";
+  if (path.extension() == ".npz") {
+    writePlacesAtomically(path, [&](const PlacedSink& sink) { writeNpz(arrays, sink); });
+    return;
+  }
   writeFileAtomically(path, [&](const ByteSink& sink) {
-    if (!isNpz && path.extension() != ".safetensors") {
+    if (path.extension() != ".safetensors") {
       throw ValueError("the name must end in .npz or .safetensors");
     }
-    (isNpz ? writeNpz : writeSafetensors)(arrays, sink);
+    writeSafetensors(arrays, sink);
   });
 }
 

@@ -125,31 +125,33 @@ void swapByteOrder(const NDArray& array) {
   for (char* number = first; number != end; number += width) std::reverse(number, number + width);
 }
 
-/// The array whose elements `source` holds with its first axis varying fastest.
-NDArray fromColumnMajor(const NDArray& source) {
-  const NDArray result = NDArray::uninitialized(source.shape(), source.dataType());
-  std::vector<int64_t> sizes = source.shape().dims();
+/// Fills `array` from elements that come with the first axis varying fastest.
+void readColumnMajor(const ByteSource& read, const NDArray& array) {
+  constexpr size_t kBlockBytes = size_t{1} << 16;
+  std::vector<int64_t> sizes = array.shape().dims();
   std::erase(sizes, 1);
   const std::vector<int64_t> strides = rowMajorStrides(sizes);
-  const size_t width = sizeOf(source.dataType());
-  const std::string_view from = rawBytesOf(source);
-  char* const to = static_cast<char*>(result.mutableRawData());
+  const size_t width = sizeOf(array.dataType());
+  char* const to = static_cast<char*>(array.mutableRawData());
   std::vector<int64_t> position(sizes.size());
   int64_t offset = 0;
-  for (size_t read = 0; read < from.size(); read += width) {
-    std::memcpy(to + offset * width, from.data() + read, width);
-    for (size_t axis = 0; axis < sizes.size(); ++axis) {
-      offset += strides[axis];
-      if (++position[axis] < sizes[axis]) break;
-      offset -= std::exchange(position[axis], 0) * strides[axis];
+  std::string block;
+  for (size_t left = array.byteSize(); left > 0; left -= block.size()) {
+    block.resize(std::min(left, kBlockBytes));
+    read(block.data(), block.size());
+    for (size_t at = 0; at < block.size(); at += width) {
+      std::memcpy(to + offset * width, block.data() + at, width);
+      for (size_t axis = 0; axis < sizes.size(); ++axis) {
+        offset += strides[axis];
+        if (++position[axis] < sizes[axis]) break;
+        offset -= std::exchange(position[axis], 0) * strides[axis];
+      }
     }
   }
-  return result;
 }
 
-}  // namespace
-
-NDArray readNpy(const ByteSource& read, uint64_t size) {
+/// Takes the bytes that it reads from `size`.
+NpyHeader readNpyHeader(const ByteSource& read, uint64_t& size) {
   const auto next = [&](size_t count) {
     if (count > size) throw FileError("it is cut, or is not a .npy file");
     std::string bytes(count, '\0');
@@ -164,20 +166,27 @@ NDArray readNpy(const ByteSource& read, uint64_t size) {
   const size_t width = version == 1 ? 2 : 4;
   std::memcpy(&length, next(width).data(), width);
   if (length > kLongestNpyHeader) throw FileError("its header is too long for plain numbers");
-
-  const NpyHeader header(next(length));
-  const NDArray array = arrayForBytes(header.sizes, header.dtype, size);
-  read(static_cast<char*>(array.mutableRawData()), size);
-  normalizeBools(array);
-  if (header.isBigEndian) swapByteOrder(array);
-  return header.isColumnMajor ? fromColumnMajor(array) : array;
+  return NpyHeader(next(length));
 }
 
-NDArray parseNpy(std::string_view bytes) {
-  const auto read = [&](char* target, size_t count) {
-    bytes.remove_prefix(bytes.copy(target, count));
-  };
-  return readNpy(read, bytes.size());
+}  // namespace
+
+ArrayInfo describeNpy(const ByteSource& read, uint64_t size) {
+  const NpyHeader header = readNpyHeader(read, size);
+  return {header.dtype, shapeForBytes(header.sizes, header.dtype, size)};
+}
+
+NDArray readNpy(const ByteSource& read, uint64_t size) {
+  const NpyHeader header = readNpyHeader(read, size);
+  const NDArray array = arrayForBytes(header.sizes, header.dtype, size);
+  if (header.isColumnMajor) {
+    readColumnMajor(read, array);
+  } else {
+    read(static_cast<char*>(array.mutableRawData()), size);
+  }
+  normalizeBools(array);
+  if (header.isBigEndian) swapByteOrder(array);
+  return array;
 }
 
 std::string npyHeader(const NDArray& array) {

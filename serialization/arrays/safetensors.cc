@@ -20,7 +20,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
-constexpr uint64_t kLongestJsonHeader = 100'000'000;
 
 constexpr auto kSafetensorsCodes = dataTypeCodes<std::string_view>({
     {DataType::BOOL, "BOOL"},
@@ -39,7 +38,7 @@ constexpr auto kSafetensorsCodes = dataTypeCodes<std::string_view>({
     {DataType::COMPLEX64, "C64"},
 });
 
-struct StoredArray {
+struct HeaderEntry {
   std::string name;
   DataType dtype;
   std::vector<int64_t> sizes;
@@ -78,7 +77,7 @@ std::vector<int64_t> countsAt(const Json& entry, const char* key) {
   return counts;
 }
 
-StoredArray describeStored(const std::string& name, const Json& entry) {
+HeaderEntry parseEntry(const std::string& name, const Json& entry) {
   const auto dtype = entry.find("dtype");
   if (dtype == entry.end() || !dtype->is_string()) throw FileError("it has no dtype");
   const auto& code = dtype->get_ref<const std::string&>();
@@ -90,52 +89,53 @@ StoredArray describeStored(const std::string& name, const Json& entry) {
           static_cast<uint64_t>(range[1])};
 }
 
-template <class Step>
-void forArray(const std::string& name, const Step& step) {
-  try {
-    step();
-  } catch (Error& error) {
-    error.addContext(message("the array '", name, "'"));
-    throw;
-  }
+/// `start` is where the file's data begins.
+StoredArray openEntry(const std::shared_ptr<FileBytes>& file, uint64_t start,
+                      const HeaderEntry& entry) {
+  if (entry.end > file->size() - start) throw FileError("the file is cut before its end");
+  const uint64_t count = entry.end - entry.begin;
+  const auto read = [=] {
+    NDArray array = arrayForBytes(entry.sizes, entry.dtype, count);
+    file->read(start + entry.begin, static_cast<char*>(array.mutableRawData()), count);
+    normalizeBools(array);
+    return array;
+  };
+  return {{entry.dtype, shapeForBytes(entry.sizes, entry.dtype, count)},
+          [read, name = entry.name] { return within("the array", name, read); }};
 }
 
 }  // namespace
 
-NamedArrays parseSafetensors(std::string_view bytes) {
+Catalog openSafetensors(const std::shared_ptr<FileBytes>& file) {
   uint64_t length = 0;
-  if (bytes.size() <= sizeof length || bytes[sizeof length] != '{') {
+  if (file->text(sizeof length, 1) != "{") {
     throw FileError("it is neither a safetensors nor a .npz file");
   }
-  std::memcpy(&length, bytes.data(), sizeof length);
-  bytes.remove_prefix(sizeof length);
-  if (length > std::min<uint64_t>(bytes.size(), kLongestJsonHeader)) {
+  std::memcpy(&length, file->text(0, sizeof length).data(), sizeof length);
+  if (length > std::min(file->size() - sizeof length, kLongestJson)) {
     throw FileError("it is cut or damaged: its header cannot have ", length, " bytes");
   }
-  const Json header = parseJsonHeader(bytes.substr(0, length));
-  const std::string_view data = bytes.substr(length);
+  const Json header = parseJsonHeader(file->text(sizeof length, length));
+  const uint64_t start = sizeof length + length;
 
-  std::multimap<std::pair<uint64_t, uint64_t>, StoredArray> byPlace;
-  for (auto entry = header.begin(); entry != header.end(); ++entry) {
-    if (entry.key() == kMetadataKey) continue;
-    forArray(entry.key(), [&] {
-      const StoredArray stored = describeStored(entry.key(), *entry);
-      byPlace.emplace(std::pair(stored.begin, stored.end), stored);
-    });
+  std::multimap<std::pair<uint64_t, uint64_t>, HeaderEntry> byPlace;
+  for (auto item = header.begin(); item != header.end(); ++item) {
+    if (item.key() == kMetadataKey) continue;
+    const HeaderEntry entry =
+        within("the array", item.key(), [&] { return parseEntry(item.key(), *item); });
+    byPlace.emplace(std::pair(entry.begin, entry.end), entry);
   }
-  NamedArrays arrays;
+  Catalog arrays;
   uint64_t covered = 0;
   for (const auto& placed : byPlace) {
-    const StoredArray& stored = placed.second;
-    forArray(stored.name, [&] {
-      if (stored.begin != covered) throw FileError("it overlaps another, or follows a gap");
-      if (stored.end > data.size()) throw FileError("the file is cut before its end");
-      arrays[stored.name] =
-          arrayFromBytes(stored.sizes, stored.dtype, data.substr(covered, stored.end - covered));
+    const HeaderEntry& entry = placed.second;
+    within("the array", entry.name, [&] {
+      if (entry.begin != covered) throw FileError("it overlaps another, or follows a gap");
+      arrays.emplace(entry.name, openEntry(file, start, entry));
     });
-    covered = stored.end;
+    covered = entry.end;
   }
-  if (covered != data.size()) throw FileError("it goes on after its last array");
+  if (start + covered != file->size()) throw FileError("it goes on after its last array");
   return arrays;
 }
 
@@ -149,7 +149,7 @@ void writeSafetensors(const NamedArrays& arrays, const ByteSink& sink) {
     const std::string& name = entry.second->first;
     const NDArray& array = entry.second->second;
     const std::optional<std::string_view> code = kSafetensorsCodes.codeOf(array.dataType());
-    forArray(name, [&] {
+    within("the array", name, [&] {
       requireValidName(name);
       if (name == kMetadataKey) throw ValueError("the format reserves that name");
       if (!code) throw TypeError("safetensors cannot hold ", array.dataType());

@@ -125,9 +125,13 @@ TensorType typeOf(const ValueInfoProto& value) {
   return {dataTypeOfCode(type.elem_type()), type.has_shape() ? Shape(sizes) : Shape::unknown()};
 }
 
-void writeTensor(const NDArray& array, TensorProto& out) {
+void describeTensor(const NDArray& array, TensorProto& out) {
   out.set_data_type(codeOfDataType(array.dataType()));
   for (const int64_t size : array.shape().dims()) out.add_dims(size);
+}
+
+void writeTensor(const NDArray& array, TensorProto& out) {
+  describeTensor(array, out);
   out.set_raw_data(rawBytesOf(array.contiguous()));
 }
 

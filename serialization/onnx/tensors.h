@@ -33,6 +33,8 @@ DataType dataTypeOfCode(int64_t code);
 int32_t codeOfDataType(DataType dtype);
 TensorType typeOf(const ValueInfoProto& value);
 bool holdsNibbles(const TensorProto& tensor);
+/// Writes all but the elements.
+void describeTensor(const NDArray& array, TensorProto& out);
 void writeTensor(const NDArray& array, TensorProto& out);
 
 /// Reads each tensor of a model once.

@@ -96,7 +96,8 @@ Seeds onnxSeeds() {
 
 void consumeOnnx(std::string_view bytes) {
   std::istringstream in{std::string(bytes)};
-  run(SameDiff::importOnnx(in));
+  // The parser knows the size of a file, and not that of a stream.
+  run(bytes.size() % 2 == 0 ? SameDiff::importOnnx(in) : SameDiff::importOnnx(fileHolding(bytes)));
 }
 
 NamedArrays sampleArrays() {
@@ -124,6 +125,17 @@ void touch(const NDArray& array) { array.castTo(DataType::COMPLEX128); }
 
 void touchEach(const NamedArrays& arrays) {
   for (const auto& [name, array] : arrays) touch(array);
+}
+
+Seeds indexSeeds() {
+  saveArrays(scratchFile("1.safetensors"), sampleArrays());
+  saveArrays(scratchFile("2.safetensors"), {{"e", NDArray::ones({2})}});
+  return {R"({"metadata": {"total_size": 33}, "weight_map": {"a": "1.safetensors",)"
+          R"( "b/c": "1.safetensors", "d": "1.safetensors", "e": "./2.safetensors"}})"};
+}
+
+void consumeIndex(std::string_view bytes) {
+  touchEach(loadArrays(scratchFolder().write("index.json", bytes)));
 }
 
 Seeds idxSeeds() {
@@ -160,6 +172,7 @@ constexpr Target kTargets[] = {
      [](std::string_view bytes) { touchEach(parseNpz(bytes)); }},
     {"safetensors", [] { return archiveSeeds("seed.safetensors"); },
      [](std::string_view bytes) { touchEach(parseSafetensors(bytes)); }},
+    {"shards", indexSeeds, consumeIndex},
     {"idx", idxSeeds, [](std::string_view bytes) { touch(readIdx(fileHolding(bytes))); }},
     {"csv", csvSeeds, consumeCsv},
 };

@@ -1,5 +1,6 @@
 """The command, and the array files of NumPy and the safetensors package."""
 
+import json
 import re
 import signal
 import subprocess
@@ -49,6 +50,24 @@ class ArrayFiles(CommandCase):
     def test_safetensors(self) -> None:
         safetensors.numpy.save_file(self.arrays, self.folder / "in.safetensors", {"format": "pt"})
         self.check("in.safetensors")
+
+    def test_shards(self) -> None:
+        shards = {name: f"{i % 3}.safetensors" for i, name in enumerate(self.arrays)}
+        for shard in set(shards.values()):
+            arrays = {name: each for name, each in self.arrays.items() if shards[name] == shard}
+            safetensors.numpy.save_file(arrays, self.folder / shard)
+        (self.folder / "index.json").write_text(json.dumps({"weight_map": shards}, indent=2))
+        self.check("index.json")
+
+    def test_info_lists_the_arrays(self) -> None:
+        arrays: Arrays = {"w": normal(2, 3), "n": np.array(7)}
+        np.savez_compressed(self.folder / "a.npz", allow_pickle=False, **arrays)
+        safetensors.numpy.save_file(arrays, self.folder / "a.safetensors")
+        expected = "arrays:\n  n  int64[]\n  w  float32[2, 3]\nnumbers: 7 in 2 arrays, 32 bytes\n"
+        for name in ("a.npz", "a.safetensors"):
+            self.assertEqual(self.tapeless("info", name), expected)
+        np.save(self.folder / "w.npy", arrays["w"])
+        self.assertIn("\n  float32[2, 3]\n", self.tapeless("info", "w.npy"))
 
     def test_pickles_are_refused(self) -> None:
         np.savez(self.folder / "in.npz", a_bool=np.array([{}]))

@@ -74,17 +74,15 @@ std::optional<NDArray> Emitter::dataOf(W wire) const {
 
 Wire Emitter::nibbles(const NDArray& bytes, const Shape& shape) {
   const Wire wire = fresh("nibbles", DataType::UINT8);
-  TensorProto& tensor = *main_.add_initializer();
-  tensor.set_name(wire.name);
-  writeTensor(bytes, tensor);
-  tensor.set_data_type(kUnsignedNibbleCode);
-  tensor.mutable_dims()->Assign(shape.dims().begin(), shape.dims().end());
+  tensors_.nibbles.push_back({wire.name, bytes, shape});
   needsBlocks = true;
   return wire;
 }
 
 std::string Emitter::nameOf(W wire) {
-  if (unwritten_.erase(wire.name) > 0) writeConstant(wire.name, constants_.at(wire.name), main_);
+  if (unwritten_.erase(wire.name) > 0) {
+    tensors_.constants.emplace_back(wire.name, constants_.at(wire.name));
+  }
   if (!wire.constant) return wire.name;
   const std::string name = fresh("constant", wire.dtype).name;
   writeConstant(name, *wire.constant, *target_);

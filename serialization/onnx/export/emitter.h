@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "serialization/onnx/tensors.h"
+#include "serialization/onnx/export/model_writer.h"
 
 /// Writing ONNX's nodes as expressions.
 namespace tapeless::onnx::writing {
@@ -38,7 +38,7 @@ using Settings = std::vector<Setting>;
 
 class Emitter {
  public:
-  explicit Emitter(GraphProto& main) : main_(main), target_(&main) {}
+  Emitter(GraphProto& main, LargeTensors& tensors) : tensors_(tensors), target_(&main) {}
 
   /// Keeps `name` from being given to anything else.
   void reserve(const std::string& name) { names_.insert(name); }
@@ -69,7 +69,7 @@ class Emitter {
  private:
   std::string nameOf(W wire);
 
-  GraphProto& main_;
+  LargeTensors& tensors_;
   GraphProto* target_;
   int depth_ = 0;
   std::set<std::string> names_;

@@ -96,7 +96,7 @@ ValueIds inputsToKeep(const Graph& graph, const Originals& inputs, const ValueId
 /// Placeholders become inputs and variables initializers: `first`, and then the others in the order
 /// that they were made in.
 void writeSources(const Graph& graph, const ValueIds& first, const ValueIds& sources,
-                  const Originals& originals, GraphProto& main) {
+                  const Originals& originals, GraphProto& main, NamedTensors& initializers) {
   std::set<ValueId> others(sources.begin(), sources.end());
   others.erase(kNoValue);
   for (const ValueId id : first) others.erase(id);
@@ -105,14 +105,13 @@ void writeSources(const Graph& graph, const ValueIds& first, const ValueIds& sou
   for (const ValueId id : ids) {
     if (isInput(graph, id)) declareOuter(graph, id, originals.find(id), *main.add_input());
     if (graph.value(id).kind == VariableType::PLACEHOLDER) continue;
-    TensorProto& tensor = *main.add_initializer();
-    tensor.set_name(nameIn(graph, id));
-    writeTensor(graph.dataOf(id), tensor);
+    initializers.emplace_back(nameIn(graph, id), graph.dataOf(id));
   }
 }
 
-/// `main` comes with the interface of an imported model, or empty.
-Versions writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& main) {
+/// `model` comes with the interface of an imported one, or empty.
+LargeTensors writeGraph(const Graph& graph, const ValueIds& outputs, ModelProto& model) {
+  GraphProto& main = *model.mutable_graph();
   if (outputs.empty()) throw ValueError("there must be an output");
   const Originals oldInputs(graph, *main.mutable_input());
   const Originals oldOutputs(graph, *main.mutable_output());
@@ -128,7 +127,8 @@ Versions writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& mai
   const Query query = std::move(builder).finish(copies);
 
   if (main.name().empty()) main.set_name("main");
-  Emitter emitter(main);
+  LargeTensors tensors;
+  Emitter emitter(main, tensors);
   for (const ValueIds& ids : {kept, outputs}) {
     for (const ValueId id : ids) emitter.reserve(nameIn(graph, id));
   }
@@ -144,7 +144,7 @@ Versions writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& mai
   for (const std::string& refusal : refusals) list += message(list.empty() ? "" : "; ", refusal);
   if (!list.empty()) throw ValueError("these ops cannot be written as ONNX: ", list);
 
-  writeSources(graph, kept, query.sources, oldInputs, main);
+  writeSources(graph, kept, query.sources, oldInputs, main, tensors.initializers);
   std::set<ValueId> written;
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!written.insert(outputs[i]).second) continue;
@@ -152,18 +152,18 @@ Versions writeGraph(const Graph& graph, const ValueIds& outputs, GraphProto& mai
     if (results[i].name != named.name) emitter.addNode("Identity", {results[i]}, {named});
     declareOuter(graph, outputs[i], oldOutputs.find(outputs[i]), *main.add_output());
   }
-  return emitter.needsBlocks ? kVersionsWithBlocks : kUsualVersions;
+  const Versions versions = emitter.needsBlocks ? kVersionsWithBlocks : kUsualVersions;
+  model.set_ir_version(versions.format);
+  model.add_opset_import()->set_version(versions.opset);
+  return tensors;
 }
 
 }  // namespace
 }  // namespace tapeless::onnx::writing
 
-std::string tapeless::writeOnnx(const Graph& graph, const ValueIds& outputs) {
+void tapeless::writeOnnx(const Graph& graph, const ValueIds& outputs, const ByteSink& sink) {
   onnx::ModelProto model = onnx::interfaceOf(graph);
-  const auto [format, opset] = onnx::writing::writeGraph(graph, outputs, *model.mutable_graph());
-  model.set_ir_version(format);
   model.set_producer_name("tapeless");
-  model.add_opset_import()->set_version(opset);
-  if (model.ByteSizeLong() > INT32_MAX) throw ValueError("a model of over 2 GiB cannot be written");
-  return model.SerializeAsString();
+  const auto tensors = onnx::writing::writeGraph(graph, outputs, model);
+  onnx::writing::writeModel(std::move(model), tensors, sink);
 }

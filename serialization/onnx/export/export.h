@@ -1,14 +1,13 @@
 #pragma once
 
-#include <string>
-
 #include "tapeless/graph/graph.h"
+#include "tapeless/serialization/atomic_file.h"
 
 namespace tapeless {
 
-/// The bytes of an ONNX model, of opset 20, that computes `outputs` in inference mode.
+/// Writes an ONNX model, of opset 20, that computes `outputs` in inference mode.
 /// Throws ValueError, with all their names, for ops that ONNX cannot express, and for an
 /// input or output of unknown rank.
-std::string writeOnnx(const Graph& graph, const ValueIds& outputs);
+void writeOnnx(const Graph& graph, const ValueIds& outputs, const ByteSink& sink);
 
 }  // namespace tapeless
