@@ -10,6 +10,7 @@ OpRegistry& opRegistry() {
     registerAlongAxisOps(*ops);
     registerArgReduceOps(*ops);
     registerAttentionOps(*ops);
+    registerBitCastOps(*ops);
     registerBranchOps(*ops);
     registerBroadcastOps(*ops);
     registerByteOps(*ops);

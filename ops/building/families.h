@@ -9,6 +9,7 @@ class OpRegistry;
 void registerAlongAxisOps(OpRegistry& ops);
 void registerArgReduceOps(OpRegistry& ops);
 void registerAttentionOps(OpRegistry& ops);
+void registerBitCastOps(OpRegistry& ops);
 void registerBranchOps(OpRegistry& ops);
 void registerBroadcastOps(OpRegistry& ops);
 void registerByteOps(OpRegistry& ops);

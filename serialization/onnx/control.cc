@@ -130,9 +130,12 @@ Vars scan(N n) {
 
 Lowerings controlLowerings() {
   constexpr std::string_view kFixedCarries = "carried values keep their shapes";
+  constexpr std::string_view kOnlyTensors = "of plain tensors";
   static constexpr auto kTable = std::to_array<Lowering>({
       {"If", branch},
       {"Loop", [](N n) { return LoopReader(n).read(); }, kFixedCarries},
+      {"OptionalGetElement", [](N n) { return n[0]; }, kOnlyTensors},
+      {"OptionalHasElement", [](N n) { return n.sd.constant(n.has(0)); }, kOnlyTensors},
       {"Scan", scan, kFixedCarries, 9},
   });
   return kTable;

@@ -13,8 +13,9 @@ const std::map<std::string_view, const Lowering*>& loweringsByName() {
     std::map<std::string_view, const Lowering*> byName;
     for (const Lowerings family :
          {activationLowerings(),   blockWeightLowerings(),    controlLowerings(),
-          elementwiseLowerings(),  fusedLowerings(),          idiomLowerings(),
-          indexingLowerings(),     integerProductLowerings(), layerLowerings(),
+          detectionLowerings(),    elementwiseLowerings(),    fusedLowerings(),
+          idiomLowerings(),        indexingLowerings(),       integerProductLowerings(),
+          layerLowerings(),        mixerLowerings(),          packingLowerings(),
           quantizationLowerings(), quantizedLayerLowerings(), randomLowerings(),
           recurrentLowerings(),    reductionLowerings(),      runtimeAttentionLowerings(),
           samplingLowerings(),     shapeLowerings(),          signalLowerings(),

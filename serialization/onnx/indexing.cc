@@ -5,6 +5,7 @@
 
 #include "ops/indexing/rows.h"
 #include "serialization/onnx/node.h"
+#include "tapeless/ops/control/control_flow.h"
 
 namespace tapeless::onnx {
 namespace {
@@ -165,6 +166,45 @@ SDVariable oneHot(N n) {
                     n.sd.eq(hot, alongAxisOf(positionsBelow(depth), hot, axis)));
 }
 
+/// The positions of the rows of a matrix, from the largest row down. Equal rows keep their order.
+SDVariable descendingRows(N n, V rows) {
+  const SDVariable count = n.sd.sizeAt(rows, 0);
+  const auto byColumn = [&](const Vars& order, const Vars& column) {
+    return ScanResult{{gatherRows(order[0], n.nn.topK(gatherRows(column[0], order[0]), count)[1])}};
+  };
+  const SDVariable lastColumnFirst = n.sd.reverse(n.sd.transpose(rows), 0);
+  return control::scan(n.sd.graph(), {positionsBelow(count)}, {lastColumnFirst}, byColumn).carry[0];
+}
+
+/// 1 for each row that differs from the one before it, and else 0. NaN equals NaN.
+SDVariable startsOfRuns(N n, V rows) {
+  const SDVariable places = positionsBelow(n.sd.sizeAt(rows, 0));
+  const SDVariable before = gatherRows(rows, n.sd.scalarMax(places - 1, 0));
+  const SDVariable hasNumber = n.math.logicalOr(n.sd.eq(rows, rows), n.sd.eq(before, before));
+  const SDVariable differs = n.sd.any(n.math.logicalAnd(n.sd.neq(rows, before), hasNumber), 1);
+  return n.sd.castTo(n.math.logicalOr(differs, n.sd.eq(places, 0)), DataType::INT64);
+}
+
+Vars unique(N n) {
+  const SDBase& sd = n.sd;
+  const SDVariable x = n.hasAttribute("axis") ? n[0] : flattened(n[0]);
+  const int64_t axis = normalizeAxis(n.integer("axis", 0), knownRank(x));
+  const SDVariable keys = x.dataType() == DataType::BOOL ? sd.castTo(x, DataType::INT64) : x;
+  const SDVariable rows = asMatrix(moveAxis(sd.stopGradient(keys), axis, 0), 1);
+  const SDVariable order = descendingRows(n, rows);
+  const SDVariable starts = startsOfRuns(n, gatherRows(rows, order));
+  const SDVariable firsts = gatherRows(order, flattened(sd.where(starts)));
+  const SDVariable count = sd.size(firsts);
+  const SDVariable listed =
+      n.flag("sorted", true) ? count - 1 - positionsBelow(count) : n.nn.topK(-firsts, count)[1];
+  const SDVariable runs =
+      gatherRows(sd.cumsum(starts, false, false, 0) - 1, sd.invertPermutation(order));
+  const SDVariable indices = gatherRows(firsts, listed);
+  const SDVariable inverse = gatherRows(sd.invertPermutation(listed), runs);
+  return {gatherRows(x, indices, {axis}), indices, inverse,
+          sd.unsortedSegmentSum(sd.onesLike(inverse), inverse, count)};
+}
+
 SDVariable reverseSequence(N n) {
   return n.sd.reverseSequence(n[0], n[1], n.integer("time_axis", 0), n.integer("batch_axis", 1));
 }
@@ -185,6 +225,7 @@ Lowerings indexingLowerings() {
       {"ScatterND", [](N n) { return scatterAt(n, coordinatesOf(n, 0)); }},
       {"Slice", slice},
       {"TensorScatter", tensorScatter},
+      {"Unique", unique},
   });
   return kTable;
 }

@@ -41,6 +41,11 @@ SDVariable OnnxNode::operator[](size_t input) {
   return inputs_[input];
 }
 
+void OnnxNode::setInput(size_t input, V value) {
+  inputs_.resize(std::max(inputs_.size(), input + 1));
+  inputs_[input] = value;
+}
+
 Vars OnnxNode::inputs(size_t first) {
   Vars list;
   for (size_t i = first; i < inputs_.size(); ++i) list.push_back((*this)[i]);

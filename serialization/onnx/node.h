@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ops/cnn/window.h"
 #include "ops/quantized/byte_products.h"
 #include "ops/shape/checks.h"
 #include "serialization/onnx/roundings.h"
@@ -56,6 +57,8 @@ class OnnxNode {
 
   bool has(size_t input);
   SDVariable operator[](size_t input);
+  /// For what an early opset gives in another way.
+  void setInput(size_t input, V value);
   /// All from `first` on.
   Vars inputs(size_t first = 0);
   /// Throws UnknownValueError unless it is known while building.
@@ -107,7 +110,7 @@ class OnnxNode {
 
 using N = OnnxNode&;
 
-inline constexpr int64_t kFirstOpset = 7;
+inline constexpr int64_t kFirstOpset = 1;
 inline constexpr int64_t kLastOpset = 29;
 
 struct Lowering {
@@ -123,12 +126,15 @@ using Lowerings = std::span<const Lowering>;
 Lowerings activationLowerings();
 Lowerings blockWeightLowerings();
 Lowerings controlLowerings();
+Lowerings detectionLowerings();
 Lowerings elementwiseLowerings();
 Lowerings fusedLowerings();
 Lowerings idiomLowerings();
 Lowerings indexingLowerings();
 Lowerings integerProductLowerings();
 Lowerings layerLowerings();
+Lowerings mixerLowerings();
+Lowerings packingLowerings();
 Lowerings quantizationLowerings();
 Lowerings quantizedLayerLowerings();
 Lowerings randomLowerings();
@@ -145,6 +151,8 @@ Lowerings windowLowerings();
 std::string qualifiedOpOf(const NodeProto& node);
 /// Null if there is none.
 const Lowering* findLowering(const NodeProto& node);
+/// Applies its rule, also to a node in the form of an opset before 7.
+Vars applyLowering(const Lowering& lowering, N n);
 /// What the rule of another op makes of the node.
 Vars applyRuleOf(std::string_view op, N n);
 
@@ -162,6 +170,8 @@ SDVariable lpNorm(V x, int64_t p, const List& axes);
 SDVariable asMatrix(V x, int64_t axis);
 /// Adds to each end of `axis`, or takes away for a negative amount. `fill` is for "constant".
 SDVariable padAxis(V x, int64_t axis, V before, V after, std::string_view mode, V fill);
+/// How the node's attributes move a window over `rank` axes.
+Window windowOf(N n, int64_t rank);
 /// ONNX's convolution, with the node's attributes. `bias` may be null.
 SDVariable convolutionOf(N n, V x, V w, V bias);
 /// The same for bytes, in one group.

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "serialization/onnx/node.h"
+#include "tapeless/ops/control/control_flow.h"
 
 namespace tapeless::onnx {
 namespace {
@@ -48,6 +49,22 @@ SDVariable cumulative(N n) {
   const bool reverse = n.flag("reverse");
   return n.op() == "CumSum" ? n.sd.cumsum(n[0], exclusive, reverse, axis)
                             : n.sd.cumprod(n[0], exclusive, reverse, axis);
+}
+
+SDVariable logCumSumExp(N n) {
+  const int64_t axis = n.integer("axis", 0);
+  checkAxes(n[0], {axis});
+  const SDVariable x = moveAxis(asDouble(require(n[0], kFloating)), axis, 0);
+  const SDVariable none =
+      broadcastTo(numberLike(x, -std::numeric_limits<double>::infinity()), sizesAfter(x, 1));
+  const ScanResult run =
+      control::scan(n.sd.graph(), {none}, {x}, [&](const Vars& total, const Vars& term) {
+        const SDVariable high = n.sd.max(total[0], term[0]);
+        const SDVariable sum = high + log1p(exp(n.sd.min(total[0], term[0]) - high));
+        const SDVariable next = n.sd.where(sum, high, n.math.isFinite(high));
+        return ScanResult{{next}, {next}};
+      });
+  return moveAxis(castLike(run.outputs[0], n[0]), 0, axis);
 }
 
 /// Before opset 13, these ops took all the axes from `axis` on as one.
@@ -139,6 +156,7 @@ Lowerings reductionLowerings() {
       {"GlobalLpPool", globalLpPool},
       {"GlobalMaxPool", [](N n) { return n.sd.max(n[0], true, spatialAxes(n[0])); }},
       {"Hardmax", [](N n) { return alongRows(n, hardmaxOf); }},
+      {"LogCumSumExp", logCumSumExp},
       {"LogSoftmax",
        [](N n) {
          return alongRows(n, [](V x, int64_t a) { return SDNN(x.graph()).logSoftmax(x, a); });

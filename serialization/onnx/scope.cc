@@ -171,7 +171,7 @@ Vars Scope::lower(const NodeProto& node) {
   if (lowering == nullptr) throw ValueError("the op is not supported");
   const auto apply = [&](const Vars& inputs) {
     OnnxNode reader(*this, node, inputs);
-    Vars results = lowering->rule(reader);
+    Vars results = applyLowering(*lowering, reader);
     reader.requireAllAsked();
     return results;
   };

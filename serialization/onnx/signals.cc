@@ -56,14 +56,82 @@ SDVariable shortTimeFourierTransform(N n) {
   return castLike(spectraOf(windowed, length, n.flag("onesided", true)), n[0]);
 }
 
+/// `x` cropped or padded with zeros to `length` along axis -2.
+SDVariable withFrameLength(V x, V length) {
+  const SDBase sd = x.sd();
+  return padAxis(x, -2, sd.constant(int64_t{0}), length - sd.sizeAt(x, -2), "constant",
+                 numberLike(x, 0));
+}
+
+SDVariable conjugateOf(V x) {
+  const SDVariable signs = castLike(x.sd().constant(NDArray::vectorOf({1, -1})), x);
+  return x * sliceAxis(signs, 0, 0, x.sd().sizeAt(x, -1));
+}
+
+SDVariable inverseSpectraOf(V spectra, V length) {
+  const SDVariable whole = conjugateOf(withFrameLength(spectra, length));
+  return conjugateOf(spectraOf(whole, length, false)) / castLike(length, spectra);
+}
+
+/// The real signals of which `spectra` has the bins up to the middle.
+SDVariable realSignalsOf(V spectra, V length) {
+  const SDVariable bins = insertAxes(positionsBelow(length / 2 + 1), {1});
+  const SDVariable hasMirror = bins.math().logicalAnd(bins > 0, 2 * bins < length);
+  const SDVariable doubled =
+      withFrameLength(spectra, length / 2 + 1) * (castLike(hasMirror, spectra) + 1);
+  return sliceAxis(inverseSpectraOf(doubled, length), -1, 0, 1);
+}
+
+SDVariable discreteFourierTransform(N n) {
+  constexpr int64_t kFirstWithAxisAsInput = 20;
+  int64_t axis = n.opset < kFirstWithAxisAsInput ? n.integer("axis", 1) : -2;
+  if (n.has(2)) axis = n.constant(2).item<int64_t>();
+  if (normalizeAxis(axis, knownRank(n[0])) == knownRank(n[0]) - 1) {
+    throw ShapeError("the last axis holds the parts of a number, and cannot be transformed");
+  }
+  const bool isInverse = n.flag("inverse");
+  const bool isOneSided = n.flag("onesided");
+  // A long sum in float32 would err far more than a fast transform does.
+  const SDVariable x = moveAxis(asDouble(require(n[0], kFloating)), axis, -2);
+  const SDVariable size = n.sd.sizeAt(x, -2);
+  SDVariable length = isInverse && isOneSided ? 2 * (size - 1) : size;
+  if (n.has(1)) length = asIndices(asScalar(n[1]));
+  length = requireNonNegative(length, length - 1, ShapeError("the length must be positive"));
+  const SDVariable y = isInverse ? (isOneSided ? realSignalsOf : inverseSpectraOf)(x, length)
+                                 : spectraOf(withFrameLength(x, length), length, isOneSided);
+  return moveAxis(castLike(y, n[0]), -2, axis);
+}
+
+/// Triangles whose corners lie on whole bins, evenly spaced on the mel scale.
+SDVariable melWeightMatrix(N n) {
+  constexpr double kKnee = 700;
+  const SDVariable bands = asIndices(asScalar(n[0]));
+  const SDVariable length = asIndices(asScalar(n[1]));
+  const auto pitch = [&](size_t i) { return log1p(asDouble(asScalar(n[i])) / kKnee); };
+  const SDVariable pitches =
+      pitch(3) + realPositions(bands + 2) * (pitch(4) - pitch(3)) / asDouble(bands + 2);
+  const SDVariable corners =
+      floor(asDouble(length + 1) * kKnee * expm1(pitches) / asDouble(asScalar(n[2])));
+  const auto corner = [&](int64_t i) { return sliceAxis(corners, 0, i, bands); };
+  const SDVariable bins = insertAxes(realPositions(length / 2 + 1), {1});
+  const SDVariable sides = n.sd.min((bins - corner(0)) / (corner(1) - corner(0)),
+                                    (corner(2) - bins) / (corner(2) - corner(1)));
+  return n.sd.castTo(
+      n.sd.where(numberLike(bins, 1), n.sd.scalarMax(sides, 0), n.sd.eq(bins, corner(1))),
+      n.dataType("output_datatype", DataType::FLOAT));
+}
+
 }  // namespace
 
 Lowerings signalLowerings() {
+  constexpr std::string_view kQuadratic = "time and memory grow with the square of a frame";
   static constexpr auto kTable = std::to_array<Lowering>({
       {"BlackmanWindow", [](N n) { return cosineWindow(n, 0.42, 0.5, 0.08); }},
+      {"DFT", discreteFourierTransform, kQuadratic},
       {"HammingWindow", hammingWindow},
       {"HannWindow", [](N n) { return cosineWindow(n, 0.5, 0.5, 0); }},
-      {"STFT", shortTimeFourierTransform, "time and memory grow with the square of a frame"},
+      {"MelWeightMatrix", melWeightMatrix},
+      {"STFT", shortTimeFourierTransform, kQuadratic},
   });
   return kTable;
 }

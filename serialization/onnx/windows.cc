@@ -30,20 +30,6 @@ SDVariable filtersOf(N n, V w) {
   return filters;
 }
 
-Window windowOf(N n, int64_t rank) {
-  if (rank < 1 || rank > 3) throw RankError("windows of ", rank, " axes are not supported");
-  Window window{n.integers("strides", List(rank, 1)), n.integers("dilations", List(rank, 1)),
-                n.integers("pads", List(2 * rank, 0))};
-  if (window.rank() != rank) throw RankError("there must be ", rank, " strides");
-  window.validate();
-  const std::string_view mode =
-      n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-  if (mode != "NOTSET") std::ranges::fill(window.padding, 0);
-  if (mode == "SAME_UPPER") window.mode = Window::kSame;
-  if (mode == "SAME_LOWER") window.mode = Window::kSameLower;
-  return window;
-}
-
 int64_t groupsOf(N n) {
   const int64_t groups = n.integer("group", 1);
   if (groups < 1) throw ValueError("there cannot be ", groups, " groups");
@@ -166,7 +152,8 @@ SDVariable maxUnpool(N n) {
     sizes.emplace_back(
         pool.window.inputSize(axis, n.sd.sizeAt(n[0], axis + 2), n.sd.constant(pool.taps[axis])));
   }
-  const SDVariable zeros = n.sd.create(sizes, n[0].dataType());
+  const SDVariable zeros = n.sd.create(
+      n.has(2) ? Sizes(requireShape(n[2], {sizes.size()})) : Sizes(sizes), n[0].dataType());
   return reshapeLike(n.sd.scatterUpdate(flattened(zeros), flattened(n[1]), flattened(n[0])), zeros);
 }
 
@@ -208,6 +195,20 @@ SDVariable col2Im(N n) {
 
 }  // namespace
 
+Window windowOf(N n, int64_t rank) {
+  if (rank < 1 || rank > 3) throw RankError("windows of ", rank, " axes are not supported");
+  Window window{n.integers("strides", List(rank, 1)), n.integers("dilations", List(rank, 1)),
+                n.integers("pads", List(2 * rank, 0))};
+  if (window.rank() != rank) throw RankError("there must be ", rank, " strides");
+  window.validate();
+  const std::string_view mode =
+      n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  if (mode != "NOTSET") std::ranges::fill(window.padding, 0);
+  if (mode == "SAME_UPPER") window.mode = Window::kSame;
+  if (mode == "SAME_LOWER") window.mode = Window::kSameLower;
+  return window;
+}
+
 SDVariable convolutionOf(N n, V x, V w, V bias) {
   requireSameType(require(x, kFloating), w);
   const Window window = windowOf(n, knownRank(x) - 2);
@@ -234,7 +235,7 @@ Lowerings windowLowerings() {
       {"LRN", localResponseNormalization},
       {"LpPool", lpPool, kUpTo3d},
       {"MaxPool", maxPoolOf, kUpTo3d},
-      {"MaxUnpool", maxUnpool, "1 to 3 spatial axes; no `output_shape`"},
+      {"MaxUnpool", maxUnpool, kUpTo3d},
   });
   return kTable;
 }

@@ -1,6 +1,7 @@
 """The command, and the array files of NumPy and the safetensors package."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -68,6 +69,13 @@ class ArrayFiles(CommandCase):
             self.assertEqual(self.tapeless("info", name), expected)
         np.save(self.folder / "w.npy", arrays["w"])
         self.assertIn("\n  float32[2, 3]\n", self.tapeless("info", "w.npy"))
+
+    def test_pipes_are_read(self) -> None:
+        np.savez(self.folder / "in.npz", allow_pickle=False, **self.arrays)
+        os.mkfifo(self.folder / "pipe")
+        with subprocess.Popen(["cp", "in.npz", "pipe"], cwd=self.folder):
+            self.tapeless("run", self.model, "--inputs", "pipe", "--output", "out.npz")
+        self.assert_close(dict(np.load(self.folder / "out.npz")), self.arrays)
 
     def test_pickles_are_refused(self) -> None:
         np.savez(self.folder / "in.npz", a_bool=np.array([{}]))

@@ -56,7 +56,12 @@ com.microsoft.EmbedLayerNormalization(ids, , table, table, , gain, gain);
 com.microsoft.FastGelu(x, gain); com.microsoft.FusedConv<activation = "Tanh">(x, filters);
 com.microsoft.FusedGemm<activation = "Tanh">(flat, matrix); com.microsoft.QuickGelu(x);
 com.microsoft.FusedMatMul<transA = 1>(x, x); com.microsoft.SkipLayerNormalization(rows, rows, gain);
-com.microsoft.SkipSimplifiedLayerNormalization(rows, rows, gain)
+com.microsoft.SkipSimplifiedLayerNormalization(rows, rows, gain);
+BitCast<to = 3>(u); CausalConvWithState(rows, taps); DFT(signal); DeformConv(x, dots, shifts);
+GroupedMatMul(flat, experts, ids); LinearAttention<q_num_heads = 2, kv_num_heads = 2,
+update_rule = "gated">(rows, rows, rows, , rows); LogCumSumExp<axis = 2>(x); OptionalGetElement(x);
+Pack<bits = 4>(u); RoiAlign(x, boxes, lengths); Unpack<bits = 4>(u, twelve);
+ai.onnx.preview.FlexAttention(x, x, x)
 """
 LISTS = {"pair": [2, 3], "square": [2, 2], "plane": [3, 4], "second": [2], "one": 1, "three": 3}
 LISTS |= {"pads": [0, 0, 1, 2, 0, 0, 1, -1], "repeats": [1, 2, 1, 1], "flags": [True, False, True]}
@@ -66,8 +71,10 @@ SETTINGS |= {"bytes": np.ones((2, 4, 3, 3), "u1"), "scales": np.array([1, 1, 2, 
 SETTINGS |= {"c": abs(normal(4)), "gain": normal(6), "matrix": normal(6, 2), "table": normal(3, 6)}
 SETTINGS |= {"filters": normal(4, 4, 3, 3), "halves": normal(4, 2, 3, 3)}
 SETTINGS |= {f"{w}{n}": normal(1, n, size) for n in (1, 3, 4) for w, size in (("w", 6), ("r", 1))}
+SETTINGS |= {"taps": normal(4, 1, 3), "dots": normal(3, 4, 1, 1), "experts": normal(2, 6, 3)}
+SETTINGS["twelve"] = np.array(12)
 FLOATS = {"x": (4, 6, 6), "rows": (4, 6), "flat": (6,), "grid": (3, 5, 2), "theta": (2, 3)}
-FLOATS |= {"angles": (6, 3), "signal": (8, 1)}
+FLOATS |= {"angles": (6, 3), "signal": (8, 1), "shifts": (2, 6, 6), "boxes": (4,)}
 
 
 def companions(batch: int) -> Arrays:
@@ -114,6 +121,8 @@ class EmptyBatch(CommandCase):
             "Shape",
             "Size",
         }
+        without_batch |= {"DequantizePacked", "MelWeightMatrix", "NonMaxSuppression", "Unique"}
+        without_batch |= {"OptionalHasElement"}
         table = "".join(row.split("|")[1] for row in self.tapeless("ops").splitlines())
         ops = set(re.findall(r"[A-Z]\w+", table)) - without_batch - {"Scatter", "Upsample"}
         self.assertEqual(ops, set(re.findall(r"\b([A-Z]\w+)[<(]", BATCHED)))

@@ -135,7 +135,7 @@ class OptimisedModels(CommandCase):
             mixed = Gemm(flat, head) z = Tanh(mixed)
         }"""
         weights = {"filters": normal(3, 2, 3, 3), "head": normal(3, 8)}
-        model = parse(text, 17, scale=normal(8, seed=9), **weights, **VECTORS)
+        model = parse(text, 17, "", scale=normal(8, seed=9), **weights, **VECTORS)
         arrays = {"x": normal(2, 4, 8), "image": normal(2, 2, 3, 3)}
         plain, fused = self.save(model), self.optimised(model)
         self.assertLessEqual(

@@ -204,14 +204,15 @@ class Options(ImportCase):
 
 class Refusals(CommandCase):
     def test_all_unsupported_ops_are_listed_at_once(self) -> None:
-        model = parse("""(bool p, float[4] x) => (float[4] y) { a = DFT(x) b = other.Thing(a)
-            y = If(p) <then_branch = t () => (float[4] u) { u = Unique(b) },
+        model = parse("""(bool p, float[4] x) => (float[4] y) {
+            a = ImageDecoder(x) b = other.Thing(a)
+            y = If(p) <then_branch = t () => (float[4] u) { u = StringSplit(b) },
                        else_branch = e () => (float[4] v) { v = Neg(b) }> }""")
-        self.assert_refused(["info", self.save(model)], "DFT, Unique, other.Thing")
+        self.assert_refused(["info", self.save(model)], "ImageDecoder, StringSplit, other.Thing")
 
     def test_the_cause_is_named(self) -> None:
         for opset, node, fragments in (
-            (6, "Neg(x)", ["opset 6"]),
+            (0, "Neg(x)", ["opset 0"]),
             (99, "Neg(x)", ["opset 99"]),
             (18, "Relu<slope = 1>(x)", ["Relu 'y'", "attribute 'slope'"]),
             (18, "Relu(x, x)", ["input 1"]),

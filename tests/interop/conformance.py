@@ -23,6 +23,7 @@ import onnx
 import safetensors.numpy
 from numpy.typing import NDArray
 from onnx.backend.test.case.node import collect_testcases
+from onnx.reference import ReferenceEvaluator
 from support import runtime_outputs
 
 SECONDS_FOR_A_TEST = 120
@@ -32,12 +33,15 @@ PLAIN_TYPES = {
     + [f"{kind}{bits}" for kind in ("INT", "UINT") for bits in (8, 16, 32, 64)]
 }
 EXPECTED_REFUSALS = re.compile(
-    "these ops are not supported|opset 1 is not supported"
-    "|MaxUnpool .*(windows of 4 axes|input 2)|Loop .* does not follow from the inputs"
+    "these ops are not supported|the format 'gguf:q2_k' is not supported"
+    "|MaxUnpool .*windows of 4 axes|Loop .* does not follow from the inputs"
 )
 # Here the stored result differs from ONNX Runtime's, which is what PyTorch's exports need, so that
 # is compared with. ONNX's reference counts the padding that `ceil_mode` adds.
 DISPUTED = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
+# These store the rounding errors of a transform in float32, which exceed their own tolerance. They
+# are compared with what ONNX's reference gives in float64.
+ROUNDED = {"test_dft_inverse", "test_dft_inverse_opset19"}
 RANDOM_OPS = {"Bernoulli", "RandomUniformLike", "Dropout"}
 
 Arrays = dict[str, NDArray[Any]]
@@ -90,6 +94,12 @@ def draws(model: onnx.ModelProto) -> bool:
     )
 
 
+def outputs_in_float64(model: onnx.ModelProto, arrays: Arrays) -> Arrays:
+    wide = {name: x.astype("f8") if x.dtype == "f4" else x for name, x in arrays.items()}
+    results = ReferenceEvaluator(model).run(None, wide)
+    return {each.name: y.astype("f4") for each, y in zip(model.graph.output, results, strict=True)}
+
+
 def judge(program: Path, test: Any) -> tuple[str, str]:
     """A verdict, and what led to it."""
     ((given, results),) = test.data_sets
@@ -103,6 +113,8 @@ def judge(program: Path, test: Any) -> tuple[str, str]:
         safetensors.numpy.save_file(arrays, inputs)
         if test.name in DISPUTED:
             expected = runtime_outputs(model, arrays)
+        if test.name in ROUNDED:
+            expected = outputs_in_float64(test.model, arrays)
         command: list[str | Path] = [program, "run", model, "--inputs", inputs, "--output", outputs]
         try:
             done = subprocess.run(
@@ -118,7 +130,7 @@ def judge(program: Path, test: Any) -> tuple[str, str]:
         return "wrong", fault
     if fault := mismatch_of_values(found, expected, test.rtol, test.atol):
         return "random" if draws(test.model) else "wrong", fault
-    return "disputed" if test.name in DISPUTED else "right", ""
+    return "disputed" if test.name in DISPUTED | ROUNDED else "right", ""
 
 
 def main() -> int:

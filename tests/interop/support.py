@@ -25,6 +25,7 @@ def normal(*shape: int, seed: int = 0) -> NDArray[np.float32]:
 def runtime_outputs(model: Path | bytes, arrays: Arrays) -> Arrays:
     """What ONNX Runtime computes, from those of `arrays` that the model takes."""
     options = onnxruntime.SessionOptions()
+    onnxruntime.set_default_logger_severity(4)
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     # This rewrite deletes a Transpose even if a subgraph reads it.

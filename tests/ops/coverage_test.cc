@@ -29,6 +29,7 @@ const TestedElsewhere kBuildersTestedElsewhere = {
 };
 const TestedElsewhere kOpsTestedElsewhere = {
     {"after", "autodiff/derivatives_test.cc"},
+    {"bit_cast", "ops/stored_files_test.cc"},
     {"branch_key", "control_flow/loops_test.cc"},
     {"custom_gradient", "autodiff/derivatives_test.cc"},
     {"flushDenormal", "kernels/routines_test.cc"},

@@ -3,6 +3,7 @@
 #include "tests/support/stored_files.h"
 
 #include "ops/building/toolkit.h"
+#include "ops/elementwise/bit_cast.h"
 #include "tests/ops/harness/case_graph.h"
 #include "tests/support/checks.h"
 
@@ -161,6 +162,10 @@ TEST_CASE("Store the ops that no file has yet", "[.][store]") {
     }
   }
   file.offer("control", buildWhatNoEntryHas);
+  const auto buildBitCast = [](const SameDiff& sd) {
+    return Vars{bitCast(sd.var(NDArray::vectorOf({1.0F, -0.0F})), DataType::UINT32)};
+  };
+  file.offer("bitCast", buildBitCast, {NDArray::vectorOf<uint32_t>({0x3F800000, 0x80000000})});
   file.save();
   CHECK(opsNotStored() == NameSet());
 }
