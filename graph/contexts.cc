@@ -29,7 +29,8 @@ std::optional<KnownInts> InferContext::knownInts(size_t i) const {
     return std::nullopt;
   }
   if (const NDArray* data = constant(i)) {
-    const std::vector<int64_t> values = data->castTo(DataType::INT64).toVector<int64_t>();
+    const NDArray wide = dataType(i) == DataType::INT64 ? *data : data->castTo(DataType::INT64);
+    const std::span<const int64_t> values = wide.data<const int64_t>();
     return KnownInts(values.begin(), values.end());
   }
   if (value(i).known) return *value(i).known;

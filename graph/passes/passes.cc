@@ -7,7 +7,7 @@ namespace {
 
 using Pass = Program (*)(Program);
 
-constexpr std::array<Pass, 2> kWithoutSizes = {guardBranches, joinLoops};
+constexpr std::array<Pass, 3> kWithoutSizes = {guardBranches, joinLoops, shareNodes};
 /// Only once a loop is trimmed is it clear what can leave it, and that leaves more to trim.
 constexpr std::array<Pass, 3> kWithSizes = {trimLoops, moveWorkOutOfLoops, trimLoops};
 

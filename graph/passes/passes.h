@@ -37,6 +37,10 @@ Program guardBranches(Program program);
 /// Makes one loop of those that differ only in the extra values that they stack.
 Program joinLoops(Program program);
 
+/// Merges equal nodes, and leaves out those that only hand on their inputs. `specialize` would do
+/// both, but for each set of shapes anew. So it leaves a program of fixed shapes alone.
+Program shareNodes(Program program);
+
 /// Gives every value its sizes, puts each node through a `Rewriter`, and specialises the body of
 /// each loop in turn. An error that is found in a branch is thrown if that branch is taken.
 Specialized specialize(const Program& program, std::span<const KnownInput> inputs);

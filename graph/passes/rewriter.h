@@ -5,6 +5,7 @@
 #include <span>
 
 #include "graph/control/loop.h"
+#include "graph/passes/node_table.h"
 #include "graph/passes/passes.h"
 
 namespace tapeless {
@@ -27,17 +28,14 @@ class Rewriter {
   ValueId guard = kNoValue;
 
  private:
-  struct Tables;
-
   ValueIds add(const OpPtr& op, ValueIds inputs);
   std::optional<ValueIds> fold(const OpPtr& op, const ValueIds& inputs,
                                const std::vector<TensorType>& outputs);
   std::optional<ValueIds> applyLoopRule(const Op& op, const Loop::Site& site);
-  ValueId firstEqualConstant(ValueId id);
 
   Graph& graph_;
   LoopRule loopRule_;
-  std::unique_ptr<Tables> tables_;
+  NodeTable nodes_;
 };
 
 /// Puts each node of a normalised program through a `Rewriter`, for these inputs.

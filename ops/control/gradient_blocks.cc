@@ -58,6 +58,7 @@ struct CustomGradient {
     v("rule", rule);
     v("results", results);
   }
+  static OpTraits traits() { return {.handsOnInputs = true}; }
   std::vector<TensorType> infer(const InferContext& c) const {
     if (results < 0 || c.inputCount() + results != rule->inputs.size() ||
         results + rule->outputs.size() > c.inputCount()) {

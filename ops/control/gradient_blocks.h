@@ -15,6 +15,7 @@ struct Recompute {
   Subgraph subgraph;
 
   void fields(FieldVisitor& v) { v("subgraph", subgraph); }
+  static OpTraits traits() { return {.handsOnInputs = true}; }
   std::vector<TensorType> infer(const InferContext& c) const;
   Rewrite::Result decompose(const Rewrite& r) const;
 };

@@ -58,6 +58,7 @@ struct Identity : KeepsElements {
   static constexpr std::string_view kName = "identity";
   static constexpr size_t kInputs = 1;
 
+  static OpTraits traits() { return {.kind = OpTraits::Kind::Reshape, .handsOnInputs = true}; }
   static TensorType infer(const InferContext& c) { return c.input(0); }
   static void gradient(GradContext& g) { g.set(0, g.wideDy()); }
 };
@@ -65,7 +66,7 @@ struct Identity : KeepsElements {
 struct StopGradient : Identity {
   static constexpr std::string_view kName = "stop_gradient";
 
-  static OpTraits traits() { return {OpTraits::Kind::StopGradient}; }
+  static OpTraits traits() { return {.kind = OpTraits::Kind::StopGradient, .handsOnInputs = true}; }
 };
 
 /// (x, like) is x, which must have the shape of `like` without its last `dropped` axes.
@@ -75,6 +76,7 @@ struct RequireShape : Identity {
   int64_t dropped = 0;
 
   void fields(FieldVisitor& v) { v("dropped", dropped); }
+  static OpTraits traits() { return KeepsElements::traits(); }
   TensorType infer(const InferContext& c) const {
     c.requireRankAtLeast(1, dropped);
     const Shape& like = c.shape(1);

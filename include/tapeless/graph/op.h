@@ -75,6 +75,8 @@ struct OpTraits {
   bool isCostly = false;
   /// Whether some elements of its result may be 0 because no element of an input goes there.
   bool leavesGaps = false;
+  /// Whether each result is the input of the same number, so that only gradients and names need it.
+  bool handsOnInputs = false;
   bool isSum = false;  ///< Whether it adds its two inputs, and `overSteps` takes a carried one.
   /// `castOp`, if it has no kernel for HALF and BFLOAT16. Such inputs are then cast to FLOAT before
   /// `decompose` and `bind` see them, and the results are rounded back.
