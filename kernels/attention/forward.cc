@@ -59,7 +59,7 @@ class Forward : Scorer<T> {
     for (int64_t r = 0; r < block.rows; ++r) {
       const T peak = statistics[2 * r] = peaks[r] == Base::kHidden ? 0 : peaks[r];
       const double sum =
-          this->softmax_.exponentiate(space.scores[0] + r * block.pitch, block.pitch, peak);
+          this->routines_.exponentiate(space.scores[0] + r * block.pitch, block.pitch, peak);
       statistics[2 * r + 1] = sum == 0 ? 0 : static_cast<T>(1 / sum);
     }
   }
@@ -80,7 +80,7 @@ class Forward : Scorer<T> {
       }
     };
     mixRows(0, block.rows);
-    const bool isFinite = isFiniteRun(result, block.rows * values_);
+    const bool isFinite = this->routines_.isFinite(result, block.rows * values_);
     if (!isFinite && (values == Values::InPlace || values == Values::Packed)) {
       if (values == Values::InPlace) this->pack(v, space.packed[1]);
       values = this->clearPacked(space.packed[1], values_) ? Values::Cleared : Values::Finite;
@@ -88,10 +88,10 @@ class Forward : Scorer<T> {
     }
     for (int64_t r = 0; r < block.rows; ++r) {
       const T share = args.out<T>(1)[2 * (block.row + r) + 1];
-      if (isFinite || isFiniteRun(result + r * values_, values_)) {
-        Base::scaleRun(result + r * values_, values_, share);
+      if (isFinite || this->routines_.isFinite(result + r * values_, values_)) {
+        this->routines_.scale(result + r * values_, values_, share);
       } else {  // The sum may have overflowed where the mean does not.
-        Base::scaleRun(weights + r * block.pitch, block.keys, share);
+        this->routines_.scale(weights + r * block.pitch, block.keys, share);
         mixRows(r, 1);
       }
     }

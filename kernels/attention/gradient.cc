@@ -71,7 +71,7 @@ class Backward : Scorer<T> {
       T* to = args.out<T>(3) + (block.row + r) * keys_;
       std::fill(std::copy_n(slopes + r * block.pitch, block.keys, to), to + keys_, T{0});
     }
-    applyToRun(mul_, slopes, *args.in<T>(3), block.rows * block.pitch);
+    this->routines_.scale(slopes, block.rows * block.pitch, *args.in<T>(3));
 
     T* dq = args.out<T>(0) + block.row * features_;
     this->timesPacked({slopes, block.rows, block.keys, block.pitch}, space.packed[2], keys_,
@@ -96,8 +96,8 @@ class Backward : Scorer<T> {
     const auto [weights, slopes] = space.scores;
     this->score(args, block, space);
     for (int64_t r = 0; r < block.rows; ++r) {
-      this->softmax_.exponentiate(weights + r * block.pitch, block.pitch, statistics[2 * r]);
-      applyToRun(mul_, weights + r * block.pitch, statistics[2 * r + 1], block.pitch);
+      this->routines_.exponentiate(weights + r * block.pitch, block.pitch, statistics[2 * r]);
+      this->routines_.scale(weights + r * block.pitch, block.pitch, statistics[2 * r + 1]);
       applyMap(mul_, dy[r], result + r * values_, slopes + r * values_, values_);
     }
     std::array<double, kBlockQueries> means;
@@ -108,7 +108,7 @@ class Backward : Scorer<T> {
       for (int64_t key = 0; !std::isfinite(means[r]) && key < block.keys; ++key) {
         if (!pairs.counts(r, key)) weights[r * block.pitch + key] = 0;
       }
-      applyToRun(sub_, slopes + r * block.pitch, static_cast<T>(means[r]), block.pitch);
+      subtractFromRun(slopes + r * block.pitch, static_cast<T>(means[r]), block.pitch);
     }
     applyMap(mulOrZero_, slopes, weights, slopes, block.rows * block.pitch);
   }
@@ -124,7 +124,7 @@ class Backward : Scorer<T> {
           factor, c, space);
     };
     int64_t finiteRows = 0;
-    while (finiteRows < b.count && isFiniteRun(b[finiteRows], b.width)) ++finiteRows;
+    while (finiteRows < b.count && this->routines_.isFinite(b[finiteRows], b.width)) ++finiteRows;
     if (finiteRows == b.count) return add(b.data, b.stride);
     for (int64_t r = 0; r < b.count; ++r) std::copy_n(b[r], b.width, space.rows + r * b.width);
     clearNonFinite(space.rows, b.count * b.width);
@@ -134,11 +134,11 @@ class Backward : Scorer<T> {
     });
   }
 
-  static void applyToRun(MapRoutine routine, T* run, T operand, int64_t count) {
+  void subtractFromRun(T* run, T operand, int64_t count) const {
     std::array<T, kVectorBytes / sizeof(T)> repeated;
     repeated.fill(operand);
     const std::array<RoutineInput, 2> inputs = {{{run, 1}, {repeated.data(), 0}}};
-    routine(inputs.data(), run, count);
+    sub_(inputs.data(), run, count);
   }
 
   Matrices dy_;

@@ -8,7 +8,7 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/attention/non_finite.h"
-#include "kernels/attention/softmax_rows.h"
+#include "kernels/attention/row_routines.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/matmul/product.h"
 #include "kernels/movement/strided_walk.h"
@@ -189,8 +189,11 @@ class Scorer {
 
   /// Says whether the keys or values that were packed had any number that is not finite.
   bool clearPacked(std::byte* packed, int64_t width) const {
-    const size_t count = product_.packedBytes(keys_, width) / sizeof(T);
-    return clearNonFinite(reinterpret_cast<T*>(packed), static_cast<int64_t>(count));
+    T* numbers = reinterpret_cast<T*>(packed);
+    const auto count = static_cast<int64_t>(product_.packedBytes(keys_, width) / sizeof(T));
+    if (routines_.isFinite(numbers, count)) return false;
+    clearNonFinite(numbers, count);
+    return true;
   }
 
   /// Also takes sizes of 0.
@@ -219,9 +222,13 @@ class Scorer {
     T* scores = space.scores[0];
     const Rows<T> q = queriesOf(args, block, space);
     if (readsInPlace()) {
-      scoreByDots(q, keysOf(args, block.matrix), block, space);
+      Rows<T> k = keysOf(args, block.matrix);
+      k.count = block.keys;
+      routines_.dots(q, k, scores, block.pitch);
     } else {
-      timesPacked(q, space.packed[0], features_, block.keys, scores, block.pitch, space);
+      // Whole panels are quicker to write.
+      const int64_t columns = std::min(block.pitch, roundUp(keys_, product_.panelColumns));
+      timesPacked(q, space.packed[0], features_, columns, scores, block.pitch, space);
     }
     const bool hasAddends = hasMask_ || hasBias_;
     std::array<T, kBlockQueries> peaks;
@@ -230,22 +237,17 @@ class Scorer {
       const bool isAsBefore =
           r > 0 && sight.mask == block.sights[r - 1].mask && sight.bias == block.sights[r - 1].bias;
       if (hasAddends && !isAsBefore) writeAddends(sight, block.keys, space.addends);
-      peaks[r] = softmax_.adjust(scores + r * block.pitch, sight.keys, block.pitch, *args.in<T>(3),
-                                 hasAddends ? space.addends : nullptr);
+      peaks[r] = routines_.adjust(scores + r * block.pitch, sight.keys, block.pitch, *args.in<T>(3),
+                                  hasAddends ? space.addends : nullptr);
     }
     return peaks;
-  }
-
-  static void scaleRun(T* run, int64_t count, T factor) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) run[i] *= factor;
   }
 
   Matrices q_, k_, v_, mask_, bias_;
   bool hasMask_, hasBias_, causal_;
   int64_t matrices_, queries_, keys_, features_, values_;
   int64_t group_;  ///< So many matrices in a row have the same keys and values.
-  SoftmaxRows<T> softmax_ = SoftmaxRows<T>::find();
+  RowRoutines<T> routines_ = RowRoutines<T>::find();
 
  private:
   static int64_t pitchOf(int64_t keys) { return roundUp(keys, kVectorBytes / sizeof(T)); }
@@ -266,21 +268,6 @@ class Scorer {
     return kBlockQueries * pitchOf(std::max(features_, values_)) * sizeof(T);
   }
   size_t addendBytes() const { return pitchOf(keys_) * sizeof(T); }
-
-  /// The product packs nothing for up to four rows. Keys come in runs that stay in the cache.
-  void scoreByDots(const Rows<T>& q, const Rows<T>& k, const Block& block,
-                   const Workspace& space) const {
-    constexpr int64_t kRows = 4;
-    constexpr int64_t kKeys = 64;
-    for (int64_t key = 0; key < block.keys; key += kKeys) {
-      for (int64_t r = 0; r < q.count; r += kRows) {
-        multiply({kType, std::min(kRows, q.count - r), std::min(kKeys, block.keys - key), features_,
-                  q.stride, 1, 1, k.stride, block.pitch},
-                 features_ == 0 ? nullptr : q[r], features_ == 0 ? nullptr : k[key],
-                 space.scores[0] + r * block.pitch + key, space);
-      }
-    }
-  }
 
   /// The mask and the bias of a query as one dense row.
   void writeAddends(const Sight& sight, int64_t keys, T* addends) const {
