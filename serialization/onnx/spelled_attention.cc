@@ -46,7 +46,9 @@ class AttentionPattern {
   /// The `x` of where(isNaN(x), 0, x). Null for anything else.
   SDVariable beforeClearingNaN(V y) const {
     const Vars choice = operandsOf(original(y), Routine::Select);
-    if (choice.empty() || !isScalarOf(behindCopies(choice[1]), 0)) return {};
+    if (choice.empty() || !isOneNumber(choice[1]) || uniformValue(behindCopies(choice[1])) != 0) {
+      return {};
+    }
     const Vars compared = operandsOf(behindIdentities(choice[0]), Routine::Neq);
     const auto isKept = [&](V x) { return original(x).isSameAs(original(choice[2])); };
     return !compared.empty() && isKept(compared[0]) && isKept(compared[1]) ? choice[2]

@@ -12,6 +12,11 @@ Abs(x); Acos(x); Acosh(x); Add(x, x); And(b, b); ArgMax<axis = 1>(x); Asin(x); A
 ArgMin<axis = 2, select_last_index = 1>(x); Atanh(x); Attention<is_causal = 1>(x, x, x);
 Attention<softcap = 1.0, is_causal = 1>(x, x, x); Attention(x, x, x, x);
 Attention<q_num_heads = 2, kv_num_heads = 2>(rows, rows, rows); AffineGrid(theta, shape);
+com.microsoft.Attention<num_heads = 1, unidirectional = 1>(rows, projection);
+com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 2>(rows, rows, rows, , ,
+lengths, time);
+com.microsoft.MultiHeadAttention<num_heads = 2>(rows, rows, rows);
+com.microsoft.RotaryEmbedding(rows, one, turns, turns);
 AveragePool<kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1, count_include_pad = 1>(x);
 BatchNormalization(x, c, c, c, c); Bernoulli(x); BitShift<direction = "LEFT">(u, u);
 BitwiseAnd(u, u); BitwiseNot(u); BitwiseOr(u, u); BitwiseXor(u, u); Cast<to = 11>(x);
@@ -73,6 +78,7 @@ SETTINGS |= {"filters": normal(4, 4, 3, 3), "halves": normal(4, 2, 3, 3)}
 SETTINGS |= {f"{w}{n}": normal(1, n, size) for n in (1, 3, 4) for w, size in (("w", 6), ("r", 1))}
 SETTINGS |= {"taps": normal(4, 1, 3), "dots": normal(3, 4, 1, 1), "experts": normal(2, 6, 3)}
 SETTINGS["twelve"] = np.array(12)
+SETTINGS |= {"projection": normal(6, 6), "turns": normal(5, 3), "time": np.array(4)}
 FLOATS = {"x": (4, 6, 6), "rows": (4, 6), "flat": (6,), "grid": (3, 5, 2), "theta": (2, 3)}
 FLOATS |= {"angles": (6, 3), "signal": (8, 1), "shifts": (2, 6, 6), "boxes": (4,)}
 

@@ -4,7 +4,6 @@ import itertools
 from typing import Any
 
 import numpy as np
-import onnx
 from support import Arrays, CommandCase, model_of, normal, runtime_outputs
 
 
@@ -12,9 +11,7 @@ def fused(op: str, options: str, inputs: str, arrays: Arrays, outputs: str = "y"
     """A model of one node. Those of `inputs` that `arrays` lacks are left out."""
     given = ", ".join(name * (name in arrays) for name in inputs.split()).rstrip(", ")
     settings = f"<{options}>" if options else ""
-    model = model_of([f"{outputs} = com.microsoft.{op}{settings}({given})"], arrays, 18)
-    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
-    return model
+    return model_of([f"{outputs} = com.microsoft.{op}{settings}({given})"], arrays, 18)
 
 
 def integers(values: Any) -> np.ndarray:

@@ -31,6 +31,8 @@ ENDINGS = (
     "w = Softmax<axis = 3>(t) y = MatMul(w, v)",
     "u = Cast<to = 1>(t) w = Softmax<axis = -1>(u) c2 = Cast<to = 1>(w) y = MatMul(c2, v)",
     "w = Softmax<axis = -1>(t) n = IsNaN(w) z = Where(n, zero, w) y = MatMul(z, v)",
+    "w = Softmax<axis = -1>(t) n = IsNaN(w) nought = Constant<value_floats = [0.0]>() "
+    "z = Where(n, nought, w) y = MatMul(z, v)",
 )
 
 

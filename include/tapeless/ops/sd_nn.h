@@ -161,10 +161,11 @@ class SDNN : public Builders {
 
   // Attention
 
-  /// softmax(scale q k') v, for q [..., queries, features], k [..., keys, features] and
+  /// softmax(scale q k' + bias) v, for q [..., queries, features], k [..., keys, features] and
   /// v [..., keys, values], whose leading axes broadcast. A query that sees no key gives zeros.
   /// What the mask or `causal` hides has no effect on results or gradients, even if it is NaN.
-  /// Its memory, and that of its gradient, is linear in the lengths.
+  /// Its memory, and that of its gradient, is linear in the lengths, unless the bias gets a
+  /// gradient.
   TAPELESS_BUILDER(dotProductAttention,
                    (const SDVariable& q, const SDVariable& k, const SDVariable& v,
                     const AttentionOptions& options = {}),
@@ -182,8 +183,9 @@ class SDNN : public Builders {
                     const RotaryOptions& options = {}),
                    (x, positions, options))
   /// Attention in `heads` heads, for q, k and v [batch, time, features], their projections
-  /// [features, heads * size], and wo [heads * size, out]. A mask of rank 4 broadcasts to
-  /// [batch, heads, queries, keys]; one of lower rank to [batch, queries, keys], for every head.
+  /// [features, heads * size], and wo [heads * size, out]. A mask or a bias of rank 4
+  /// broadcasts to [batch, heads, queries, keys]; one of lower rank to [batch, queries, keys], for
+  /// every head.
   TAPELESS_BUILDER(multiHeadDotProductAttention,
                    (const SDVariable& q, const SDVariable& k, const SDVariable& v,
                     const SDVariable& wq, const SDVariable& wk, const SDVariable& wv,

@@ -215,7 +215,7 @@ ENTRIES = [
         case(rand(2, 2), indices([0, 0]), ignored=0).gives(0),
         case(data([[nan, inf], [0, 0]]), indices([5, 0]), ignored=5)
         .gives(log(2))
-        .gradients([[0, 0], [-0.5, 0.5]]),
+        .gradients([[0.0, 0.0], [-0.5, 0.5]]),
         case(rand(2, 3), indices([3, 0]), ignored=0).fails("IndexError", "3"),
         case(rand(2, 3), indices([0]), ignored=1).fails("ShapeError", "'y'"),
     ),
