@@ -70,6 +70,14 @@ struct BlockLayout {
   int64_t width;  ///< The columns of C.
   bool accumulates;
   bool subtracts = false;
+  /// If there is one, the panel that comes next, as deep as this one. It is fetched meanwhile.
+  const void* next = nullptr;
+};
+
+/// What a register block fetches into the cache: `step` bytes further for each term.
+struct Lookahead {
+  const char* from;
+  int64_t step;
 };
 
 /// total + sum, or total - sum.
@@ -94,7 +102,8 @@ static HWY_NOINLINE void storeRagged(const BlockLayout& s, const T* sums, int64_
 }
 
 template <class Terms, int kRows, int kVectors, class T = typename Terms::Value>
-HWY_NOINLINE void multiplyBlock(const BlockLayout& s, const T* a, const T* b, T* c) {
+HWY_NOINLINE void multiplyBlock(const BlockLayout& s, const T* a, const T* b, T* c,
+                                Lookahead ahead) {
   using V = Vector<T>;
   constexpr int64_t kWidth = kVectors * kLanes<V>;
   const int64_t aRow = s.aRow, aColumn = s.aColumn, bRow = s.bRow, cRow = s.cRow;
@@ -109,6 +118,8 @@ HWY_NOINLINE void multiplyBlock(const BlockLayout& s, const T* a, const T* b, T*
 
   HWY_UNROLL(2)
   for (int64_t left = s.depth; left > 0; --left, a += aColumn, b += bRow) {
+    __builtin_prefetch(ahead.from, 0, 2);
+    ahead.from += ahead.step;
     V row[kVectors];
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors; ++v) row[v] = hn::LoadU(kTag<V>, b + v * kLanes<V>);
@@ -140,22 +151,28 @@ HWY_NOINLINE void multiplyBlock(const BlockLayout& s, const T* a, const T* b, T*
   if (isRagged) storeRagged(s, spare, kRows, kWidth, c);
 }
 
-template <class Terms, size_t... kIndex>
+template <class Terms, int kMostRows, size_t... kIndex>
 constexpr auto blockTable(std::index_sequence<kIndex...> /*indices*/) {
-  return std::array{&multiplyBlock<Terms, kIndex % kBlockRows + 1, kIndex / kBlockRows + 1>...};
+  return std::array{&multiplyBlock<Terms, kIndex % kMostRows + 1, kIndex / kMostRows + 1>...};
 }
 
 /// `rows` rows of one panel of columns.
-template <class Terms, class T = typename Terms::Value>
+template <class Terms, int kMostRows = kBlockRows, class T = typename Terms::Value>
 void multiplyPanel(const BlockLayout& s, int64_t rows, const T* a, const T* b, T* c) {
   static constexpr auto kBlocks =
-      blockTable<Terms>(std::make_index_sequence<kBlockRows * kPanelVectors>());
-  const auto* ofWidth = &kBlocks[(s.width - 1) / kLanes<Vector<T>> * kBlockRows];
+      blockTable<Terms, kMostRows>(std::make_index_sequence<kMostRows * kPanelVectors>());
+  const auto* ofWidth = &kBlocks[(s.width - 1) / kLanes<Vector<T>> * kMostRows];
+  int64_t blocks = ceilDiv(rows, kMostRows);
+  Lookahead ahead{reinterpret_cast<const char*>(b), 0};
+  if (s.next != nullptr && blocks > 0) {
+    ahead = {static_cast<const char*>(s.next), ceilDiv(s.bRow * sizeof(T), blocks)};
+  }
   // The blocks share the rows evenly, since a thin one cannot keep the FMA units busy.
-  for (int64_t blocks = ceilDiv(rows, kBlockRows); blocks > 0; --blocks) {
-    int64_t taken = kBlockRows;
+  for (; blocks > 0; --blocks) {
+    int64_t taken = kMostRows;
     while ((taken - 1) * blocks >= rows) --taken;
-    ofWidth[taken - 1](s, a, b, c);
+    ofWidth[taken - 1](s, a, b, c, ahead);
+    ahead.from += ahead.step * s.depth;
     rows -= taken;
     a += taken * s.aRow;
     c += taken * s.cRow;

@@ -83,6 +83,8 @@ class Multiplier {
   static constexpr int64_t kDepth = 256;
   static constexpr int64_t kColumns = 1024 / kSize;
   static constexpr int64_t kRows = 8 * kBlockRows;
+  /// A packed B of more is unlikely to be in the cache.
+  static constexpr size_t kFarBytes = size_t{128} * 1024;
 
   static int64_t panelSize(int64_t k) { return ceilDiv(k, Terms::kPerLane) * kWidth; }
 
@@ -124,6 +126,8 @@ class Multiplier {
     const T* first;
     int64_t stride, rowStride;
     const T* ragged = nullptr;  ///< A copy of the last, if it cannot be read in whole vectors.
+    /// For a B that comes from far away, the first panel of the next block.
+    const T* following = nullptr;
   };
 
   static Panels panelsOf(const ProductShape& s, const Matrix<T>& b, T* scratch) {
@@ -155,10 +159,15 @@ class Multiplier {
       const int64_t columns = std::min(kColumns, s.n - column);
       for (int64_t term = 0; term < s.k; term += depth) {
         const int64_t stride = panelSize(s.packedRows);
-        const Panels panels =
-            s.packedRows > 0
-                ? Panels{b + column / kWidth * stride + panelSize(term), stride, kWidth}
-                : panelsOf(s, right.part(term, column, depth, columns), scratch);
+        Panels panels = s.packedRows > 0
+                            ? Panels{b + column / kWidth * stride + panelSize(term), stride, kWidth}
+                            : panelsOf(s, right.part(term, column, depth, columns), scratch);
+        if (s.packedRows > 0 && packedBytes(s.k, s.n) > kFarBytes) {
+          const bool goesDeeper = term + depth < s.k;
+          const int64_t nextColumn = column + kColumns < s.n ? column + kColumns : column;
+          panels.following =
+              goesDeeper ? panels.first + panelSize(depth) : b + nextColumn / kWidth * stride;
+        }
         for (int64_t row = 0; row < s.m; row += kRows) {
           Matrix<T> part = left.part(row, term, kRows, depth);
           if (rows != nullptr) {
@@ -166,6 +175,7 @@ class Multiplier {
             part = {rows, part.rows, part.columns, pitchOfRows<T>(part.columns), 1};
           }
           multiplyRows(part, panels, columns, c + row * s.cRow + column, s, term > 0);
+          panels.following = nullptr;
         }
       }
     }
@@ -188,6 +198,7 @@ class Multiplier {
         panel = b.ragged;
         layout.bRow = kWidth;
       }
+      layout.next = columns > kWidth && b.following != nullptr ? panel + b.stride : b.following;
       multiplyPanel<Terms>(layout, a.rows, a.data, panel, c);
     }
   }
@@ -203,7 +214,7 @@ class Multiplier {
           s.accumulates || term > 0,    s.subtracts};
       for (int64_t j = 0; j < columns; j += kWide) {
         multiplyBlock<Terms, 1, kVectors>(layout, a + term * s.aColumn, b + term * s.bRow + j,
-                                          c + j);
+                                          c + j, {reinterpret_cast<const char*>(a), 0});
       }
     }
     return columns;

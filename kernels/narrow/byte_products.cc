@@ -8,205 +8,139 @@
 #include "kernels/parallel.h"
 #include "kernels/shared_units.h"
 #include "kernels/windows/patches.h"
+#include "tapeless/core/text.h"
 
 namespace tapeless::kernels {
 namespace {
 
-/// What the two kernels share: the factors as matrices, and the loops over widened blocks of them.
-class ByteMatrices {
+/// What the two kernels share: the factors as matrices, of which the second is packed.
+class PackedBytes {
  public:
-  ByteMatrices(const ByteFactors& factors, int64_t terms)
-      : k(terms),
-        n(factors.b.shape[-1]),
+  PackedBytes(const ByteFactors& factors, int64_t terms)
+      : b_{terms, factors.b.shape[-1], factors.b.dtype == DataType::INT8},
+        matrices_(factors.b.shape.size() / terms / b_.columns),
         isASigned_(factors.a.dtype == DataType::INT8),
-        isBSigned_(factors.b.dtype == DataType::INT8),
         hasZeroForEachColumn_(factors.hasZeroForEachColumn) {}
 
-  Bytes first(const KernelArgs& args, const uint8_t* data, int64_t rows) const {
-    return {data, rows, k, k, isASigned_, args.in<uint8_t>(2)};
-  }
-  Bytes second(const KernelArgs& args, int64_t offset) const {
-    return {args.in<uint8_t>(1) + offset, k, n, n, isBSigned_, args.in<uint8_t>(3),
-            hasZeroForEachColumn_};
-  }
+  int64_t k() const { return b_.rows; }
+  int64_t n() const { return b_.columns; }
+  int64_t matrices() const { return matrices_; }
+  size_t scratchBytes(int64_t rows) const { return routines_.scratchBytes({rows, k(), false}); }
 
-  size_t rowBytes(int64_t rows) const {
-    return alignUp(rows * ByteRoutines::pitchOf(k) * sizeof(int32_t));
-  }
-  size_t panelBytes(int64_t terms, int64_t columns) const {
-    return alignUp(routines.panelsSize(terms, columns) * sizeof(int32_t));
-  }
-
-  /// Adds the terms [term, term + terms) of widened rows times `panels`, which hold only those.
-  void multiply(const int32_t* rows, int64_t count, int64_t term, int64_t terms,
-                const int32_t* panels, int64_t columns, int32_t* c) const {
-    const int64_t width = routines.panelColumns;
-    for (int64_t column = 0; column < columns; column += width) {
-      routines.multiply(rows + term / 2, ByteRoutines::pitchOf(k), count,
-                        panels + routines.panelsSize(terms, column), ceilDiv(terms, 2),
-                        std::min(width, columns - column), c + column, n, term > 0);
-    }
+  /// With few rows, reading B takes as long as several rows' arithmetic.
+  int tasksFor(int64_t rows, const KernelOptions& options) const {
+    constexpr double kCostOfReading = 2;
+    constexpr double kCostOfByte = 0.5;  // Against a multiplication of floats.
+    return taskCountOfProducts(
+        kCostOfByte * (static_cast<double>(rows) + kCostOfReading) * static_cast<double>(k() * n()),
+        options.threads);
   }
 
-  /// So many terms of one panel stay in the first-level cache while the rows pass.
-  static constexpr int64_t kDepth = 384;
-
-  ByteRoutines routines = ByteRoutines::find();
-  int64_t k, n;
-
- private:
-  bool isASigned_, isBSigned_, hasZeroForEachColumn_;
-};
-
-/// A task widens as many rows as fit the second-level cache, and then one block of B at a time.
-class ByteProduct {
- public:
-  ByteProduct(const ByteFactors& factors, const Shape& result, const KernelOptions& options)
-      : x_(factors, factors.a.shape[-1]),
-        matrices_(factors.b.shape.size() == x_.k * x_.n ? 1
-                                                        : result.take(result.rank() - 2).size()),
-        m_(result.size() / matrices_ / x_.n),
-        aBatch_(batchWalk(factors.a, result.take(result.rank() - 2))),
-        bBatch_(batchWalk(factors.b, result.take(result.rank() - 2))),
-        tasks_(taskCountOfProducts(static_cast<double>(matrices_ * (m_ + kCostOfWidening)) *
-                                       static_cast<double>(x_.k * x_.n),
-                                   options.threads)),
-        split_(m_, x_.n, matrices_ % tasks_ == 0 ? 1 : tasks_),
-        mostRows_(std::min(
-            m_, std::max(kCachedBytes / static_cast<int64_t>(x_.rowBytes(1)), kLeastRows))) {}
-
-  Kernel kernel() const { return {.run = *this, .scratchBytes = taskBytes() * tasks_}; }
-
-  void operator()(const KernelArgs& args) const {
-    parallelFor(tasks_, [&](int task) {
-      const TaskRange units(matrices_ * split_.tasks(), task, tasks_);
-      for (int64_t unit = units.begin; unit < units.end; ++unit) {
-        const MatrixPart own = split_.partOf(static_cast<int>(unit % split_.tasks()));
-        const int64_t step = ceilDiv(own.rows, ceilDiv(own.rows, mostRows_));
-        for (int64_t row = 0; row < own.rows; row += step) {
-          multiply(args, unit / split_.tasks(),
-                   {own.row + row, std::min(step, own.rows - row), own.column, own.columns},
-                   args.scratch + task * taskBytes());
-        }
+  Kernel withPacking(Kernel kernel) const {
+    const size_t each = routines_.packedBytes(b_);
+    Kernel::Preparation packing{message("quads ", each, " ", k(), " ", n()), {1}, each * matrices_};
+    packing.run = [=, *this](const KernelArgs& args) {
+      for (int64_t i = 0; i < matrices_; ++i) {
+        routines_.pack(b_, args.in<uint8_t>(0) + i * k() * n(), args.out() + i * each);
       }
-    });
+    };
+    packing.undo = [=, *this](const KernelArgs& args) {
+      for (int64_t i = 0; i < matrices_; ++i) {
+        routines_.unpack(b_, args.in(0) + i * each, args.out<uint8_t>() + i * k() * n());
+      }
+    };
+    kernel.pack(std::move(packing));
+    return kernel;
   }
 
- private:
-  static constexpr int64_t kCostOfWidening = 4;  ///< In rows of A.
-  static constexpr int64_t kCachedBytes = int64_t{256} * 1024;
-  static constexpr int64_t kLeastRows = 48;
-  static constexpr int64_t kWidth = 64;
-
-  size_t taskBytes() const {
-    return x_.rowBytes(mostRows_) + x_.panelBytes(ByteMatrices::kDepth, kWidth);
-  }
-
-  void multiply(const KernelArgs& args, int64_t matrix, const MatrixPart& part,
+  /// Writes a part of the result, whose rows are counted through all its matrices.
+  void multiply(const KernelArgs& args, const uint8_t* rows, int64_t matrix, const MatrixPart& part,
                 std::byte* scratch) const {
-    auto* rows = reinterpret_cast<int32_t*>(scratch);
-    auto* panels = reinterpret_cast<int32_t*>(scratch + x_.rowBytes(mostRows_));
-    const uint8_t* a = args.in<uint8_t>(0) + aBatch_.offsetOf(matrix) + part.row * x_.k;
-    x_.routines.widenRows(x_.first(args, a, part.rows), rows, ByteRoutines::pitchOf(x_.k));
-    const Bytes b = x_.second(args, bBatch_.offsetOf(matrix));
-    int32_t* c = args.out<int32_t>() + (matrix * m_ + part.row) * x_.n;
-    const int64_t end = part.column + part.columns;
-    for (int64_t term = 0; term < x_.k; term += ByteMatrices::kDepth) {
-      const int64_t terms = std::min(ByteMatrices::kDepth, x_.k - term);
-      for (int64_t column = part.column; column < end; column += kWidth) {
-        const int64_t columns = std::min(kWidth, end - column);
-        x_.routines.widenPanels(b.part(term, column, terms, columns), panels);
-        x_.multiply(rows, part.rows, term, terms, panels, columns, c + column);
-      }
-    }
-  }
-
-  ByteMatrices x_;
-  int64_t matrices_, m_;
-  StridedWalk aBatch_, bBatch_;
-  int tasks_;
-  ResultSplit split_;
-  int64_t mostRows_;
-};
-
-/// Scratch memory holds the widened filters, and then for each task the patches of a block of
-/// pixels, as bytes and widened.
-class ByteConvolution {
- public:
-  ByteConvolution(const ByteFactors& factors, const Windows& windows, const KernelOptions& options)
-      : x_(factors, windows.taps() * windows.channels),
-        windows_(windows),
-        pixels_(windows.images * windows.outputPixels()),
-        tasks_(taskCountOfProducts(static_cast<double>(pixels_) * static_cast<double>(x_.k * x_.n),
-                                   options.threads)),
-        blocks_(roundUp(ceilDiv(pixels_, kPixels), tasks_)) {}
-
-  Kernel kernel() const {
-    return {.run = *this, .scratchBytes = filterBytes() + taskBytes() * tasks_};
-  }
-
-  void operator()(const KernelArgs& args) const {
-    parallelFor(tasks_, [&](int task) {
-      const TaskRange range(ceilDiv(x_.k, kDepth), task, tasks_);
-      for (int64_t term = range.begin * kDepth; term < range.end * kDepth; term += kDepth) {
-        x_.routines.widenPanels(x_.second(args, 0).part(term, 0, termsFrom(term), x_.n),
-                                panelsFrom(args, term));
-      }
-    });
-    SharedUnits shared(blocks_, tasks_);
-    parallelFor(tasks_, [&](int task) {
-      shared.take(task, [&](int64_t block) {
-        const int64_t first = pixels_ * block / blocks_;
-        convolve(args, {first, pixels_ * (block + 1) / blocks_ - first, windows_.channels},
-                 args.scratch + filterBytes() + task * taskBytes());
-      });
-    });
+    routines_.multiply({{part.rows, k(), isASigned_},
+                        rows,
+                        *args.in<uint8_t>(2),
+                        b_,
+                        args.in(4) + matrix * routines_.packedBytes(b_),
+                        args.in<uint8_t>(3),
+                        hasZeroForEachColumn_,
+                        part.column,
+                        part.columns,
+                        args.out<int32_t>() + part.row * n()},
+                       scratch);
   }
 
  private:
-  static constexpr int64_t kPixels = 48;
-  static constexpr int64_t kDepth = ByteMatrices::kDepth;
-
-  size_t filterBytes() const { return x_.panelBytes(x_.k, x_.n); }
-  size_t taskBytes() const { return x_.rowBytes(kPixels) + alignUp(kPixels * x_.k); }
-  int64_t termsFrom(int64_t term) const { return std::min(kDepth, x_.k - term); }
-  int32_t* panelsFrom(const KernelArgs& args, int64_t term) const {
-    return reinterpret_cast<int32_t*>(args.scratch) + x_.routines.panelsSize(term, x_.n);
-  }
-
-  void convolve(const KernelArgs& args, const PatchRange& range, std::byte* scratch) const {
-    if (range.count == 0) return;
-    auto* rows = reinterpret_cast<int32_t*>(scratch);
-    auto* patches = reinterpret_cast<uint8_t*>(scratch + x_.rowBytes(kPixels));
-    gatherPatches(windows_, range, args.in<uint8_t>(0), *args.in<uint8_t>(2), patches);
-    x_.routines.widenRows(x_.first(args, patches, range.count), rows, ByteRoutines::pitchOf(x_.k));
-    for (int64_t term = 0; term < x_.k; term += kDepth) {
-      x_.multiply(rows, range.count, term, termsFrom(term), panelsFrom(args, term), x_.n,
-                  args.out<int32_t>() + range.first * x_.n);
-    }
-  }
-
-  ByteMatrices x_;
-  Windows windows_;
-  int64_t pixels_;
-  int tasks_;
-  int64_t blocks_;
+  ByteRoutines routines_ = ByteRoutines::find();
+  ByteMatrix b_;
+  int64_t matrices_;
+  bool isASigned_, hasZeroForEachColumn_;
 };
+
+/// So many rows meet each panel of B while that is in the first-level cache.
+constexpr int64_t kRowsOfByteBlock = 60;
 
 }  // namespace
 
 Kernel byteProduct(const ByteFactors& factors, const Shape& result, const KernelOptions& options) {
   if (factors.a.shape[-1] == 0) return Kernel::zeros(result.size() * sizeof(int32_t));
-  return ByteProduct(factors, result, options).kernel();
+  const PackedBytes x(factors, factors.a.shape[-1]);
+  const Shape batch = result.take(result.rank() - 2);
+  const int64_t matrices = x.matrices() == 1 ? 1 : batch.size();
+  const int64_t m = result.size() / matrices / x.n();
+  const int tasks = x.tasksFor(matrices * m, options);
+  // The steps before and after split their work by rows.
+  constexpr int64_t kLeastRows = 10;
+  const ResultSplit split(m, x.n(), matrices % tasks == 0 ? 1 : tasks, m >= kLeastRows * tasks);
+  const size_t taskBytes = x.scratchBytes(std::min(m, kRowsOfByteBlock));
+  const auto run = [=, aBatch = batchWalk(factors.a, batch),
+                    bBatch = batchWalk(factors.b, batch)](const KernelArgs& args) {
+    parallelFor(tasks, [&](int task) {
+      const TaskRange units(matrices * split.tasks(), task, tasks);
+      for (int64_t unit = units.begin; unit < units.end; ++unit) {
+        const int64_t matrix = unit / split.tasks();
+        const MatrixPart own = split.partOf(static_cast<int>(unit % split.tasks()));
+        const int64_t step = ceilDiv(own.rows, ceilDiv(own.rows, kRowsOfByteBlock));
+        for (int64_t row = own.row, end = own.row + own.rows; row < end; row += step) {
+          x.multiply(args, args.in<uint8_t>(0) + aBatch.offsetOf(matrix) + row * x.k(),
+                     bBatch.offsetOf(matrix) / (x.k() * x.n()),
+                     {matrix * m + row, std::min(step, end - row), own.column, own.columns},
+                     args.scratch + task * taskBytes);
+        }
+      }
+    });
+  };
+  return x.withPacking({.run = run, .scratchBytes = taskBytes * tasks});
 }
 
+/// A task's scratch memory holds the patches of a block of pixels, and what the product needs.
 Kernel byteConvolution(const ByteFactors& factors, const Windows& windows,
                        const KernelOptions& options) {
+  const int64_t pixels = windows.images * windows.outputPixels();
   if (factors.a.shape.size() == 0) {
-    return Kernel::zeros(windows.images * windows.outputPixels() * factors.b.shape[-1] *
-                         sizeof(int32_t));
+    return Kernel::zeros(pixels * factors.b.shape[-1] * sizeof(int32_t));
   }
-  return ByteConvolution(factors, windows, options).kernel();
+  const PackedBytes x(factors, windows.taps() * windows.channels);
+  const int tasks = x.tasksFor(pixels, options);
+  const int64_t blocks = std::min(roundUp(ceilDiv(pixels, kRowsOfByteBlock), tasks), pixels);
+  const int64_t mostRows = ceilDiv(pixels, blocks);
+  const size_t patchBytes = alignUp(mostRows * x.k());
+  const size_t taskBytes = patchBytes + x.scratchBytes(mostRows);
+  const auto run = [=](const KernelArgs& args) {
+    SharedUnits shared(blocks, tasks);
+    parallelFor(tasks, [&](int task) {
+      std::byte* scratch = args.scratch + task * taskBytes;
+      auto* patches = reinterpret_cast<uint8_t*>(scratch);
+      shared.take(task, [&](int64_t block) {
+        const int64_t first = block * mostRows;
+        const int64_t count = std::min(mostRows, pixels - first);
+        if (count <= 0) return;
+        gatherPatches(windows, {first, count, windows.channels}, args.in<uint8_t>(0),
+                      *args.in<uint8_t>(2), patches);
+        x.multiply(args, patches, 0, {first, count, 0, x.n()}, scratch + patchBytes);
+      });
+    });
+  };
+  return x.withPacking({.run = run, .scratchBytes = taskBytes * tasks});
 }
 
 }  // namespace tapeless::kernels

@@ -6,45 +6,41 @@
 
 namespace tapeless::kernels {
 
-/// Part of a row-major matrix of INT8 or UINT8, with the zero points that are taken from it.
-struct Bytes {
-  const uint8_t* data;
-  int64_t rows, columns, stride;
+/// A dense matrix of INT8 or UINT8.
+struct ByteMatrix {
+  int64_t rows, columns;
   bool isSigned;
-  const uint8_t* zeros;
-  bool hasZeroForEachColumn = false;
 
-  Bytes part(int64_t row, int64_t column, int64_t partRows, int64_t partColumns) const {
-    Bytes inner = *this;
-    inner.data += row * stride + column;
-    inner.rows = partRows;
-    inner.columns = partColumns;
-    if (hasZeroForEachColumn) inner.zeros += column;
-    return inner;
-  }
+  /// Makes each byte unsigned by an exclusive or. That adds 128 to a signed one.
+  uint8_t flip() const { return isSigned ? 0x80 : 0; }
 };
 
-/// The vector code of an exact product of bytes. Both factors are widened to 16 bits, less their
-/// zero points, and a *pair* holds two neighbouring terms. Multiplying the bytes themselves would
-/// need an instruction that saturates.
+/// Some rows of A times some columns of a packed B, both less their zero points.
+struct ByteBlock {
+  ByteMatrix a;
+  const uint8_t* rows;
+  uint8_t aZero;
+  ByteMatrix b;
+  const std::byte* packed;
+  const uint8_t* bZeros;
+  bool hasZeroForEachColumn;
+  int64_t firstColumn, columns;  ///< The first is a multiple of 64.
+  int32_t* result;               ///< Its first row and column 0. The rows are as long as B's.
+};
+
+/// The vector code of an exact product of bytes.
+///
+/// Its instructions multiply unsigned by signed bytes, four terms in each lane. So A is made
+/// unsigned, and each column of B is packed less the middle of its range. What that and the zero
+/// points change is added from the sums of the rows and the columns.
 struct ByteRoutines {
   static ByteRoutines find();
 
-  /// Writes the rows of the first factor, `pitch` pairs apart.
-  void (*widenRows)(const Bytes& a, int32_t* to, int64_t pitch);
-  /// Writes the second factor as panels of `panelColumns`, one after the other.
-  void (*widenPanels)(const Bytes& b, int32_t* to);
-  /// Multiplies `pairs` pairs of such rows by one such panel, of which `columns` count.
-  void (*multiply)(const int32_t* a, int64_t pitch, int64_t rows, const int32_t* panel,
-                   int64_t pairs, int64_t columns, int32_t* c, int64_t cRow, bool accumulates);
-  int64_t panelColumns;
-
-  /// The pairs that `widenPanels` writes.
-  int64_t panelsSize(int64_t k, int64_t n) const {
-    return ceilDiv(k, 2) * roundUp(n, panelColumns);
-  }
-  /// It keeps rows from competing for the same places in the cache.
-  static int64_t pitchOf(int64_t k) { return roundUp(ceilDiv(k, 2), 32) + 16; }
+  size_t (*packedBytes)(const ByteMatrix& b);
+  void (*pack)(const ByteMatrix& b, const uint8_t* from, std::byte* packed);
+  void (*unpack)(const ByteMatrix& b, const std::byte* packed, uint8_t* to);
+  size_t (*scratchBytes)(const ByteMatrix& a);
+  void (*multiply)(const ByteBlock& block, std::byte* scratch);
 };
 
 }  // namespace tapeless::kernels

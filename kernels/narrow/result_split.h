@@ -8,14 +8,14 @@
 
 namespace tapeless::kernels {
 
-/// Shares out the result of a product whose second factor each task has to widen before use. So the
-/// tasks take columns, unless there are too few.
+/// Shares out the result of a product by its columns, so that each task reads only a part of the
+/// second factor. It takes rows if those are preferred, or if the columns are too few.
 class ResultSplit {
  public:
-  ResultSplit(int64_t m, int64_t n, int wantedTasks)
+  ResultSplit(int64_t m, int64_t n, int wantedTasks, bool prefersRows = false)
       : m_(m),
         n_(n),
-        byColumns_(n >= m || n >= 4 * kGranule * wantedTasks),
+        byColumns_(!prefersRows && (n >= m || n >= 2 * kGranule * wantedTasks)),
         tasks_(static_cast<int>(
             std::min<int64_t>(wantedTasks, byColumns_ ? ceilDiv(n, kGranule) : m))) {}
 
@@ -32,7 +32,7 @@ class ResultSplit {
   }
 
  private:
-  static constexpr int64_t kGranule = 32;
+  static constexpr int64_t kGranule = 64;
 
   int64_t m_, n_;
   bool byColumns_;

@@ -91,6 +91,8 @@ SDVariable dequantize(V codes, V scales, V zeros, const Quantization& how) {
                  zeros.isNull() ? Vars{codes, scales} : Vars{codes, scales, zeros});
 }
 
+bool isDequantize(const Op& op) { return opAs<Dequantize>(op) != nullptr; }
+
 std::optional<NarrowSource> NarrowSource::of(V x) {
   const Node* node = x.graph().producer(x.id());
   const Shape& shape = x.getShape();

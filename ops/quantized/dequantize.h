@@ -27,6 +27,8 @@ struct Quantization {
 SDVariable dequantize(const SDVariable& codes, const SDVariable& scales, const SDVariable& zeros,
                       const Quantization& how);
 
+bool isDequantize(const Op& op);
+
 /// A FLOAT matrix that is made from a narrow one.
 struct NarrowSource {
   /// None unless `x`, whose sizes are known, is dequantised or is a matrix of a half type widened.

@@ -5,6 +5,7 @@
 
 #include "graph/dependencies.h"
 #include "graph/weights.h"
+#include "ops/quantized/dequantize.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/sd_base.h"
 #include "tapeless/ops/sd_math.h"
@@ -96,7 +97,8 @@ bool QueryBuilder::isLifted(ValueId id) const {
   const DataType dtype = value.type.dtype;
   return !keepsConstants_ && value.kind == VariableType::CONSTANT &&
          (isFloating(dtype) || (isInteger(dtype) && sizeOf(dtype) == 1)) &&
-         value.array.byteSize() >= kLeastBytes;
+         (value.array.byteSize() >= kLeastBytes ||
+          (value.array.size() > 1 && narrowParts_.contains(id)));
 }
 
 ValueId QueryBuilder::substitute(ValueId id) {
@@ -106,6 +108,9 @@ ValueId QueryBuilder::substitute(ValueId id) {
     return addInput(value.type, id).id();
   }
   const Node* producer = source_.producer(id);
+  if (producer != nullptr && (isDequantize(*producer->op) || narrowParts_.contains(id))) {
+    narrowParts_.insert(producer->inputs.begin(), producer->inputs.end());
+  }
   const OpTraits::Kind kind =
       producer == nullptr ? OpTraits::Kind::Opaque : producer->op->traits().kind;
   if (kind == OpTraits::Kind::RandomKey) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/graph_copier.h"
@@ -70,6 +71,8 @@ class QueryBuilder {
   ValueIds sources_;
   std::optional<size_t> keyInput_;
   bool keepsConstants_ = false;
+  /// What narrow matrices are made of. As inputs, even small ones let layers share their plans.
+  std::unordered_set<ValueId> narrowParts_;
   GraphCopier copier_;
 };
 
