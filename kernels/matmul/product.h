@@ -14,7 +14,8 @@ namespace tapeless::kernels {
 inline constexpr int kBlockRows = 6;
 
 /// C[m, n] = A[m, k] B[k, n], with no size 0. A and B each have stride 1 along one axis, and
-/// along the other at least that axis's size. The rows of C are dense. Strides count elements.
+/// along the other at least that axis's size, though `VectorProduct` lets the rows of A overlap.
+/// The rows of C are dense. Strides count elements.
 struct ProductShape {
   DataType dtype;
   int64_t m, n, k;

@@ -83,6 +83,10 @@ struct RowScales {
   }
 
   float zeroOf(int64_t block) const { return ByteCodes<Zero>::one(zeros, block * zeroStep); }
+  void skip(int64_t blocks) {
+    scales += blocks;
+    zeros += blocks * zeroStep;
+  }
   HWY_INLINE Floats zerosFrom(int64_t block) const {
     return zeroStep == 0 ? splat<Floats>(zeroOf(0)) : ByteCodes<Zero>::many(zeros + block);
   }
@@ -96,16 +100,41 @@ struct RowScales {
 /// The processor's own fetching ahead does not keep up with one stream, and stops at each page.
 constexpr int64_t kBytesAhead = 2048;
 
-/// The sums of a unit of 32 nibbles, in eight lanes. The zero is taken from all of them at once, as
-/// bytes. Each then becomes the highest byte of a lane, which keeps its sign.
-struct NibbleSums {
+constexpr int64_t kUnit = 32;
+
+// A *unit* of so many codes, less their zero, gives one vector after the other. They are
+// 1 / `kFactor` times too large.
+
+template <class Codes, bool kHasZero>
+class PlainUnit {
+ public:
+  static constexpr float kFactor = 1;
+
+  HWY_INLINE void read(const uint8_t* codes, const uint8_t* zero) {
+    codes_ = codes;
+    if constexpr (kHasZero) zero_ = splat<Floats>(ByteCodes<typename Codes::Zero>::one(zero, 0));
+  }
+  HWY_INLINE Floats from(int64_t i) const {
+    const Floats steps = Codes::many(codes_ + i * Codes::kBits / 8);
+    if constexpr (kHasZero) return hn::Sub(steps, zero_);
+    return steps;
+  }
+
+ private:
+  const uint8_t* codes_;
+  Floats zero_;
+};
+
+/// For eight lanes. The zero is taken from all nibbles at once, as bytes. Each then becomes the
+/// highest byte of a lane, which keeps its sign.
+template <class F>
+class NibbleUnit {
+ public:
   static constexpr float kFactor = 0x1p-24F;
 
-  template <class F = Floats>
-  static HWY_INLINE F of(const uint8_t* codes, const uint8_t* zero, const float* x) {
+  HWY_INLINE void read(const uint8_t* codes, const uint8_t* zero) {
     using Bytes = hn::Vec<hn::Repartition<uint8_t, hn::DFromV<F>>>;
     using Longs = hn::Vec<hn::Repartition<uint64_t, hn::DFromV<F>>>;
-    using Words = VectorLike<int32_t, F>;
     // Each half of the vector gets the bytes of its lanes twice, for their low and high nibbles.
     alignas(32) static constexpr uint64_t kOwnBytes[] = {0x0D0C090805040100, 0x0D0C090805040100,
                                                          0x0F0E0B0A07060302, 0x0F0E0B0A07060302};
@@ -114,26 +143,26 @@ struct NibbleSums {
         hn::TableLookupBytes(hn::BitCast(kTag<Longs>, hn::LoadDup128(kTag<Bytes>, codes)),
                              hn::Load(kTag<Longs>, kOwnBytes));
     const Bytes shifted = hn::BitCast(kTag<Bytes>, hn::Shr(twice, hn::Load(kTag<Longs>, kShifts)));
-    const Words steps =
+    steps_ =
         hn::BitCast(kTag<Words>, hn::Sub(hn::And(shifted, splat<Bytes>(15)), splat<Bytes>(*zero)));
-    F sum = splat<F>(0);
-    HWY_UNROLL(4)
-    for (int32_t i = 0; i < 4; ++i) {
-      const auto pick = [&](int32_t byte) { return (2 * i + byte) << 24 | 0x808080; };
-      const Words picks = hn::Dup128VecFromValues(kTag<Words>, pick(0), pick(8), pick(1), pick(9));
-      const F terms = hn::ConvertTo(kTag<F>, hn::TableLookupBytesOr0(steps, picks));
-      const F factors = hn::LoadU(kTag<F>, x + i * 8);
-      sum = i == 0 ? hn::Mul(terms, factors) : hn::MulAdd(terms, factors, sum);
-    }
-    return sum;
   }
+  HWY_INLINE F from(int64_t i) const {
+    const auto pick = [&](int32_t byte) {
+      return static_cast<int32_t>(i / 4 + byte) << 24 | 0x808080;
+    };
+    const Words picks = hn::Dup128VecFromValues(kTag<Words>, pick(0), pick(8), pick(1), pick(9));
+    return hn::ConvertTo(kTag<F>, hn::TableLookupBytesOr0(steps_, picks));
+  }
+
+ private:
+  using Words = VectorLike<int32_t, F>;
+  Words steps_;
 };
 
 template <class Codes>
 struct Reader {
   using Scales = RowScales<typename Codes::Zero>;
   static constexpr bool kIsScaled = Codes::kBits < 16;
-  static constexpr int64_t kUnit = 32;
 
   static const uint8_t* at(const uint8_t* codes, int64_t i) { return codes + i * Codes::kBits / 8; }
 
@@ -198,55 +227,74 @@ struct Reader {
     }
   }
 
-  /// The products of a unit of codes, less their zero, with as many numbers, summed in each lane.
-  template <bool kHasZeros>
-  struct PlainSums {
-    static constexpr float kFactor = 1;
-    static HWY_INLINE Floats of(const uint8_t* codes, const uint8_t* zero, const float* x) {
-      Floats sum = splat<Floats>(0);
-      HWY_UNROLL(8)
-      for (int64_t i = 0; i < kUnit; i += kStep) {
-        Floats steps = Codes::many(at(codes, i));
-        if constexpr (kHasZeros) {
-          steps = hn::Sub(steps, splat<Floats>(ByteCodes<typename Codes::Zero>::one(zero, 0)));
-        }
-        const Floats factors = hn::LoadU(kTag<Floats>, x + i);
-        sum = i == 0 ? hn::Mul(steps, factors) : hn::MulAdd(steps, factors, sum);
+  /// Several rows at once keep the processor busier than one chain of dependent steps does.
+  template <class Unit, int kRows>
+  static HWY_INLINE void dotsOfSomeRows(const NarrowMatrix& w, const uint8_t* codes,
+                                        const Scales& by, int64_t rowStep, const float* x,
+                                        float* to) {
+    const int64_t columns = w.columns;
+    // Of a column's number, to give that of its block.
+    const int shift = std::bit_width(static_cast<uint64_t>(w.blockColumns - 1));
+    const int64_t zeroMask = -by.zeroStep;
+    const uint8_t* ahead = codes + kBytesAhead;
+    Floats totals[kRows];
+    HWY_UNROLL(4)
+    for (Floats& total : totals) total = splat<Floats>(0);
+    for (int64_t column = 0; column < columns; column += kUnit, codes = at(codes, kUnit)) {
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kRows * kUnit * Codes::kBits / 8; i += kAlignment) {
+        __builtin_prefetch(ahead + i);
       }
-      return sum;
+      ahead = at(ahead, kRows * kUnit);
+      const int64_t block = column >> shift;
+      Unit units[kRows];
+      Floats sums[kRows];
+      HWY_UNROLL(4)
+      for (int r = 0; r < kRows; ++r) {
+        units[r].read(at(codes, r * columns), by.zeros + ((block + r * rowStep) & zeroMask));
+      }
+      HWY_UNROLL(32)
+      for (int64_t step = 0; step < kUnit / kStep * kRows; ++step) {
+        const int64_t i = step / kRows * kStep;
+        const Floats terms = units[step % kRows].from(i);
+        const Floats factors = hn::LoadU(kTag<Floats>, x + column + i);
+        Floats& sum = sums[step % kRows];
+        sum = i == 0 ? hn::Mul(terms, factors) : hn::MulAdd(terms, factors, sum);
+      }
+      HWY_UNROLL(4)
+      for (int r = 0; r < kRows; ++r) {
+        totals[r] = kIsScaled ? hn::MulAdd(sums[r], splat<Floats>(by.scales[block + r * rowStep]),
+                                           totals[r])
+                              : hn::Add(sums[r], totals[r]);
+      }
     }
-  };
+    HWY_UNROLL(4)
+    for (int r = 0; r < kRows; ++r) to[r] = hn::ReduceSum(kTag<Floats>, totals[r]) * Unit::kFactor;
+  }
 
-  template <class Sums>
+  template <class Unit>
   static void dots(const NarrowMatrix& w, const NarrowData& data, int64_t first, int64_t rows,
                    const float* x, float* to) {
-    const int64_t units = w.columns / kUnit;
-    const uint8_t* codes = at(data.codes, first * w.columns);
-    // Of a unit's number, to give that of its block.
-    const int shift = std::bit_width(static_cast<uint64_t>(w.blockColumns - 1) / kUnit);
+    constexpr int kRows = 4;
     const int64_t rowStep = kIsScaled && w.blockRows == 1 ? w.blocksInRow() : 0;
     Scales by(w, data, kIsScaled ? first : 0);  // A half type has none.
-    const int64_t zeroMask = -by.zeroStep;
-    for (int64_t r = 0; r < rows; ++r, by.scales += rowStep, by.zeros += rowStep & zeroMask) {
-      Floats total = splat<Floats>(0);
-      HWY_UNROLL(2)
-      for (int64_t unit = 0; unit < units; ++unit, codes = at(codes, kUnit)) {
-        __builtin_prefetch(codes + kBytesAhead);
-        const int64_t block = unit >> shift;
-        const Floats sum = Sums::of(codes, by.zeros + (block & zeroMask), x + unit * kUnit);
-        total = kIsScaled ? hn::MulAdd(sum, splat<Floats>(by.scales[block]), total)
-                          : hn::Add(sum, total);
-      }
-      to[r] = hn::ReduceSum(kTag<Floats>, total) * Sums::kFactor;
+    int64_t r = 0;
+    for (; r + kRows <= rows; r += kRows) {
+      dotsOfSomeRows<Unit, kRows>(w, at(data.codes, (first + r) * w.columns), by, rowStep, x,
+                                  to + r);
+      by.skip(kRows * rowStep);
+    }
+    for (; r < rows; ++r, by.skip(rowStep)) {
+      dotsOfSomeRows<Unit, 1>(w, at(data.codes, (first + r) * w.columns), by, rowStep, x, to + r);
     }
   }
 
-  /// `NibbleSums` may overflow where the result does not. Such rows are done again.
+  /// The sums of a `NibbleUnit` may overflow where the result does not. Such rows are done again.
   static void dotsOfNibbles(const NarrowMatrix& w, const NarrowData& data, int64_t first,
                             int64_t rows, const float* x, float* to) {
-    dots<NibbleSums>(w, data, first, rows, x, to);
+    dots<NibbleUnit<Floats>>(w, data, first, rows, x, to);
     for (int64_t r = 0; r < rows; ++r) {
-      if (!std::isfinite(to[r])) dots<PlainSums<true>>(w, data, first + r, 1, x, to + r);
+      if (!std::isfinite(to[r])) dots<PlainUnit<Codes, true>>(w, data, first + r, 1, x, to + r);
     }
   }
 
@@ -257,7 +305,8 @@ struct Reader {
         (isOfUnits || w.blockColumns == w.columns) && (w.blockRows == 1 || w.blockRows == w.rows);
     if (w.columns % kUnit != 0 || (kIsScaled && !hasPlainBlocks)) return {expand, nullptr};
     if constexpr (Codes::kBits == 4 && kStep == 8) return {expand, dotsOfNibbles};
-    return {expand, w.zeros == Zeros::None ? dots<PlainSums<false>> : dots<PlainSums<kIsScaled>>};
+    return {expand, w.zeros == Zeros::None ? dots<PlainUnit<Codes, false>>
+                                           : dots<PlainUnit<Codes, kIsScaled>>};
   }
 };
 

@@ -41,7 +41,10 @@ class PatchConvolution {
                              packs_ ? c_.patchSize() : 0};
     // With few pixels, reading the filters is the larger part, so the tasks share out those.
     const bool splitsFilters = packs_ && c_.outputPixels() < c_.filters;
-    const size_t taskBytes = patchBytes_ + product_.scratchBytes(whole);
+    ProductShape inPlace = whole;
+    inPlace.aRow = c_.windows.axes[2].stride * c_.windows.channels;
+    const size_t taskBytes =
+        patchBytes_ + std::max(product_.scratchBytes(whole), product_.scratchBytes(inPlace));
     const auto run = [=, *this](const KernelArgs& args) {
       const auto parts = static_cast<int>(
           splitsFilters ? tasks_ : roundUp(ceilDiv(c_.outputPixels(), block_), tasks_));
@@ -57,7 +60,10 @@ class PatchConvolution {
         if (s.n <= 0) return;
         forEachBlock(pixels.begin, pixels.end, [&](const PatchRange& range, int64_t group) {
           s.m = range.count;
-          product_.multiply(s, gather(args, range, group, scratch), filtersOf(args, group, column),
+          const T* patches = patchesInPlace(args, range);
+          s.aRow = patches != nullptr ? inPlace.aRow : whole.aRow;
+          if (patches == nullptr) patches = gather(args, range, group, scratch);
+          product_.multiply(s, patches, filtersOf(args, group, column),
                             args.out<T>() + offsetInOutput(range, group) + column,
                             scratch + patchBytes_);
         });
@@ -132,6 +138,20 @@ class PatchConvolution {
     auto* patches = reinterpret_cast<T*>(scratch);
     gatherPatches(c_.windows, range, args.in<T>(0) + group * range.channels, T{0}, patches);
     return patches;
+  }
+
+  /// Along one axis without dilation, the patches are overlapping runs of the image, unless one
+  /// touches the padding. Null if they are not.
+  const T* patchesInPlace(const KernelArgs& args, const PatchRange& range) const {
+    const WindowAxis& line = c_.windows.axes[2];
+    if (c_.groups > 1 || line.dilation > 1 || line.taps != c_.windows.taps() ||
+        range.first % line.output + range.count > line.output) {
+      return nullptr;
+    }
+    const WindowCursor first(c_.windows, range.first);
+    const WindowCursor last(c_.windows, range.first + range.count - 1);
+    if (first.touchesPadding() || last.touchesPadding()) return nullptr;
+    return args.in<T>(0) + first.origin() * c_.windows.channels;
   }
 
   int64_t offsetInOutput(const PatchRange& range, int64_t group) const {

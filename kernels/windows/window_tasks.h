@@ -31,10 +31,42 @@ Kernel overOutputPixels(const Windows& w, const KernelOptions& options, const Wo
   }};
 }
 
-/// A kernel that adds to images, which start as zeros. Windows overlap, so its tasks share out
-/// whole images: `work(args, firstOutputPixel, count, scratch)`.
+/// Output pixels that are further apart than this have windows that share no input pixel.
+inline int64_t reachOfWindows(const Windows& w) {
+  int64_t inner = w.outputPixels();
+  for (const WindowAxis& axis : w.axes) {
+    inner /= std::max<int64_t>(axis.output, 1);
+    if (axis.output > 1) return (ceilDiv(axis.span(), axis.stride) + 1) * inner;
+  }
+  return 1;
+}
+
+/// For fewer images than tasks. Each task has two bands of output pixels. All do their first, and
+/// then all do their second, so bands that are done at once lie a whole band apart.
+template <class T, class Work>
+Kernel addingByBands(const Windows& w, int tasks, size_t taskBytes, const Work& work) {
+  const auto run = [=](const KernelArgs& args) {
+    parallelFor(tasks, [&](int task) {
+      const TaskRange range(w.images * w.inputPixels() * w.channels, task, tasks);
+      std::fill(args.out<T>() + range.begin, args.out<T>() + range.end, T{0});
+    });
+    for (const int band : {0, 1}) {
+      parallelFor(tasks, [&](int task) {
+        const TaskRange range(w.images * w.outputPixels(), 2 * task + band, 2 * tasks);
+        work(args, range.begin, range.end - range.begin, args.scratch + task * alignUp(taskBytes));
+      });
+    }
+  };
+  return {.run = run, .scratchBytes = alignUp(taskBytes) * tasks};
+}
+
+/// A kernel that adds to images, which start as zeros: `work(args, firstOutputPixel, count,
+/// scratch)`. Windows overlap, so its tasks share out whole images, if there are enough.
 template <class T, class Work>
 Kernel addingToImages(const Windows& w, int wantedTasks, size_t taskBytes, const Work& work) {
+  const int64_t bands = w.outputPixels() == 0 ? 0 : w.images * w.outputPixels() / reachOfWindows(w);
+  const auto banded = static_cast<int>(std::min<int64_t>(wantedTasks, bands / 2));
+  if (banded > w.images) return addingByBands<T>(w, banded, taskBytes, work);
   const auto tasks = static_cast<int>(std::clamp<int64_t>(w.images, 1, wantedTasks));
   const int64_t imageSize = w.inputPixels() * w.channels;
   const auto run = [=](const KernelArgs& args) {

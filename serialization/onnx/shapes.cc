@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ops/shape/permute.h"
+#include "serialization/onnx/known_entries.h"
 #include "serialization/onnx/node.h"
 
 namespace tapeless::onnx {
@@ -172,10 +173,10 @@ SDVariable pad(N n) {
                               : numberLike(n[0], n.real("value", 0));
   const List axes = n.has(3) ? n.constantList(3) : axesBetween(0, knownRank(n[0]));
   const int64_t count = std::ssize(axes);
-  checkShape(amounts, {2 * count});
+  const Vars each = entriesOf(amounts, 2 * count);
   SDVariable x = n[0];
   for (int64_t i = 0; i < count; ++i) {
-    x = padAxis(x, axes[i], entryOf(amounts, i), entryOf(amounts, count + i), mode, fill);
+    x = padAxis(x, axes[i], each[i], each[count + i], mode, fill);
   }
   return x;
 }
