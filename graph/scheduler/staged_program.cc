@@ -106,7 +106,8 @@ void StagedProgram::findDeliveries(const std::vector<Feedback>& feedback) {
   if (whole_.gate != kNoValue) lastReads_[whole_.gate] = kNoPosition;
 }
 
-/// Cuts only if so many blocks recur that it saves most of the planning.
+/// Cuts only if so many blocks recur that it saves a good part of the planning, and only up to the
+/// last that does.
 void StagedProgram::cutRepeatedBlocks() {
   constexpr size_t kLeastNodes = 256;
   const auto mayVary = [&](ValueId id) { return graph().type(id).shape.hasUnknownDimension(); };
@@ -116,11 +117,16 @@ void StagedProgram::cutRepeatedBlocks() {
   const std::vector<size_t> ends = findBlockEnds(graph(), order_);
   std::unordered_set<uint64_t> seen;
   size_t saved = 0;
+  size_t lastRepeated = 0;
   for (size_t begin = 0; const size_t end : ends) {
-    if (!seen.insert(extract(begin, end, false).planId).second) saved += end - begin;
+    if (!seen.insert(extract(begin, end, false).planId).second) {
+      saved += end - begin;
+      lastRepeated = end;
+    }
     begin = end;
   }
-  if (2 * saved >= order_.size()) limits_.insert(limits_.end(), ends.begin(), ends.end());
+  if (4 * saved < order_.size()) return;
+  limits_.insert(limits_.end(), ends.begin(), std::ranges::upper_bound(ends, lastRepeated));
 }
 
 bool StagedProgram::isAppendAt(size_t position) const {

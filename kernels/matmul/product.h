@@ -28,6 +28,10 @@ struct ProductShape {
   /// If not 0, B has been packed, from a matrix of so many rows. It may use only the first few.
   int64_t packedRows = 0;
   bool subtracts = false;  ///< From C, if it `accumulates`.
+  /// If not 0, a row of A lies in runs of so many terms, with `aGap` elements between them. That is
+  /// only for a packed B, and for what `takesRunsOf` allows.
+  int64_t aRun = 0;
+  int64_t aGap = 0;
 };
 
 /// Our own product, for FLOAT and DOUBLE. It takes its sizes on each call, costs nothing to set up
@@ -47,6 +51,12 @@ struct VectorProduct {
   int64_t panelColumns;
   size_t mostScratchBytes;  ///< Enough for any product.
   bool roundsToBFloat16;
+
+  /// So many terms are summed before they are added to C. It bounds the rounding error too.
+  static constexpr int64_t kDepth = 256;
+  bool takesRunsOf(int64_t terms) const {
+    return !roundsToBFloat16 && (terms <= kDepth || terms % kDepth == 0);
+  }
 
   /// Packs `input`, which is the B of `shape`, before the product runs. That can be undone,
   /// unless it rounds or B has gaps.

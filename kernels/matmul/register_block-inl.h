@@ -72,6 +72,9 @@ struct BlockLayout {
   bool subtracts = false;
   /// If there is one, the panel that comes next, as deep as this one. It is fetched meanwhile.
   const void* next = nullptr;
+  /// After each `run` terms, A goes on so many elements further.
+  int64_t run = INT64_MAX;
+  int64_t gap = 0;
 };
 
 /// What a register block fetches into the cache: `step` bytes further for each term.
@@ -116,19 +119,22 @@ HWY_NOINLINE void multiplyBlock(const BlockLayout& s, const T* a, const T* b, T*
     __builtin_prefetch(c + r * cRow + kWidth - 1, 1);
   }
 
-  HWY_UNROLL(2)
-  for (int64_t left = s.depth; left > 0; --left, a += aColumn, b += bRow) {
-    __builtin_prefetch(ahead.from, 0, 2);
-    ahead.from += ahead.step;
-    V row[kVectors];
-    HWY_UNROLL(8)
-    for (int v = 0; v < kVectors; ++v) row[v] = hn::LoadU(kTag<V>, b + v * kLanes<V>);
-    HWY_UNROLL(8)
-    for (int r = 0; r < kRows; ++r) {
-      const V factor = splat<V>(a[r * aRow]);
+  for (int64_t rest = s.depth; rest > 0; rest -= s.run) {
+    HWY_UNROLL(2)
+    for (int64_t left = std::min(rest, s.run); left > 0; --left, a += aColumn, b += bRow) {
+      __builtin_prefetch(ahead.from, 0, 2);
+      ahead.from += ahead.step;
+      V row[kVectors];
       HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = Terms::mulAdd(factor, row[v], sums[r][v]);
+      for (int v = 0; v < kVectors; ++v) row[v] = hn::LoadU(kTag<V>, b + v * kLanes<V>);
+      HWY_UNROLL(8)
+      for (int r = 0; r < kRows; ++r) {
+        const V factor = splat<V>(a[r * aRow]);
+        HWY_UNROLL(8)
+        for (int v = 0; v < kVectors; ++v) sums[r][v] = Terms::mulAdd(factor, row[v], sums[r][v]);
+      }
     }
+    if (rest > s.run) a += s.gap;
   }
 
   HWY_ALIGN T spare[kRows * kWidth];

@@ -79,8 +79,7 @@ class Multiplier {
   static constexpr bool kIsPlain = Terms::kPerLane == 1;
   static constexpr int64_t kWidth = kPanelColumns<T>;
   static constexpr int64_t kSize = sizeof(T);
-  /// Terms summed before they are added to C. It bounds the rounding error too.
-  static constexpr int64_t kDepth = 256;
+  static constexpr int64_t kDepth = VectorProduct::kDepth;
   static constexpr int64_t kColumns = 1024 / kSize;
   static constexpr int64_t kRows = 8 * kBlockRows;
   /// A packed B of more is unlikely to be in the cache.
@@ -145,15 +144,22 @@ class Multiplier {
     constexpr int64_t kClashingBytes = 2048;
     constexpr int64_t kNearBytes = int64_t{128} * 1024;
     if (!kIsPlain) return true;
-    if (s.n <= kWidth) return false;
+    if (s.n <= kWidth || s.aRun > 0) return false;
     if (s.aColumn == 1) return s.m > kBlockRows && s.aRow * kSize % kClashingBytes == 0;
     return std::min(s.k, kDepth) * s.aColumn * kSize > kNearBytes;
+  }
+
+  /// The terms are cut evenly, and so that no cut lies within a short run.
+  static int64_t depthOf(const ProductShape& s) {
+    if (s.k <= kDepth) return s.k;
+    const int64_t step = s.aRun > 0 ? std::min(s.aRun, kDepth) : 8;
+    return roundUp(ceilDiv(s.k, ceilDiv(s.k, kDepth / step * step)), step);
   }
 
   static void multiplyBlocks(const ProductShape& s, const T* a, const T* b, T* c, T* scratch) {
     const Matrix<T> left{a, s.m, s.k, s.aRow, s.aColumn};
     const Matrix<T> right{b, s.k, s.n, s.bRow, s.bColumn};
-    const int64_t depth = s.k <= kDepth ? s.k : roundUp(ceilDiv(s.k, ceilDiv(s.k, kDepth)), 8);
+    const int64_t depth = depthOf(s);
     T* rows = packsRows(s) ? scratch + panelBytes(s) / kSize : nullptr;
     for (int64_t column = 0; column < s.n; column += kColumns) {
       const int64_t columns = std::min(kColumns, s.n - column);
@@ -170,6 +176,7 @@ class Multiplier {
         }
         for (int64_t row = 0; row < s.m; row += kRows) {
           Matrix<T> part = left.part(row, term, kRows, depth);
+          if (s.aRun > 0) part.data += term / s.aRun * s.aGap;
           if (rows != nullptr) {
             packRows<Terms>(part, rows);
             part = {rows, part.rows, part.columns, pitchOfRows<T>(part.columns), 1};
@@ -191,6 +198,10 @@ class Multiplier {
                        kWidth,
                        s.accumulates || continues,
                        s.subtracts};
+    if (s.aRun > 0) {
+      layout.run = s.aRun;
+      layout.gap = s.aGap;
+    }
     const T* panel = b.first;
     for (; columns > 0; columns -= kWidth, panel += b.stride, c += kWidth) {
       layout.width = std::min(columns, kWidth);
@@ -284,7 +295,7 @@ class Multiplier {
         s.n -= done;
         b += done;
         c += done;
-      } else if (s.packedRows > 0 && s.m == 1) {
+      } else if (s.packedRows > 0 && s.m == 1 && s.aRun == 0) {
         const int64_t done = multiplyPackedRow(s, a, b, c);
         s.n -= done;
         b += done / kWidth * panelSize(s.packedRows);

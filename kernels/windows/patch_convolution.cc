@@ -41,10 +41,7 @@ class PatchConvolution {
                              packs_ ? c_.patchSize() : 0};
     // With few pixels, reading the filters is the larger part, so the tasks share out those.
     const bool splitsFilters = packs_ && c_.outputPixels() < c_.filters;
-    ProductShape inPlace = whole;
-    inPlace.aRow = c_.windows.axes[2].stride * c_.windows.channels;
-    const size_t taskBytes =
-        patchBytes_ + std::max(product_.scratchBytes(whole), product_.scratchBytes(inPlace));
+    const size_t taskBytes = patchBytes_ + product_.scratchBytes(whole);
     const auto run = [=, *this](const KernelArgs& args) {
       const auto parts = static_cast<int>(
           splitsFilters ? tasks_ : roundUp(ceilDiv(c_.outputPixels(), block_), tasks_));
@@ -60,10 +57,10 @@ class PatchConvolution {
         if (s.n <= 0) return;
         forEachBlock(pixels.begin, pixels.end, [&](const PatchRange& range, int64_t group) {
           s.m = range.count;
-          const T* patches = patchesInPlace(args, range);
-          s.aRow = patches != nullptr ? inPlace.aRow : whole.aRow;
-          if (patches == nullptr) patches = gather(args, range, group, scratch);
-          product_.multiply(s, patches, filtersOf(args, group, column),
+          const T* own = patchesInPlace(args, range);
+          product_.multiply(own != nullptr ? inPlace(s) : s,
+                            own != nullptr ? own : gather(args, range, group, scratch),
+                            filtersOf(args, group, column),
                             args.out<T>() + offsetInOutput(range, group) + column,
                             scratch + patchBytes_);
         });
@@ -140,11 +137,21 @@ class PatchConvolution {
     return patches;
   }
 
-  /// Along one axis without dilation, the patches are overlapping runs of the image, unless one
-  /// touches the padding. Null if they are not.
-  const T* patchesInPlace(const KernelArgs& args, const PatchRange& range) const {
+  /// The product for patches that are read where they lie, with a run for each tap.
+  ProductShape inPlace(ProductShape s) const {
     const WindowAxis& line = c_.windows.axes[2];
-    if (c_.groups > 1 || line.dilation > 1 || line.taps != c_.windows.taps() ||
+    s.aRun = c_.windows.channels;
+    s.aRow = line.stride * s.aRun;
+    s.aGap = (line.dilation - 1) * s.aRun;
+    return s;
+  }
+
+  /// Windows along one axis need no gathering, unless one touches the padding. Null if they do.
+  const T* patchesInPlace(const KernelArgs& args, const PatchRange& range) const {
+    constexpr int64_t kLeastRun = 8;
+    const WindowAxis& line = c_.windows.axes[2];
+    if (c_.groups > 1 || line.taps != c_.windows.taps() || c_.windows.channels < kLeastRun ||
+        !product_.takesRunsOf(c_.windows.channels) ||
         range.first % line.output + range.count > line.output) {
       return nullptr;
     }
