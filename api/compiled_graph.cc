@@ -57,7 +57,8 @@ CompiledGraph::CompiledGraph(const Graph& graph, CompileRequest asked)
   requirePlaceholders(graph, request);
 
   QueryBuilder builder(graph, request.mode);
-  if (realtime) builder.keepConstants();  // A size that follows from one must be known ahead.
+  // A size that follows from a constant must be known ahead.
+  if (realtime) builder.keepConstants(QueryBuilder::KeptConstants::AllButNarrow);
   for (const ValueId id : request.inputs) {
     Value& input = inputs.emplace_back(describedAs(graph.value(id)));
     plannedShapes.push_back(plannedShape(input, request, inputs.size() - 1));

@@ -36,8 +36,17 @@ def link(repository: str, name: str, path: Path) -> None:
 
 
 def write_kokoro(name: str, path: Path) -> None:
-    """Its waveform is chaotic, so a first output is added: the pitch that its STFT follows from."""
+    """Its waveform is chaotic, so a first output is added: the pitch that its STFT follows from.
+
+    A last bit can change how long it finds a sound to be. So that all engines do the same work, it
+    still gives those durations, but speaks by those of a new input.
+    """
     model = onnx.load(hf_hub_download(KOKORO, name))
+    (found,) = next(node for node in model.graph.node if node.op_type == "Round").output
+    for node in model.graph.node:
+        node.input[:] = ["durations" if each == found else each for each in node.input]
+    for values, each in ((model.graph.input, "durations"), (model.graph.output, found)):
+        values.append(onnx.helper.make_tensor_value_info(each, onnx.TensorProto.FLOAT, [1, "time"]))
     pitch = next(node for node in model.graph.node if node.name.endswith("f0_upsamp/Resize"))
     shape = ["batch", 1, "samples"]
     model.graph.output.insert(
@@ -113,7 +122,11 @@ def sentences(random: np.random.Generator) -> list[Arrays]:
 def kokoro_phrases(random: np.random.Generator) -> list[Arrays]:
     style = (0.1 * random.standard_normal((1, 256))).astype(np.float32)
     phrases = [np.pad(random.integers(43, 69, length), 1)[None] for length in (9, 20, 48, 31, 14)]
-    return [{"input_ids": ids, "style": style, "speed": np.ones(1, np.float32)} for ids in phrases]
+    return [
+        {"input_ids": ids, "style": style, "speed": np.ones(1, np.float32)}
+        | {"durations": random.integers(1, 6, ids.shape).astype(np.float32)}
+        for ids in phrases
+    ]
 
 
 def piper_phrases(random: np.random.Generator) -> list[Arrays]:

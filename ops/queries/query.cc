@@ -95,10 +95,11 @@ bool QueryBuilder::isLifted(ValueId id) const {
   constexpr size_t kLeastBytes = 4096;
   const Value& value = source_.value(id);
   const DataType dtype = value.type.dtype;
-  return !keepsConstants_ && value.kind == VariableType::CONSTANT &&
-         (isFloating(dtype) || (isInteger(dtype) && sizeOf(dtype) == 1)) &&
-         (value.array.byteSize() >= kLeastBytes ||
-          (value.array.size() > 1 && narrowParts_.contains(id)));
+  if (value.kind != VariableType::CONSTANT || kept_ == KeptConstants::All) return false;
+  const bool isNumbers = isFloating(dtype) || (isInteger(dtype) && sizeOf(dtype) == 1);
+  if (isNumbers && value.array.size() > 1 && narrowParts_.contains(id)) return true;
+  return (kept_ == KeptConstants::Small ? isNumbers : isHalfWidth(dtype)) &&
+         value.array.byteSize() >= kLeastBytes;
 }
 
 ValueId QueryBuilder::substitute(ValueId id) {

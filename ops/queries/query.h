@@ -41,9 +41,10 @@ class QueryBuilder {
 
   const Graph& source() const { return source_; }
   Program& program() { return program_; }
-  /// From now on every constant stays one. Otherwise large ones become inputs, so that what is
-  /// prepared from them is shared as it is for variables.
-  void keepConstants() { keepsConstants_ = true; }
+  /// Which constants stay so. The others become inputs, so that what is prepared from them is
+  /// shared as it is for variables, and none is widened while planning.
+  enum class KeptConstants : uint8_t { Small, AllButNarrow, All };
+  void keepConstants(KeptConstants kept = KeptConstants::All) { kept_ = kept; }
   /// Copies these values of the source, and what they depend on.
   Vars copy(const ValueIds& ids);
   /// Adds an input that stands for a value of the source, or for none.
@@ -70,7 +71,7 @@ class QueryBuilder {
   Program program_;
   ValueIds sources_;
   std::optional<size_t> keyInput_;
-  bool keepsConstants_ = false;
+  KeptConstants kept_ = KeptConstants::Small;
   /// What narrow matrices are made of. As inputs, even small ones let layers share their plans.
   std::unordered_set<ValueId> narrowParts_;
   GraphCopier copier_;

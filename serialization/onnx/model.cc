@@ -100,7 +100,7 @@ void markOutputs(const Scope& scope, const GraphProto& body) {
   for (const ValueInfoProto& output : body.output()) {
     const SDVariable value = scope.at(output.name());
     scope.quantizedValues().requireReadable({}, {value});
-    if (output.has_type() && typeOf(output).dtype != value.dataType()) {
+    if (output.type().ByteSizeLong() > 0 && typeOf(output).dtype != value.dataType()) {
       throw TypeError("the output ", value, " is declared as ", typeOf(output).dtype);
     }
     if (graph.names().find(output.name()) == kNoValue) {

@@ -1,5 +1,7 @@
 #include "sample_graphs.h"
 
+#include "ops/quantized/byte_products.h"
+
 namespace tapeless::fuzz {
 namespace {
 
@@ -20,7 +22,7 @@ std::vector<SameDiff> graphsOf(std::initializer_list<SDVariable (*)(S sd, V x, V
 }  // namespace
 
 std::vector<SameDiff> exportableGraphs() {
-  return graphsOf({
+  std::vector<SameDiff> graphs = graphsOf({
       [](S sd, V x, V w) { return sd.nn().softmax(sd.nn().gelu(sd.mmul(x, w)) + 1); },
       [](S sd, V x, V w) {
         return sd.concat(0, {sd.gather(w, {2, 0}, 0), sd.slice(x, {0, 0}, {1, 4})});
@@ -54,7 +56,23 @@ std::vector<SameDiff> exportableGraphs() {
             {x * sd.mean(w)}, [&](const Vars& v) { return sd.sum(abs(v[0])) < 99; },
             [](const Vars& v) { return v[0] * 2 + 1; })[0];
       },
+      [](S sd, V x, V w) {
+        const OffsetBytes a{x.castTo(DataType::UINT8), sd.constant(uint8_t{1})};
+        const OffsetBytes b{w.castTo(DataType::INT8), sd.constant(int8_t{-1})};
+        const SDVariable sums =
+            multiplyBytes(a, b) + convolveBytes({sd.reshape(a.codes, {1, -1, 4}), a.zero},
+                                                {sd.reshape(b.codes, {1, 4, 4}), b.zero},
+                                                {{1}, {1}, {0, 0}});
+        return sums.castTo(DataType::FLOAT) * sd.mean(w);
+      },
   });
+  for (const WeightFormat format : {WeightFormat::INT8, WeightFormat::INT4}) {
+    graphs.push_back(graphsOf({[](S sd, V x, V w) {
+                       return sd.mmul(x, w) + sd.var("bias", DataType::FLOAT, {4});
+                     }})[0]
+                         .quantize({format}));
+  }
+  return graphs;
 }
 
 std::vector<SameDiff> graphsBeyondOnnx() {

@@ -1,5 +1,8 @@
 #include <cmath>
 
+#include "graph/dependencies.h"
+#include "graph/passes/passes.h"
+#include "ops/queries/query.h"
 #include "tests/support/checks.h"
 #include "training/session.h"
 
@@ -51,6 +54,21 @@ TEST_CASE("a new shape makes as few plans for 100 like blocks as for 20") {
   CHECK(plans > 1);
   CHECK(plans < 7);
   CHECK(newPlans(100) == plans);
+}
+
+TEST_CASE(
+    "equal nodes and those that only hand on a value are left out before any shape is known") {
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder("x", DataType::DOUBLE, {-1});
+  const SDVariable guided = sd.customGradient(
+      {exp(x)}, [&](const Vars& /*path*/) { return x * 2; },
+      [](const Vars& /*path*/, const Vars& /*y*/, const Vars& dy) { return dy; })[0];
+  const SDVariable y = sd.identity(guided) + sd.stopGradient(x * 2);
+  QueryBuilder builder(sd.graph(), Mode::Inference);
+  const Vars copies = builder.copy({y.id()});
+  const Program shared = normalize(*std::move(builder).finish(copies).program);
+  CHECK(neededNodes(*shared.graph, shared.roots()).size() == 2);
+  CHECK(y.eval({{x, NDArray::vectorOf({1.5})}}) == NDArray::vectorOf({6.0}));
 }
 
 TEST_CASE("errors and profiles name the block that runs, not the one that was planned") {

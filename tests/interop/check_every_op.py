@@ -66,7 +66,24 @@ BitCast<to = 3>(u); CausalConvWithState(rows, taps); DFT(signal); DeformConv(x, 
 GroupedMatMul(flat, experts, ids); LinearAttention<q_num_heads = 2, kv_num_heads = 2,
 update_rule = "gated">(rows, rows, rows, , rows); LogCumSumExp<axis = 2>(x); OptionalGetElement(x);
 Pack<bits = 4>(u); RoiAlign(x, boxes, lengths); Unpack<bits = 4>(u, twelve);
-ai.onnx.preview.FlexAttention(x, x, x)
+ai.onnx.preview.FlexAttention(x, x, x); com.microsoft.DequantizeLinear(u, half);
+com.microsoft.DynamicQuantizeLSTM<layout = 1>(rows, qw, qr, , , , , , unit, zeros, unit, zeros);
+com.microsoft.DynamicQuantizeMatMul(flat, codes, half); com.microsoft.QuantizeLinear(x, half);
+com.microsoft.GatherBlockQuantized<block_size = 16>(nibbles, ids, blocks);
+com.microsoft.MatMulIntegerToFloat(u, codes, half, half);
+com.microsoft.MatMulNBits<K = 6, N = 2, block_size = 16>(flat, nibbles, blocks);
+com.microsoft.QAttention<num_heads = 1>(u3, codes, gain, half, half);
+com.microsoft.QEmbedLayerNormalization(ids, , codes, codes, , line, line, , half, half, , half,
+half, zero, zero, , zero, zero); com.microsoft.QGemm(u2, half, zero, codes, half, zero);
+com.microsoft.QLinearAdd(u, half, zero, u, half, zero, half, zero);
+com.microsoft.QLinearAveragePool<kernel_shape = [2, 2]>(u, half, zero, half, zero);
+com.microsoft.QLinearConcat<axis = 1>(half, zero, u, half, zero);
+com.microsoft.QLinearGlobalAveragePool(u, half, zero, half, zero);
+com.microsoft.QLinearLeakyRelu(u, half, zero, half, zero);
+com.microsoft.QLinearMul(u, half, zero, u, half, zero, half, zero);
+com.microsoft.QLinearSigmoid(u, half, zero, half, zero);
+com.microsoft.QLinearSoftmax<opset = 13>(u, half, zero, half, zero);
+com.microsoft.QLinearWhere(b, u, half, zero, u, half, zero, half, zero)
 """
 LISTS = {"pair": [2, 3], "square": [2, 2], "plane": [3, 4], "second": [2], "one": 1, "three": 3}
 LISTS |= {"pads": [0, 0, 1, 2, 0, 0, 1, -1], "repeats": [1, 2, 1, 1], "flags": [True, False, True]}
@@ -79,6 +96,9 @@ SETTINGS |= {f"{w}{n}": normal(1, n, size) for n in (1, 3, 4) for w, size in (("
 SETTINGS |= {"taps": normal(4, 1, 3), "dots": normal(3, 4, 1, 1), "experts": normal(2, 6, 3)}
 SETTINGS["twelve"] = np.array(12)
 SETTINGS |= {"projection": normal(6, 6), "turns": normal(5, 3), "time": np.array(4)}
+BYTES = {"codes": (6, 6), "line": (6,), "nibbles": (2, 8), "qw": (1, 6, 4), "qr": (1, 1, 4)}
+SETTINGS |= {name: np.full(shape, 3, "u1") for name, shape in (BYTES | {"zeros": (1,)}).items()}
+SETTINGS |= {"unit": np.ones(1, "f4"), "blocks": normal(2, 1)}
 FLOATS = {"x": (4, 6, 6), "rows": (4, 6), "flat": (6,), "grid": (3, 5, 2), "theta": (2, 3)}
 FLOATS |= {"angles": (6, 3), "signal": (8, 1), "shifts": (2, 6, 6), "boxes": (4,)}
 
@@ -87,6 +107,7 @@ def companions(batch: int) -> Arrays:
     integers = {"i": (4, 6, 6), "labels": (6, 6), "places": (1,), "lengths": (), "ids": (2,)}
     arrays: Arrays = {name: np.zeros((batch, *shape), "i8") for name, shape in integers.items()}
     arrays |= {"b": arrays["i"] == 0, "u": arrays["i"].astype("u1")}
+    arrays |= {"u3": arrays["u"][:, 0], "u2": arrays["u"][:, 0, 0]}
     return arrays | {"shape": np.array([batch, 4, 6, 6]), "sizes": np.array([batch, 4, 3, 9])}
 
 
@@ -137,7 +158,7 @@ class EmptyBatch(CommandCase):
 class Gradients(CommandCase):
     def test_they_equal_finite_differences(self) -> None:
         """Each node has its own weight t, which moves all its floating inputs in one direction."""
-        left_out = re.compile("Quantize|Random|Bernoulli|Dropout|Acosh")
+        left_out = re.compile("Quantize|NBits|QAttention|QEmbed|QGemm|microsoft.QLinear|Random|Bernoulli|Dropout|Acosh")
         chosen = [node for node in BATCHED.split(";") if not left_out.search(node)]
         dice = np.random.default_rng(0)
         arrays, nodes = companions(2), []

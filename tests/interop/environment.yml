@@ -9,5 +9,6 @@ dependencies:
   - pip:
       - numpy==2.6.0
       - onnx==1.24.0
+      - onnx-ir==1.2.0 # for the quantiser of blocks
       - onnxruntime==1.32.0
       - safetensors==0.8.0

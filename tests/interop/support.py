@@ -28,6 +28,8 @@ def runtime_outputs(model: Path | bytes, arrays: Arrays) -> Arrays:
     onnxruntime.set_default_logger_severity(4)
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
+    # Otherwise it rounds what it multiplies by weights of four bits.
+    options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
     # This rewrite deletes a Transpose even if a subgraph reads it.
     session = onnxruntime.InferenceSession(
         model, options, disabled_optimizers=["GemmTransposeFusion"]

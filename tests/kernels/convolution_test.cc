@@ -126,4 +126,18 @@ TEST_CASE("convolutions that are split among threads agree with the definition")
   CHECK((rounded > 1e-3 && rounded < 2e-2));
 }
 
+TEST_CASE("long convolutions along one axis agree with the definition") {
+  const EachInstructionSet set;
+  const auto gives = GENERATE(Gives::Output, Gives::InputGradient);
+  // The channels make runs of terms that are short, do not divide a block, fill two, or do neither.
+  const auto [images, channels, taps, stride, dilation] = GENERATE(table<int, int, int, int, int>(
+      {{1, 8, 7, 1, 3}, {2, 100, 5, 2, 1}, {1, 512, 2, 1, 5}, {1, 300, 2, 3, 2}}));
+  const WindowAxis line =
+      windowAxis(98 * stride + 800 * 8 / channels, taps, stride, dilation, 0, 2);
+  const Convolution c{gives, DataType::FLOAT, {images, channels, {{{}, {}, line}}}, 19, 1};
+  const DefinedTensors data(c);
+  CAPTURE(gives, channels);
+  CHECK(errorOf(convolveByPatches(c, {3}), c, data, data.expected(c)) < 1e-5);
+}
+
 }  // namespace tapeless::kernels

@@ -4,6 +4,8 @@
 
 #include "ops/building/toolkit.h"
 #include "ops/elementwise/bit_cast.h"
+#include "ops/quantized/byte_products.h"
+#include "ops/quantized/dequantize.h"
 #include "tests/ops/harness/case_graph.h"
 #include "tests/support/checks.h"
 
@@ -130,6 +132,23 @@ Vars buildWhatNoEntryHas(const SameDiff& sd) {
       {x}, 1);
 }
 
+Vars buildNarrowOps(const SameDiff& sd) {
+  const auto constant = [&]<class T>(const Shape& shape, std::vector<T> values) {
+    return sd.constant(NDArray::fromFlat(shape, values));
+  };
+  const auto first = [&](const Shape& shape) {
+    return OffsetBytes{constant(shape, std::vector<uint8_t>{255, 3}), sd.constant(uint8_t{1})};
+  };
+  const auto second = [&](const Shape& shape) {
+    return OffsetBytes{constant(shape, std::vector<int8_t>{-128, 127}), sd.constant(int8_t{2})};
+  };
+  return {
+      dequantize(constant({1, 2}, std::vector<uint8_t>{0x21, 0xF3}),
+                 constant({1, 2}, std::vector<float>{0.5, 2}), sd.constant(uint8_t{2}), {4, 1, 2}),
+      multiplyBytes(first({1, 2}), second({2, 1})),
+      convolveBytes(first({1, 2, 1}), second({2, 1, 1}), {{1}, {1}, {1, 0}})};
+}
+
 }  // namespace
 
 TEST_CASE("Stored files hold every op, and give the results that they were stored with") {
@@ -166,6 +185,10 @@ TEST_CASE("Store the ops that no file has yet", "[.][store]") {
     return Vars{bitCast(sd.var(NDArray::vectorOf({1.0F, -0.0F})), DataType::UINT32)};
   };
   file.offer("bitCast", buildBitCast, {NDArray::vectorOf<uint32_t>({0x3F800000, 0x80000000})});
+  file.offer("narrow", buildNarrowOps,
+             {NDArray::fromFlat({1, 4}, std::vector<float>{-0.5, 0, 2, 26}),
+              NDArray::fromFlat({1, 1}, std::vector<int32_t>{254 * -130 + 2 * 125}),
+              NDArray::fromFlat({1, 2, 1}, std::vector<int32_t>{254 * 125, 254 * -130 + 2 * 125})});
   file.save();
   CHECK(opsNotStored() == NameSet());
 }
