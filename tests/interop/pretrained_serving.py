@@ -36,6 +36,16 @@ def with_outputs(model: onnx.ModelProto, names: list[str]) -> onnx.ModelProto:
     return model
 
 
+def add_inputs(model: onnx.ModelProto, values: Arrays) -> Arrays:
+    """Declares an input "given NAME" for each, and returns their feeds."""
+    given = {f"given {name}": array for name, array in values.items()}
+    model.graph.input.extend(
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, array.shape)
+        for name, array in given.items()
+    )
+    return given
+
+
 class Deployed(CommandCase):
     def test_piper(self) -> None:
         path = Path(hf_hub_download(*served.PIPER))
@@ -43,15 +53,24 @@ class Deployed(CommandCase):
             found, expected = self.outputs(path, request), runtime_outputs(path, request)
             self.assertLess(distance(found["output"], expected["output"]), 1e-3)
 
-    def test_kokoro_up_to_its_stft(self) -> None:
-        """That reads sines of summed frequencies, so ONNX Runtime's own settings move it by 3e-3."""
+    def test_kokoro_on_both_sides_of_its_stft(self) -> None:
+        """That reads sines of summed frequencies, which ONNX Runtime's own settings move by 3e-3.
+
+        The phases of its faintest bins are then noise, so the waveform is compared for a given STFT.
+        """
         model = onnx.load(hf_hub_download(served.KOKORO, "onnx/model.onnx"))
-        signal = next(node.input[0] for node in model.graph.node if node.op_type == "STFT")
-        path = self.save(with_outputs(model, [signal, "waveform"]))
-        found, expected = self.outputs(path, phrase()), runtime_outputs(path, phrase())
-        self.assertLess(distance(found[signal], expected[signal]), 1e-2)
-        loudness = [each["waveform"].std() for each in (found, expected)]
-        np.testing.assert_allclose(*loudness, rtol=0.05)
+        stft = next(node for node in model.graph.node if node.op_type == "STFT")
+        signal, spectra = stft.input[0], stft.output[0]
+        expected = runtime_outputs(
+            self.save(with_outputs(model, [signal, spectra, "waveform"])), phrase()
+        )
+        for node in model.graph.node:
+            node.input[:] = [f"given {x}" if x in (signal, spectra) else x for x in node.input]
+        given = add_inputs(model, {name: expected[name] for name in (signal, spectra)})
+        found = self.outputs(self.save(model), phrase() | given)
+        for name, tolerance in ((signal, 1e-2), (spectra, 1e-5), ("waveform", 1e-3)):
+            print(f"{name}: off by {distance(found[name], expected[name]):.1e}")
+            self.assertLess(distance(found[name], expected[name]), tolerance)
 
     def check_between_roundings(self, file: str, arrays: Arrays) -> None:
         """After a rounding a last bit can become a whole step, which spreads. So each rounding gets
@@ -67,11 +86,7 @@ class Deployed(CommandCase):
         expected = runtime_outputs(self.save(with_outputs(model, names)), arrays)
         for node in cuts:
             node.input[0] = f"given {node.input[0]}"
-        given = {f"given {name}": array for name, array in expected.items()}
-        model.graph.input.extend(
-            onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, array.shape)
-            for name, array in given.items()
-        )
+        given = add_inputs(model, expected)
         found = self.outputs(self.save(model), arrays | given)
         errors = [distance(found[name], expected[name]) for name in names if name not in chaotic]
         print(f"{len(errors)} of {len(names)} values: off by {np.median(errors):.1e} in the median")
@@ -93,7 +108,8 @@ class Generating(CommandCase):
         super().setUp()
         for name in ("config.json", "tokenizer.json", "model.safetensors"):
             self.model = Path(hf_hub_download(served.SMOLLM, name)).parent
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(served.SMOLLM)
+        # AutoTokenizer would leave out the step of tokenizer.json that sets digits apart.
+        self.tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(served.SMOLLM)
         self.theirs = transformers.AutoModelForCausalLM.from_pretrained(
             served.SMOLLM, dtype=torch.float32
         )
