@@ -134,7 +134,11 @@ def check_results(comparison: Comparison, trusted: str, agreement: Agreement = a
 
 
 def compare(
-    workload: str, engines: Sequence[Engine], rounds: int, trusted: str = REFERENCE, agreement: Agreement = agree
+    workload: str,
+    engines: Sequence[Engine],
+    rounds: int,
+    trusted: str = REFERENCE,
+    agreement: Agreement = agree,
 ) -> Comparison:
     comparison = Comparison(workload)
     for number in range(1, rounds + 1):

@@ -158,7 +158,9 @@ class EmptyBatch(CommandCase):
 class Gradients(CommandCase):
     def test_they_equal_finite_differences(self) -> None:
         """Each node has its own weight t, which moves all its floating inputs in one direction."""
-        left_out = re.compile("Quantize|NBits|QAttention|QEmbed|QGemm|microsoft.QLinear|Random|Bernoulli|Dropout|Acosh")
+        left_out = re.compile(
+            "Quantize|NBits|QAttention|QEmbed|QGemm|microsoft.QLinear|Random|Bernoulli|Dropout|Acosh"
+        )
         chosen = [node for node in BATCHED.split(";") if not left_out.search(node)]
         dice = np.random.default_rng(0)
         arrays, nodes = companions(2), []

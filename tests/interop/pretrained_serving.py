@@ -124,12 +124,17 @@ class Generating(CommandCase):
             ("float32", "I've 1,234 apples &  56 pears.\n\n  Who'll count them?\t"),
             ("stored", "Übersetze „naïve café“ ins 日本語 🙂"),
         ):
-            turns = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": prompt}]
+            turns = [
+                {"role": "system", "content": "Be brief."},
+                {"role": "user", "content": prompt},
+            ]
             chat = self.tokenizer.apply_chat_template(
                 turns, add_generation_prompt=True, return_tensors="pt", return_dict=True
             )
             whole = self.theirs.generate(**chat, do_sample=False, max_new_tokens=100)[0].tolist()
-            expected = [t for t in whole[chat["input_ids"].shape[1] :] if t != self.tokenizer.eos_token_id]
+            expected = [
+                t for t in whole[chat["input_ids"].shape[1] :] if t != self.tokenizer.eos_token_id
+            ]
             options = ["--system", "Be brief.", "--tokens", "100", "--ids", "--weights", weights]
             found = self.generate("--prompt", prompt, *options)
             self.assertEqual(list(map(int, found.split())), expected)
