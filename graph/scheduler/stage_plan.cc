@@ -26,6 +26,15 @@ ProgramSchedule scheduleOptimized(const Program& program, std::span<const StageI
   return makeSchedule(program, layouts, true);
 }
 
+/// Later stages are planned for such a value, and so anew for each that it takes.
+bool mayGiveSizes(const Value& value) {
+  constexpr size_t kMostBytes = 1024;
+  constexpr int64_t kMostScales = 8;
+  return value.kind == VariableType::CONSTANT && value.type.dtype != DataType::UTF8 &&
+         value.array.byteSize() <= kMostBytes &&
+         (!isFloating(value.type.dtype) || value.array.size() <= kMostScales);
+}
+
 }  // namespace
 
 void StageInput::addTo(std::vector<int64_t>& key) const {
@@ -42,7 +51,6 @@ void StageInput::addTo(std::vector<int64_t>& key) const {
 
 StagePlan planStage(const Stage& stage, std::span<const StageInput> inputs,
                     const KernelOptions& options) {
-  constexpr size_t kMostFixedBytes = 1024;
   Specialized optimized = optimizeStage(stage, inputs);
   StagePlan result{optimized.firstOpenNode.has_value()};
   if (result.isOpen) return result;
@@ -51,10 +59,7 @@ StagePlan planStage(const Stage& stage, std::span<const StageInput> inputs,
   result.deadOutputs = std::move(optimized.deadOutputs);
   for (const ValueId id : program.outputs) {
     const Value& value = program.graph->value(id);
-    const bool isFixed = value.kind == VariableType::CONSTANT &&
-                         value.type.dtype != DataType::UTF8 &&
-                         value.array.byteSize() <= kMostFixedBytes;
-    result.fixedOutputs.push_back(isFixed ? std::optional(value.array) : std::nullopt);
+    result.fixedOutputs.push_back(mayGiveSizes(value) ? std::optional(value.array) : std::nullopt);
   }
   result.raises = std::ranges::any_of(program.checks, [&](ValueId id) {
     const Node* node = program.graph->producer(id);

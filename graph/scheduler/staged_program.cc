@@ -1,6 +1,7 @@
 #include "graph/scheduler/staged_program.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "graph/dependencies.h"
 #include "graph/scheduler/repeated_blocks.h"
@@ -26,7 +27,11 @@ StagedProgram::StagedProgram(Subgraph source, std::vector<bool> isWeight,
     : source_(std::move(source)), whole_(normalize(*source_)) {
   isWeight.resize(whole_.inputs.size());
   orderNodes(isWeight);
-  findDeliveries(feedback);
+  findAppends(feedback);
+  if (!appended_.empty()) groupAppends();
+  findPositions();
+  findDeliveries();
+  cutAfterAttention();
   cutRepeatedBlocks();
   limits_.push_back(order_.size());
   std::ranges::sort(limits_);
@@ -68,7 +73,57 @@ void StagedProgram::orderNodes(const std::vector<bool>& isWeight) {
       order_.push_back(id);
     }
   }
+}
 
+bool StagedProgram::alwaysRuns(ValueId id) const {
+  const Node* node = graph().producer(id);
+  return node != nullptr && !isWeight_[id] && node->guard == kNoValue;
+}
+
+void StagedProgram::findAppends(const std::vector<Feedback>& feedback) {
+  for (const auto& [input, output] : feedback) {
+    const ValueId id = whole_.outputs[output];
+    if (!alwaysRuns(id) || graph().type(id).dtype == DataType::UTF8) continue;
+    const Node& node = *graph().producer(id);
+    if (node.op->traits().work == OpTraits::Work::Concat &&
+        node.inputs[0] == whole_.inputs[input]) {
+      appended_.insert(id);
+      outputs_[id] = output;
+    }
+  }
+}
+
+/// Puts appends that do not depend on each other side by side, such as those of a layer's keys and
+/// values, so that no cut separates their readers. A node's *round* is the length of the longest
+/// chain of appends before it. One with no such chain waits for the round of its first reader.
+void StagedProgram::groupAppends() {
+  const Graph& all = graph();
+  std::vector<int> rounds(all.nodeCount());
+  const auto forEachSource = [&](NodeId id, const auto& visit) {
+    forEachRead(all.node(id), [&](ValueId read) {
+      if (all.value(read).node != kNoNode) visit(all.value(read).node);
+    });
+  };
+  for (const NodeId id : order_) {
+    forEachSource(id, [&](NodeId source) {
+      rounds[id] = std::max(rounds[id], rounds[source] + (appends(all.node(source)) ? 1 : 0));
+    });
+  }
+  std::vector<int> firstReads(all.nodeCount(), INT_MAX);
+  for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
+    if (rounds[*id] == 0 && !appends(all.node(*id)) && firstReads[*id] != INT_MAX) {
+      rounds[*id] = firstReads[*id];
+    }
+    forEachSource(*id, [&](NodeId source) {
+      firstReads[source] = std::min(firstReads[source], rounds[*id]);
+    });
+  }
+  std::ranges::stable_sort(order_, {},
+                           [&](NodeId id) { return std::pair(rounds[id], appends(all.node(id))); });
+}
+
+void StagedProgram::findPositions() {
+  const Graph& all = graph();
   positions_.assign(all.nodeCount(), kNoPosition);
   lastReads_.resize(all.valueCount());
   for (size_t position = 0; position < order_.size(); ++position) {
@@ -81,21 +136,8 @@ void StagedProgram::orderNodes(const std::vector<bool>& isWeight) {
 
 /// Finds the outputs that are written as soon as they are computed. The last stage writes the
 /// others, and makes the updates.
-void StagedProgram::findDeliveries(const std::vector<Feedback>& feedback) {
-  const auto alwaysRuns = [&](ValueId id) {
-    return positionOf(id) != kNoPosition && graph().producer(id)->guard == kNoValue;
-  };
-  for (const auto& [input, output] : feedback) {
-    const ValueId id = whole_.outputs[output];
-    if (!alwaysRuns(id) || graph().type(id).dtype == DataType::UTF8) continue;
-    const Node& node = *graph().producer(id);
-    if (node.op->traits().work == OpTraits::Work::Concat &&
-        node.inputs[0] == whole_.inputs[input]) {
-      appended_.insert(id);
-      outputs_[id] = output;
-      limits_.push_back(positionOf(id));
-    }
-  }
+void StagedProgram::findDeliveries() {
+  for (const ValueId id : appended_) limits_.push_back(positionOf(id));
   for (size_t i = 0; i < whole_.outputs.size(); ++i) {
     const ValueId id = whole_.outputs[i];
     if (!alwaysRuns(id) || outputs_.try_emplace(id, i).first->second != i) {
@@ -104,6 +146,17 @@ void StagedProgram::findDeliveries(const std::vector<Feedback>& feedback) {
   }
   for (const Program::Update& update : whole_.updates) lastReads_[update.value] = kNoPosition;
   if (whole_.gate != kNoValue) lastReads_[whole_.gate] = kNoPosition;
+}
+
+/// Attention sums over the rows of a cache, so what follows it has the same shapes in every run.
+void StagedProgram::cutAfterAttention() {
+  bool hasAppended = false;
+  for (size_t position = 0; position < order_.size(); ++position) {
+    const bool attends =
+        graph().node(order_[position]).op->traits().work == OpTraits::Work::Attention;
+    if (attends && hasAppended) limits_.push_back(position + 1);
+    hasAppended = !attends && (hasAppended || isAppendAt(position));
+  }
 }
 
 /// Cuts only if so many blocks recur that it saves a good part of the planning, and only up to the

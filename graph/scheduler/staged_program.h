@@ -42,7 +42,7 @@ struct Stage {
 /// stage. Thread-safe. A stage ends
 ///
 /// - where a size depends on data, so that the next can be planned once the run has found it;
-/// - where rows are appended to a state;
+/// - where rows are appended to a state, and after the attention that reads them;
 /// - between the blocks of a long model that repeats one, so that a new shape plans a single block.
 class StagedProgram {
  public:
@@ -76,7 +76,12 @@ class StagedProgram {
   static constexpr size_t kNoPosition = SIZE_MAX;
 
   void orderNodes(const std::vector<bool>& isWeight);
-  void findDeliveries(const std::vector<Feedback>& feedback);
+  bool alwaysRuns(ValueId id) const;
+  void findAppends(const std::vector<Feedback>& feedback);
+  void groupAppends();
+  void findPositions();
+  void findDeliveries();
+  void cutAfterAttention();
   void cutRepeatedBlocks();
   size_t positionOf(ValueId id) const;
   bool isAppendAt(size_t position) const;

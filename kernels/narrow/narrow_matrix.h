@@ -52,6 +52,9 @@ struct NarrowRoutines {
   /// row has a multiple of 32 codes, and its blocks a power of two of those or all.
   void (*dots)(const NarrowMatrix& matrix, const NarrowData& data, int64_t first, int64_t rows,
                const float* x, float* to);
+  /// If there is one, `dots` takes not `x` itself but what this makes of it.
+  void (*arrange)(const float* x, int64_t count, float* to) = nullptr;
+  static constexpr int64_t kArrangedPerFactor = 3;  ///< At most.
 };
 
 /// (codes, scales, zeros?) gives the matrix.

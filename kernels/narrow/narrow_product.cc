@@ -28,19 +28,30 @@ Kernel productByDots(int64_t m, const NarrowMatrix& w, const KernelOptions& opti
   const int64_t units = ceilDiv(w.rows, step);
   const auto tasks =
       static_cast<int>(std::min<int64_t>(tasksOfNarrowProduct(m, w, options), units));
-  return {.run = [=, dots = NarrowRoutines::find(w).dots](const KernelArgs& args) {
+  const NarrowRoutines routines = NarrowRoutines::find(w);
+  const bool arranges = routines.arrange != nullptr;
+  const int64_t pitch = w.columns * (arranges ? NarrowRoutines::kArrangedPerFactor : 1);
+  const auto run = [=](const KernelArgs& args) {
     const NarrowData data(w, args, 1);
     SharedUnits shared(units, tasks);
     parallelFor(tasks, [&](int task) {
+      const auto* a = args.in<float>(0);
+      if (arranges) {
+        float* own = reinterpret_cast<float*>(args.scratch) + task * m * pitch;
+        for (int64_t i = 0; i < m; ++i)
+          routines.arrange(a + i * w.columns, w.columns, own + i * pitch);
+        a = own;
+      }
       shared.take(task, [&](int64_t unit) {
         const int64_t first = unit * step;
         for (int64_t i = 0; i < m; ++i) {
-          dots(w, data, first, std::min(step, w.rows - first), args.in<float>(0) + i * w.columns,
-               args.out<float>() + i * w.rows + first);
+          routines.dots(w, data, first, std::min(step, w.rows - first), a + i * pitch,
+                        args.out<float>() + i * w.rows + first);
         }
       });
     });
-  }};
+  };
+  return {.run = run, .scratchBytes = arranges ? tasks * m * pitch * sizeof(float) : 0};
 }
 
 /// A task's scratch memory holds one expanded block, and then what the product needs.

@@ -2,9 +2,11 @@
 // more than eight lanes.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "kernels/narrow/narrow_matrix.h"
 #include "tapeless/core/half.h"
@@ -102,17 +104,21 @@ constexpr int64_t kBytesAhead = 2048;
 
 constexpr int64_t kUnit = 32;
 
-// A *unit* of so many codes, less their zero, gives one vector after the other. They are
-// 1 / `kFactor` times too large.
+// A *unit* of so many codes gives one vector after the other, and each is multiplied by a vector of
+// the unit's `kFactors` factors. The sums are 1 / `kScale` times too large.
 
 template <class Codes, bool kHasZero>
 class PlainUnit {
  public:
-  static constexpr float kFactor = 1;
+  static constexpr int64_t kFactors = kUnit;
+  static constexpr float kScale = 1;
+  static constexpr bool kReadsZero = kHasZero;
 
-  HWY_INLINE void read(const uint8_t* codes, const uint8_t* zero) {
-    codes_ = codes;
-    if constexpr (kHasZero) zero_ = splat<Floats>(ByteCodes<typename Codes::Zero>::one(zero, 0));
+  HWY_INLINE PlainUnit(const uint8_t* codes, uint8_t zero)
+      : codes_(codes), zero_(splat<Floats>(ByteCodes<typename Codes::Zero>::one(&zero, 0))) {}
+
+  HWY_INLINE Floats firstSum(const float* factors) const {
+    return hn::Mul(from(0), hn::LoadU(kTag<Floats>, factors));
   }
   HWY_INLINE Floats from(int64_t i) const {
     const Floats steps = Codes::many(codes_ + i * Codes::kBits / 8);
@@ -125,38 +131,57 @@ class PlainUnit {
   Floats zero_;
 };
 
-/// For eight lanes. The zero is taken from all nibbles at once, as bytes. Each then becomes the
-/// highest byte of a lane, which keeps its sign.
+/// For eight lanes. Each takes four nibbles in a row, and masks one at a time where it lies. The
+/// factors make up for that place, and a fifth vector of them, their sum, for the zero.
 template <class F>
 class NibbleUnit {
  public:
-  static constexpr float kFactor = 0x1p-24F;
+  static constexpr int64_t kFactors = kUnit + 8;
+  static constexpr float kScale = 0x1p-12F;
+  static constexpr bool kReadsZero = true;
 
-  HWY_INLINE void read(const uint8_t* codes, const uint8_t* zero) {
-    using Bytes = hn::Vec<hn::Repartition<uint8_t, hn::DFromV<F>>>;
-    using Longs = hn::Vec<hn::Repartition<uint64_t, hn::DFromV<F>>>;
-    // Each half of the vector gets the bytes of its lanes twice, for their low and high nibbles.
-    alignas(32) static constexpr uint64_t kOwnBytes[] = {0x0D0C090805040100, 0x0D0C090805040100,
-                                                         0x0F0E0B0A07060302, 0x0F0E0B0A07060302};
-    alignas(32) static constexpr uint64_t kShifts[] = {0, 4, 0, 4};
-    const Longs twice =
-        hn::TableLookupBytes(hn::BitCast(kTag<Longs>, hn::LoadDup128(kTag<Bytes>, codes)),
-                             hn::Load(kTag<Longs>, kOwnBytes));
-    const Bytes shifted = hn::BitCast(kTag<Bytes>, hn::Shr(twice, hn::Load(kTag<Longs>, kShifts)));
-    steps_ =
-        hn::BitCast(kTag<Words>, hn::Sub(hn::And(shifted, splat<Bytes>(15)), splat<Bytes>(*zero)));
+  static void arrange(const float* x, int64_t count, float* to) {
+    alignas(32) static constexpr int32_t kQuads[] = {0, 2, 4, 6, 1, 3, 5, 7};
+    const auto order = hn::SetTableIndices(kTag<F>, kQuads);
+    for (const float* const end = x + count; x < end; x += kUnit, to += kFactors) {
+      F places[4];
+      hn::LoadInterleaved4(kTag<F>, x, places[0], places[1], places[2], places[3]);
+      F sum = splat<F>(0);
+      for (int place = 0; place < 4; ++place) {
+        const F factors = hn::TableLookupLanes(places[place], order);
+        const auto worth = static_cast<float>(1 << 4 * place);
+        hn::StoreU(hn::Mul(factors, splat<F>(1 / (worth * kScale))), kTag<F>, to + 8 * place);
+        sum = hn::Add(sum, factors);
+      }
+      hn::StoreU(hn::Mul(sum, splat<F>(-1 / kScale)), kTag<F>, to + kUnit);
+    }
+  }
+
+  HWY_INLINE NibbleUnit(const uint8_t* codes, uint8_t zero) : zero_(zero) {
+    alignas(32) static constexpr int32_t kShifts[] = {0, 0, 0, 0, 16, 16, 16, 16};
+    const auto twice = hn::LoadDup128(hn::Repartition<uint8_t, hn::DFromV<F>>(), codes);
+    words_ = hn::Shr(hn::BitCast(kTag<Words>, twice), hn::Load(kTag<Words>, kShifts));
+  }
+
+  HWY_INLINE F firstSum(const float* factors) const {
+    const F ofZero = hn::Mul(splat<F>(kByteValues[zero_]), hn::LoadU(kTag<F>, factors + kUnit));
+    return hn::MulAdd(from(0), hn::LoadU(kTag<F>, factors), ofZero);
   }
   HWY_INLINE F from(int64_t i) const {
-    const auto pick = [&](int32_t byte) {
-      return static_cast<int32_t>(i / 4 + byte) << 24 | 0x808080;
-    };
-    const Words picks = hn::Dup128VecFromValues(kTag<Words>, pick(0), pick(8), pick(1), pick(9));
-    return hn::ConvertTo(kTag<F>, hn::TableLookupBytesOr0(steps_, picks));
+    return hn::ConvertTo(kTag<F>, hn::And(words_, splat<Words>(15 << i / 2)));
   }
 
  private:
   using Words = VectorLike<int32_t, F>;
-  Words steps_;
+  /// Looking one up takes no vector arithmetic, which is what limits the product.
+  static constexpr auto kByteValues = [] {
+    std::array<float, 256> values{};
+    std::iota(values.begin(), values.end(), 0.0F);
+    return values;
+  }();
+
+  Words words_;
+  uint8_t zero_;
 };
 
 template <class Codes>
@@ -228,14 +253,13 @@ struct Reader {
   }
 
   /// Several rows at once keep the processor busier than one chain of dependent steps does.
-  template <class Unit, int kRows>
+  template <class Unit, bool kZeroVaries, int kRows>
   static HWY_INLINE void dotsOfSomeRows(const NarrowMatrix& w, const uint8_t* codes,
                                         const Scales& by, int64_t rowStep, const float* x,
                                         float* to) {
     const int64_t columns = w.columns;
     // Of a column's number, to give that of its block.
     const int shift = std::bit_width(static_cast<uint64_t>(w.blockColumns - 1));
-    const int64_t zeroMask = -by.zeroStep;
     const uint8_t* ahead = codes + kBytesAhead;
     Floats totals[kRows];
     HWY_UNROLL(4)
@@ -246,56 +270,57 @@ struct Reader {
         __builtin_prefetch(ahead + i);
       }
       ahead = at(ahead, kRows * kUnit);
-      const int64_t block = column >> shift;
-      Unit units[kRows];
-      Floats sums[kRows];
       HWY_UNROLL(4)
       for (int r = 0; r < kRows; ++r) {
-        units[r].read(at(codes, r * columns), by.zeros + ((block + r * rowStep) & zeroMask));
+        const int64_t block = (column >> shift) + r * rowStep;
+        const Unit unit(at(codes, r * columns), by.zeros[kZeroVaries ? block : 0]);
+        Floats sum = unit.firstSum(x);
+        HWY_UNROLL(8)
+        for (int64_t i = kStep; i < kUnit; i += kStep) {
+          sum = hn::MulAdd(unit.from(i), hn::LoadU(kTag<Floats>, x + i), sum);
+        }
+        totals[r] = kIsScaled ? hn::MulAdd(sum, splat<Floats>(by.scales[block]), totals[r])
+                              : hn::Add(sum, totals[r]);
       }
-      HWY_UNROLL(32)
-      for (int64_t step = 0; step < kUnit / kStep * kRows; ++step) {
-        const int64_t i = step / kRows * kStep;
-        const Floats terms = units[step % kRows].from(i);
-        const Floats factors = hn::LoadU(kTag<Floats>, x + column + i);
-        Floats& sum = sums[step % kRows];
-        sum = i == 0 ? hn::Mul(terms, factors) : hn::MulAdd(terms, factors, sum);
-      }
-      HWY_UNROLL(4)
-      for (int r = 0; r < kRows; ++r) {
-        totals[r] = kIsScaled ? hn::MulAdd(sums[r], splat<Floats>(by.scales[block + r * rowStep]),
-                                           totals[r])
-                              : hn::Add(sums[r], totals[r]);
-      }
+      x += Unit::kFactors;
     }
     HWY_UNROLL(4)
-    for (int r = 0; r < kRows; ++r) to[r] = hn::ReduceSum(kTag<Floats>, totals[r]) * Unit::kFactor;
+    for (int r = 0; r < kRows; ++r) to[r] = hn::ReduceSum(kTag<Floats>, totals[r]) * Unit::kScale;
   }
 
-  template <class Unit>
+  template <class Unit, bool kZeroVaries = false>
   static void dots(const NarrowMatrix& w, const NarrowData& data, int64_t first, int64_t rows,
                    const float* x, float* to) {
+    if constexpr (Unit::kReadsZero && !kZeroVaries) {
+      if (w.zeros == Zeros::OfEachBlock) return dots<Unit, true>(w, data, first, rows, x, to);
+    }
     constexpr int kRows = 4;
     const int64_t rowStep = kIsScaled && w.blockRows == 1 ? w.blocksInRow() : 0;
     Scales by(w, data, kIsScaled ? first : 0);  // A half type has none.
     int64_t r = 0;
     for (; r + kRows <= rows; r += kRows) {
-      dotsOfSomeRows<Unit, kRows>(w, at(data.codes, (first + r) * w.columns), by, rowStep, x,
-                                  to + r);
+      dotsOfSomeRows<Unit, kZeroVaries, kRows>(w, at(data.codes, (first + r) * w.columns), by,
+                                               rowStep, x, to + r);
       by.skip(kRows * rowStep);
     }
     for (; r < rows; ++r, by.skip(rowStep)) {
-      dotsOfSomeRows<Unit, 1>(w, at(data.codes, (first + r) * w.columns), by, rowStep, x, to + r);
+      dotsOfSomeRows<Unit, kZeroVaries, 1>(w, at(data.codes, (first + r) * w.columns), by, rowStep,
+                                           x, to + r);
     }
   }
 
   /// The sums of a `NibbleUnit` may overflow where the result does not. Such rows are done again.
   static void dotsOfNibbles(const NarrowMatrix& w, const NarrowData& data, int64_t first,
                             int64_t rows, const float* x, float* to) {
-    dots<NibbleUnit<Floats>>(w, data, first, rows, x, to);
+    dots<NibbleUnit<Floats>>(w, data, first, rows, x + w.columns, to);
     for (int64_t r = 0; r < rows; ++r) {
       if (!std::isfinite(to[r])) dots<PlainUnit<Codes, true>>(w, data, first + r, 1, x, to + r);
     }
+  }
+
+  /// The plain factors come first, for the rows that are done again.
+  static void arrangeForNibbles(const float* x, int64_t count, float* to) {
+    NibbleUnit<Floats>::arrange(x, count, std::copy_n(x, count, to));
   }
 
   static NarrowRoutines routinesFor(const NarrowMatrix& w) {
@@ -304,7 +329,8 @@ struct Reader {
     const bool hasPlainBlocks =
         (isOfUnits || w.blockColumns == w.columns) && (w.blockRows == 1 || w.blockRows == w.rows);
     if (w.columns % kUnit != 0 || (kIsScaled && !hasPlainBlocks)) return {expand, nullptr};
-    if constexpr (Codes::kBits == 4 && kStep == 8) return {expand, dotsOfNibbles};
+    if constexpr (Codes::kBits == 4 && kStep == 8)
+      return {expand, dotsOfNibbles, arrangeForNibbles};
     return {expand, w.zeros == Zeros::None ? dots<PlainUnit<Codes, false>>
                                            : dots<PlainUnit<Codes, kIsScaled>>};
   }
