@@ -36,7 +36,7 @@ def link(repository: str, name: str, path: Path) -> None:
 
 
 def write_kokoro(name: str, path: Path) -> None:
-    """Its waveform is chaotic, so a first output is added: the pitch that its STFT follows from.
+    """Its waveform is chaotic, so a first output is added: the features that it is made from.
 
     A last bit can change how long it finds a sound to be. So that all engines do the same work, it
     still gives those durations, but speaks by those of a new input.
@@ -47,10 +47,10 @@ def write_kokoro(name: str, path: Path) -> None:
         node.input[:] = ["durations" if each == found else each for each in node.input]
     for values, each in ((model.graph.input, "durations"), (model.graph.output, found)):
         values.append(onnx.helper.make_tensor_value_info(each, onnx.TensorProto.FLOAT, [1, "time"]))
-    pitch = next(node for node in model.graph.node if node.name.endswith("f0_upsamp/Resize"))
-    shape = ["batch", 1, "samples"]
+    reader = next(node for node in model.graph.node if node.name.endswith("generator/LeakyRelu"))
+    shape = ["batch", 512, "frames"]
     model.graph.output.insert(
-        0, onnx.helper.make_tensor_value_info(pitch.output[0], onnx.TensorProto.FLOAT, shape)
+        0, onnx.helper.make_tensor_value_info(reader.input[0], onnx.TensorProto.FLOAT, shape)
     )
     onnx.save(model, path)
 

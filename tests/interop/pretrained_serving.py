@@ -92,7 +92,7 @@ class Deployed(CommandCase):
         print(f"{len(errors)} of {len(names)} values: off by {np.median(errors):.1e} in the median")
         print(f"and by {max(errors):.1e} at most")
         self.assertLess(np.median(errors), 1e-6)
-        self.assertLess(max(errors), 1e-2)  # An LSTM also rounds its own states.
+        self.assertLess(max(errors), 1e-3)  # An LSTM also rounds its own states.
 
     def test_quantised_minilm(self) -> None:
         file = hf_hub_download(served.MINILM, "onnx/model_quantized.onnx")
