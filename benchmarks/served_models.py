@@ -123,8 +123,12 @@ def kokoro_phrases(random: np.random.Generator) -> list[Arrays]:
     style = (0.1 * random.standard_normal((1, 256))).astype(np.float32)
     phrases = [np.pad(random.integers(43, 69, length), 1)[None] for length in (9, 20, 48, 31, 14)]
     return [
-        {"input_ids": ids, "style": style, "speed": np.ones(1, np.float32)}
-        | {"durations": random.integers(1, 6, ids.shape).astype(np.float32)}
+        {
+            "input_ids": ids,
+            "style": style,
+            "speed": np.ones(1, np.float32),
+            "durations": random.integers(1, 6, ids.shape).astype(np.float32),
+        }
         for ids in phrases
     ]
 

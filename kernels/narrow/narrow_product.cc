@@ -38,8 +38,9 @@ Kernel productByDots(int64_t m, const NarrowMatrix& w, const KernelOptions& opti
       const auto* a = args.in<float>(0);
       if (arranges) {
         float* own = reinterpret_cast<float*>(args.scratch) + task * m * pitch;
-        for (int64_t i = 0; i < m; ++i)
+        for (int64_t i = 0; i < m; ++i) {
           routines.arrange(a + i * w.columns, w.columns, own + i * pitch);
+        }
         a = own;
       }
       shared.take(task, [&](int64_t unit) {

@@ -329,8 +329,9 @@ struct Reader {
     const bool hasPlainBlocks =
         (isOfUnits || w.blockColumns == w.columns) && (w.blockRows == 1 || w.blockRows == w.rows);
     if (w.columns % kUnit != 0 || (kIsScaled && !hasPlainBlocks)) return {expand, nullptr};
-    if constexpr (Codes::kBits == 4 && kStep == 8)
+    if constexpr (Codes::kBits == 4 && kStep == 8) {
       return {expand, dotsOfNibbles, arrangeForNibbles};
+    }
     return {expand, w.zeros == Zeros::None ? dots<PlainUnit<Codes, false>>
                                            : dots<PlainUnit<Codes, kIsScaled>>};
   }

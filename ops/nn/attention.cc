@@ -170,8 +170,9 @@ struct AttentionGradient : Attends {
     for (size_t i = 0; i < 3; ++i) {
       types.push_back({c.dataType(0), matricesOf(batch, c.shape(i)[-2], c.shape(i)[-1])});
     }
-    if (givesBias)
+    if (givesBias) {
       types.push_back({c.dataType(0), matricesOf(batch, c.shape(0)[-2], c.shape(1)[-2])});
+    }
     return types;
   }
   Rewrite::Result overSteps(const OverSteps& s) const {

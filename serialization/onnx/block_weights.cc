@@ -18,8 +18,9 @@ SDVariable unpackedRows(V bytes, int64_t count) {
 /// A tensor of four bits, with each code in a byte of its own.
 SDVariable unpackedTensor(N n, V x) {
   const auto found = n.quantizedValues().nibbles.find(x.id());
-  if (found == n.quantizedValues().nibbles.end())
+  if (found == n.quantizedValues().nibbles.end()) {
     throw TypeError("the zero point ", x, " must have four bits too");
+  }
   const Shape& shape = found->second.shape;
   return n.sd.reshape(unpackedRows(n.sd.reshape(x, {1, n.sd.size(x)}), shape.size()), shape);
 }

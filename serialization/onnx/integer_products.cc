@@ -163,11 +163,13 @@ Vars qAttention(N n) {
 /// None unless `x` was dequantised by one scale or, if there is an `axis`, by those along it.
 std::optional<Quantized> codesBehind(N n, V x, std::optional<int64_t> axis = {}) {
   const auto found = n.quantizedValues().dequantized.find(x.id());
-  if (found == n.quantizedValues().dequantized.end() || x.getShape().rank() < 2)
+  if (found == n.quantizedValues().dequantized.end() || x.getShape().rank() < 2) {
     return std::nullopt;
+  }
   const QuantizedValues::Dequantized& source = found->second;
-  if (!source.zero.isNull() && source.zero.dataType() != source.codes.dataType())
+  if (!source.zero.isNull() && source.zero.dataType() != source.codes.dataType()) {
     return std::nullopt;
+  }
   if (isOneNumber(source.scale) && isOneNumber(source.zero)) return source;
   const int64_t rank = x.getShape().rank();
   const bool liesAlong = axis && normalizeAxis(source.axis, rank) == normalizeAxis(*axis, rank);

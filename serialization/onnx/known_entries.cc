@@ -34,8 +34,9 @@ std::optional<NDArray> partlyKnown(V x, int stepsLeft) {
       if (!known) break;
       inputs.push_back(Value::constant(*known));
     }
-    if (inputs.size() == node->inputs.size())
+    if (inputs.size() == node->inputs.size()) {
       return evaluateOp(node->op, inputs, {})[0].contiguous();
+    }
   }
   const NDArray entries = NDArray::full(x.getShape(), DataType::INT64, kUnknownEntry);
   const KnownInts known = graph.inferContext({{x.id()}}).knownInts(0).value_or(KnownInts());

@@ -12,8 +12,9 @@ void alignSecondOperand(N n) {
   if (!broadcasts || !n.hasAttribute("axis") || n[1].getShape().size() == 1) return;
   const int64_t rank = knownRank(n[1]);
   const int64_t rest = knownRank(n[0]) - normalizeAxis(n.integer("axis"), knownRank(n[0]));
-  if (rank > rest)
+  if (rank > rest) {
     throw RankError("the operand ", n[1], " does not fit in ", n[0], " from that axis on");
+  }
   if (rank < rest) n.setInput(1, insertAxes(n[1], axesBetween(rank, rest)));
 }
 

@@ -33,7 +33,7 @@ constexpr auto kDataTypeCodes = dataTypeCodes<int64_t>({
 
 /// As it is stored: one of four bits is a vector of bytes.
 std::vector<int64_t> sizesOf(const TensorProto& tensor) {
-  const std::vector<int64_t> sizes(tensor.dims().begin(), tensor.dims().end());
+  std::vector<int64_t> sizes(tensor.dims().begin(), tensor.dims().end());
   if (!holdsNibbles(tensor)) return sizes;
   if (Shape(sizes).hasUnknownDimension()) throw FileError("a size is negative");
   const int64_t count = Shape(sizes).size();

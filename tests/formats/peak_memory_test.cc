@@ -59,7 +59,7 @@ TEST_CASE("an ONNX model is written without a copy, and read into memory once", 
   std::ifstream in(path, std::ios::binary);
   const double peak = peakOf([&] { imported = SameDiff::importOnnx(in); });
   CHECK((peak > 0.9 && peak < kOnce));
-  CHECK(imported->getVariable("y").eval().getScalar({12345}) == count * (count + 1) / 2);
+  CHECK(imported->getVariable("y").eval().getScalar({12345}) == 0.5 * count * (count + 1));
 }
 
 TEST_CASE("weights are written without a copy, and read into memory once", "[heap]") {

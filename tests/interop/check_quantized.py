@@ -29,14 +29,18 @@ def network() -> tuple[Any, Arrays]:
         j = AveragePool<kernel_shape = [2, 2]>(g) k = Concat<axis = 1>(i, j)
         l = GlobalAveragePool(k) m = Flatten(l) n = Gemm<transB = 1>(m, w3, b3)
         o = MatMul(n, w4) y = Softmax(o) }"""
-    return parse(text, **weights), {"x": normal(4, 3, 10, 10)}
+    return parse(text, 18, "", **weights), {"x": normal(4, 3, 10, 10)}
 
 
 def language_model(width: int = 64) -> tuple[Any, Arrays]:
     text = """(int64[N, T] ids) => (float[N, T, 50] y) {
         x = Gather(table, ids) a = MatMul(x, up) b = Tanh(a) y = MatMul(b, down) }"""
-    weights = {"table": normal(50, 64), "up": normal(64, width) / 8, "down": normal(width, 50) / 8}
-    return parse(text, 21, **weights), {"ids": np.arange(14).reshape(2, 7) * 3}
+    weights: Arrays = {
+        "table": normal(50, 64),
+        "up": normal(64, width) / 8,
+        "down": normal(width, 50) / 8,
+    }
+    return parse(text, 21, "", **weights), {"ids": np.arange(14).reshape(2, 7) * 3}
 
 
 class Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]

@@ -22,7 +22,7 @@ ROUNDING_OPS = {"DynamicQuantizeLinear", "DynamicQuantizeLSTM", "Round"}
 
 
 def distance(found: NDArray[np.float32], expected: NDArray[np.float32]) -> float:
-    return float(np.linalg.norm(found - expected) / max(np.linalg.norm(expected), 1e-30))
+    return float(np.linalg.norm(found - expected)) / max(float(np.linalg.norm(expected)), 1e-30)
 
 
 def phrase() -> Arrays:
@@ -56,7 +56,7 @@ class Deployed(CommandCase):
     def test_kokoro_on_both_sides_of_its_stft(self) -> None:
         """That reads sines of summed frequencies, which ONNX Runtime's own settings move by 3e-3.
 
-        The phases of its faintest bins are then noise, so the waveform is compared for a given STFT.
+        The phases of its faintest bins are then noise, so the waveform gets a given STFT.
         """
         model = onnx.load(hf_hub_download(served.KOKORO, "onnx/model.onnx"))
         stft = next(node for node in model.graph.node if node.op_type == "STFT")

@@ -133,7 +133,7 @@ Vars buildWhatNoEntryHas(const SameDiff& sd) {
 }
 
 Vars buildNarrowOps(const SameDiff& sd) {
-  const auto constant = [&]<class T>(const Shape& shape, std::vector<T> values) {
+  const auto constant = [&]<class T>(const Shape& shape, const std::vector<T>& values) {
     return sd.constant(NDArray::fromFlat(shape, values));
   };
   const auto first = [&](const Shape& shape) {
