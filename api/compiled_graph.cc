@@ -10,17 +10,19 @@ namespace {
 
 Value describedAs(const Value& value) { return {.type = value.type, .name = value.name}; }
 
-void requirePlaceholders(const Graph& graph, const CompileRequest& request) {
+void requireValidInputs(const Graph& graph, const CompileRequest& request) {
   std::unordered_set<ValueId> seen;
-  const auto require = [&](std::string_view role, ValueId id) {
-    const Value& value = graph.value(id);
-    if (value.kind == VariableType::PLACEHOLDER && seen.insert(id).second) return;
-    throw ValueError("the ", role, " ", value.describe(), " must be a placeholder, listed once");
+  const auto requireNew = [&](std::string_view role, ValueId id) {
+    if (seen.insert(id).second) return;
+    throw ValueError("the ", role, " ", graph.value(id).describe(), " must be listed once");
   };
-  for (const ValueId id : request.inputs) require("input", id);
+  for (const ValueId id : request.inputs) requireNew("input", id);
   for (const auto& [past, present] : request.state) {
-    require("state", past);
+    requireNew("state", past);
     const Value& from = graph.value(past);
+    if (from.kind != VariableType::PLACEHOLDER) {
+      throw ValueError("the state ", from.describe(), " must be a placeholder");
+    }
     const Value& to = graph.value(present);
     const std::string problem =
         message("the state ", from.describe(), " cannot become ", to.describe());
@@ -36,7 +38,7 @@ Shape plannedShape(const Value& input, const CompileRequest& request, size_t i) 
 }
 
 bool isWeightOf(const Graph& graph, ValueId source) {
-  return source != kNoValue && graph.value(source).kind != VariableType::PLACEHOLDER;
+  return source != kNoValue && !needsFeed(graph.value(source));
 }
 
 }  // namespace
@@ -54,9 +56,14 @@ CompiledGraph::CompiledGraph(const Graph& graph, CompileRequest asked)
   if (!request.shapes.empty()) {
     requireCount("input shapes", request.shapes.size(), request.inputs.size());
   }
-  requirePlaceholders(graph, request);
+  requireValidInputs(graph, request);
 
   QueryBuilder builder(graph, request.mode);
+  ValueIds fed = request.inputs;
+  std::erase_if(fed, [&](ValueId id) { return graph.value(id).kind == VariableType::PLACEHOLDER; });
+  ValueIds roots = request.outputs;
+  for (const CompileRequest::Link& link : request.state) roots.push_back(link.present);
+  builder.feed(fed, roots);
   // A size that follows from a constant must be known ahead.
   if (realtime) builder.keepConstants(QueryBuilder::KeptConstants::AllButNarrow);
   for (const ValueId id : request.inputs) {
@@ -107,10 +114,10 @@ CompiledGraph::CompiledGraph(const Graph& graph, CompileRequest asked)
 }
 
 SharedWeights CompiledGraph::lendWeights(const Graph& graph) const {
-  SharedWeights weights;
-  for (const ValueId source : query.sources) {
-    weights.push_back(isWeightOf(graph, source) ? graph.weights().lend(source, graph.dataOf(source))
-                                                : nullptr);
+  SharedWeights weights(query.sources.size());
+  for (size_t i = inputs.size(); i < weights.size(); ++i) {
+    const ValueId source = query.sources[i];
+    if (isWeightOf(graph, source)) weights[i] = graph.weights().lend(source, graph.dataOf(source));
   }
   return weights;
 }

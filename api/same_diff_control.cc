@@ -60,6 +60,15 @@ Vars SameDiff::jvp(const Names& ys, const Names& xs, const Names& tangents) cons
   });
 }
 
+Vars SameDiff::vjp(const Names& ys, const Names& xs, const Names& cotangents) const {
+  const Vars results = resolved(graph(), ys);
+  const Vars inputs = resolved(graph(), xs);
+  return BuilderCall(graph(), "vjp", {}, {results, inputs}).run([&] {
+    const Vars weights = fittedTo(results, resolved(graph(), cotangents), "cotangents", "results");
+    return vectorJacobianProduct(results, weights, inputs);
+  });
+}
+
 SDVariable SameDiff::jacobian(const VarRef& y, const VarRef& x) const {
   const Vars both = resolved(graph(), {y, x});
   return BuilderCall(graph(), "jacobian", {}, {both}).run([&] {

@@ -108,6 +108,32 @@ void applyChanges(WeightChanges changes) {
   }
 }
 
+std::vector<std::string> takeWeights(const SameDiff& sd, const std::function<Catalog()>& open,
+                                     const WeightOptions& options, const std::string& context) {
+  WeightChanges changes;
+  std::vector<std::string> missing;
+  try {
+    Catalog stored = open();
+    for (const SDVariable& x : sd.variables()) {
+      const auto entry = isWeight(x) ? stored.extract(x.name()) : Catalog::node_type();
+      if (entry.empty() && x.variableType() == VariableType::VARIABLE) missing.push_back(x.name());
+      if (!entry.empty()) changes.emplace_back(x, readSuitedTo(x, entry.mapped()));
+    }
+    std::vector<std::string> unused;
+    for (const auto& [name, array] : stored) unused.push_back(name);
+    if (!options.partial && !missing.empty()) requireAllMatch(sd, missing, unused);
+    if (changes.empty() && !stored.empty()) {
+      throw ValueError("none of its names is that of a weight: ", listOfNames(unused));
+    }
+    if (!options.partial) requireAllMatch(sd, missing, unused);
+  } catch (Error& error) {
+    error.addContext(context);
+    throw;
+  }
+  applyChanges(std::move(changes));
+  return missing;
+}
+
 ValueIds outputsOrMarked(const SameDiff& sd, const Names& outputs) {
   return (outputs.empty() ? Names(sd.outputs()) : outputs).resolve(sd.graph());
 }
@@ -140,38 +166,35 @@ void SameDiff::exportOnnx(std::ostream& out, const Names& outputs) const {
   if (!out.flush()) throw FileError("cannot write the model: the stream failed");
 }
 
-void SameDiff::saveWeights(const std::filesystem::path& path) const {
-  NamedArrays weights;
-  for (const SDVariable& x : variables()) {
-    if (isWeight(x)) weights[x.name()] = graph().dataOf(x.id());
+void SameDiff::saveWeights(const std::filesystem::path& path, const Names& weights) const {
+  const ValueIds listed = weights.resolveOptional(graph(), "saveWeights: `weights`");
+  NamedArrays arrays;
+  for (const SDVariable& x : listed.empty() ? variables() : variablesOf(graph(), listed)) {
+    if (isWeight(x)) {
+      arrays[x.name()] = graph().dataOf(x.id());
+    } else if (!listed.empty()) {
+      throw ValueError("saveWeights: ", x, " is neither a variable nor a named floating constant");
+    }
   }
-  saveArrays(path, weights);
+  saveArrays(path, arrays);
 }
 
 std::vector<std::string> SameDiff::loadWeights(const std::filesystem::path& path,
                                                const WeightOptions& options) const {
-  WeightChanges changes;
-  std::vector<std::string> missing;
-  try {
-    Catalog stored = openArrays(path);
-    for (const SDVariable& x : variables()) {
-      const auto entry = isWeight(x) ? stored.extract(x.name()) : Catalog::node_type();
-      if (entry.empty() && x.variableType() == VariableType::VARIABLE) missing.push_back(x.name());
-      if (!entry.empty()) changes.emplace_back(x, readSuitedTo(x, entry.mapped()));
-    }
-    std::vector<std::string> unused;
-    for (const auto& [name, array] : stored) unused.push_back(name);
-    if (!options.partial && !missing.empty()) requireAllMatch(*this, missing, unused);
-    if (changes.empty() && !stored.empty()) {
-      throw ValueError("none of its names is that of a weight: ", listOfNames(unused));
-    }
-    if (!options.partial) requireAllMatch(*this, missing, unused);
-  } catch (Error& error) {
-    error.addContext(message("cannot load the weights in '", path.string(), "'"));
-    throw;
-  }
-  applyChanges(std::move(changes));
-  return missing;
+  return takeWeights(
+      *this, [&] { return openArrays(path); }, options,
+      message("cannot load the weights in '", path.string(), "'"));
+}
+
+std::vector<std::string> SameDiff::setWeights(const NamedArrays& arrays,
+                                              const WeightOptions& options) const {
+  const auto open = [&] {
+    Catalog catalog;
+    for (const auto& entry : arrays)
+      catalog[entry.first].read = [&entry] { return entry.second.contiguous(); };
+    return catalog;
+  };
+  return takeWeights(*this, open, options, "setWeights");
 }
 
 std::string SameDiff::toDot(const Names& outputs) const {

@@ -4,12 +4,12 @@
 #include <map>
 
 #include "core/float_mode.h"
+#include "graph/dependencies.h"
 #include "graph/weights.h"
 #include "kernels/movement/strided_copy.h"
 #include "ops/quantized/dequantize.h"
 #include "ops/quantized/encoding.h"
 #include "ops/quantized/matrix_uses.h"
-#include "ops/queries/query.h"
 #include "ops/shape/permute.h"
 #include "serialization/graph_file.h"
 #include "tapeless/api/same_diff.h"
@@ -47,13 +47,11 @@ class NarrowCopier {
 
   std::shared_ptr<Graph> copy() && {
     for (ValueId id = 0; id < from_.valueCount(); ++id) {
-      if (from_.value(id).retired) continue;
-      const Node* node = from_.producer(id);
-      if (node == nullptr) {
-        copies_[id] = isNarrowed(id) ? addNarrow(id) : addLeaf(id);
-      } else if (id == node->firstOutput) {
-        addNode(*node);
-      }
+      if (from_.value(id).retired || from_.producer(id) != nullptr) continue;
+      copies_[id] = isNarrowed(id) ? addNarrow(id) : addLeaf(id);
+    }
+    for (const NodeId id : liveNodes(from_)) addNode(from_.node(id));
+    for (ValueId id = 0; id < from_.valueCount(); ++id) {
       if (from_.isNamed(id)) to_->setName(copies_[id], *from_.value(id).name);
     }
     if (wide_.empty()) {
@@ -76,7 +74,7 @@ class NarrowCopier {
     const bool shrinks =
         dtype == DataType::FLOAT || (isHalfWidth(dtype) && !isFloatFormat(options_.weights));
     return value.kind == VariableType::VARIABLE && axes_[id] && shrinks &&
-           value.type.shape.size() > 0 && !isFeedable(from_, id);
+           value.type.shape.size() > 0 && !from_.annotations.contains("feedable/" + *value.name);
   }
 
   /// A constant is never written to, so the two graphs share it.

@@ -71,6 +71,14 @@ Metrics SameDiff::evaluate(DataSetIterator&& data, const EvaluationTargets& targ
   return evaluate(data, targets);
 }
 
+Values SameDiff::predict(DataSetIterator& data, const Names& outputs) const {
+  return tapeless::predict(graph(), data, outputs.resolve(graph()));
+}
+
+Values SameDiff::predict(DataSetIterator&& data, const Names& outputs) const {
+  return predict(data, outputs);
+}
+
 void SameDiff::distribute(std::shared_ptr<ProcessGroup> group,
                           const DistributeOptions& options) const {
   const Distribution distribution{std::move(group), options};

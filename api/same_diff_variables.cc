@@ -44,7 +44,7 @@ void convertAll(const Vars& leaves, TypeClass types, SDVariable (SDVariable::*co
   for (const SDVariable& leaf : leaves) (leaf.*convert)();
 }
 
-void requireNoStateIsLost(const Graph& graph, const Graph& twin) {
+void requireNoStateIsLost(const Graph& graph, const Twin& twin) {
   for (const auto& [name, runner] : Session::of(graph).trainers) {
     const auto refuse = [&, trainer = name](ValueId id) {
       return ValueError("the trainer '", trainer, "' has state for ", graph.value(id).describe(),
@@ -52,11 +52,15 @@ void requireNoStateIsLost(const Graph& graph, const Graph& twin) {
     };
     for (const auto& [listener, state] : runner->state().openFit.listeners) {
       for (const auto& [id, array] : state.bestWeights) {
-        if (array.dataType() != twin.type(id).dtype) throw refuse(id);
+        if (array.dataType() != twin.dataTypeOf(id)) throw refuse(id);
       }
     }
+    for (const auto& [id, sum] : runner->state().pending.sums) {
+      if (sum.dataType() != computeType(twin.dataTypeOf(id)) && runner->state().pending.steps > 0)
+        throw refuse(id);
+    }
     for (const auto& [key, state] : runner->state().slots) {
-      if (computeType(graph.type(key.first).dtype) == computeType(twin.type(key.first).dtype)) {
+      if (computeType(graph.type(key.first).dtype) == computeType(twin.dataTypeOf(key.first))) {
         continue;
       }
       throw refuse(key.first);
@@ -64,13 +68,13 @@ void requireNoStateIsLost(const Graph& graph, const Graph& twin) {
   }
 }
 
-void requireNoOverflow(const Graph& graph, const Graph& twin) {
+void requireNoOverflow(const Graph& graph, const Twin& twin) {
   for (ValueId id = 0; id < graph.valueCount(); ++id) {
     const Value& value = graph.value(id);
     if (value.retired) continue;
     if (const std::optional<double> number = findOverflow(graph.dataOf(id), twin.dataOf(id))) {
       throw ValueError("the ", value.kind, " ", value.describe(), " holds ", *number, ", which ",
-                       twin.type(id).dtype, " cannot");
+                       twin.dataTypeOf(id), " cannot");
     }
   }
 }
@@ -151,11 +155,7 @@ std::string SameDiff::summary() const {
     const Node* producer = graph().producer(variable.id());
     std::string source(toString(variable.variableType()));
     if (producer != nullptr && producer->call) {
-      std::string arguments;
-      for (const SharedName& name : producer->call->arguments) {
-        arguments += (arguments.empty() ? "" : ", ") + *name;
-      }
-      source = message(producer->call->builder, "(", arguments, ")");
+      source = message(producer->call->builder, "(", producer->call->listOfArguments(""), ")");
     }
     if (std::ranges::count(graph().losses, variable.id()) > 0) source += ", a loss";
     if (variable.variableType() == VariableType::VARIABLE) parameters += variable.getShape().size();
@@ -176,10 +176,7 @@ std::string SameDiff::summary() const {
 
 std::map<std::string, int64_t> SameDiff::opCounts() const {
   std::map<std::string, int64_t> counts;
-  for (const SDVariable& result : ops()) {
-    const Node& node = *graph().producer(result.id());
-    ++counts[node.call ? node.call->builder : std::string(node.op->name())];
-  }
+  for (const SDVariable& result : ops()) ++counts[result.opName()];
   return counts;
 }
 
@@ -218,10 +215,10 @@ void SameDiff::convertDataTypes(const std::vector<std::pair<VarRef, DataType>>& 
       if (leaves.emplace(leaf.resolve(graph()), dtype).first->second == dtype) continue;
       throw ValueError("'", leaf.name(), "' is given two dtypes");
     }
-    const std::shared_ptr<Graph> twin = retyped(graph(), leaves);
-    requireNoStateIsLost(graph(), *twin);
-    requireNoOverflow(graph(), *twin);
-    graph().takeDataTypesOf(*twin);
+    const Twin twin = retyped(graph(), leaves);
+    requireNoStateIsLost(graph(), twin);
+    requireNoOverflow(graph(), twin);
+    graph().takeDataTypesOf(*twin.graph, twin.counterparts);
   } catch (Error& error) {
     error.addContext("convertDataTypes");
     throw;

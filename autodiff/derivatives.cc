@@ -32,21 +32,29 @@ bool hasOnlyOurRules(const SDVariable& y, const SDVariable& x) {
   const Graph& graph = y.graph();
   const auto isUsers = [](const Op& op) { return !op.isBuiltIn() || isCustomGradient(op); };
   return std::ranges::none_of(
-      neededNodes(graph, ValueIds{y.id()}, [&](ValueId id) { return id <= x.id(); }),
+      neededNodes(
+          graph, ValueIds{y.id()},
+          [&](ValueId id) { return id == x.id() || id < graph.firstPossibleReader(x.id()); }),
       [&](NodeId id) { return anyOpWithin(*graph.node(id).op, isUsers); });
 }
 
 }  // namespace
 
+Vars fittedTo(const Vars& values, const Vars& vectors, std::string_view kind,
+              std::string_view role) {
+  if (values.size() != vectors.size()) {
+    throw ValueError("there are ", vectors.size(), " ", kind, " for ", values.size(), " ", role);
+  }
+  Vars fitted;
+  for (size_t i = 0; i < values.size(); ++i) {
+    requireSameType(values[i], vectors[i]);
+    fitted.push_back(requireShapeOf(vectors[i], values[i]));
+  }
+  return fitted;
+}
+
 Vars jacobianVectorProduct(const Vars& ys, const Vars& xs, const Vars& tangents) {
-  if (xs.size() != tangents.size()) {
-    throw ValueError("there are ", tangents.size(), " tangents for ", xs.size(), " inputs");
-  }
-  Vars directions;
-  for (size_t i = 0; i < xs.size(); ++i) {
-    requireSameType(xs[i], tangents[i]);
-    directions.push_back(requireShapeOf(tangents[i], xs[i]));
-  }
+  const Vars directions = fittedTo(xs, tangents, "tangents", "inputs");
   // The reverse pass is linear in its seeds, so its own gradient with respect to them is its
   // transpose, whatever their values are.
   Vars seeds;

@@ -5,6 +5,10 @@
 /// What is built from reverse mode. The caller makes the `BuilderCall`.
 namespace tapeless {
 
+/// `vectors`, each checked to have the dtype and shape of its value. Messages use the two words.
+Vars fittedTo(const Vars& values, const Vars& vectors, std::string_view kind,
+              std::string_view role);
+
 /// How `ys` change as `xs` move along `tangents`.
 Vars jacobianVectorProduct(const Vars& ys, const Vars& xs, const Vars& tangents);
 

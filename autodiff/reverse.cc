@@ -43,7 +43,9 @@ void differentiateComposite(GradContext& g) {
 /// one block of a large graph then costs only that block.
 std::vector<NodeId> nodesBetween(const Graph& graph, const ValueIds& xs, const ValueIds& ys) {
   return neededNodes(graph, ys,
-                     [oldest = std::ranges::min(xs)](ValueId id) { return id < oldest; });
+                     [oldest = graph.firstPossibleReader(std::ranges::min(xs))](ValueId id) {
+                       return id < oldest;
+                     });
 }
 
 class ReverseSweep {

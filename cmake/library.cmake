@@ -24,6 +24,7 @@ function(tapeless_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(${target} OBJECT ${sources})
   tapeless_compile_by_folder(${target})
+  target_compile_definitions(${target} PRIVATE TAPELESS_BUILDING_LIBRARY)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   # Only the public headers open the namespace with default visibility. Clang does not carry that over
   # to a function's definition, so with it all of our namespace is exported.

@@ -1,6 +1,7 @@
 #include "tapeless/core/ndarray.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/array_checks.h"
@@ -119,6 +120,46 @@ NDArray NDArray::wrap(const Shape& shape, const DataBuffer& buffer) {
                      " elements, but the buffer holds ", buffer.size());
   }
   return make(buffer, std::move(layout));
+}
+
+NDArray NDArray::wrap(const Shape& shape, const DataBuffer& buffer, const Coordinates& strides) {
+  std::vector<ArrayLayout::Axis> axes = ArrayLayout(shape).axes();
+  if (strides.values.size() != axes.size()) {
+    throw RankError("the shape ", shape, " cannot have the strides ", strides.values);
+  }
+  int64_t room = buffer.size() - 1;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t stride = strides.values[i];
+    const int64_t steps = shape.size() == 0 ? 0 : axes[i].size() - 1;
+    if (stride < 0)
+      throw ValueError("a stride cannot be ", stride, ". Use indices::flip on the view");
+    if ((shape.size() > 0 && room < 0) || (steps > 0 && stride > room / steps)) {
+      throw ShapeError("the shape ", shape, " with the strides ", strides.values,
+                       " reaches past the buffer's ", buffer.size(), " elements");
+    }
+    room -= steps * stride;
+    axes[i].sourceStride = steps == 0 ? 1 : stride;
+  }
+  return axes.empty() ? wrap(shape, buffer) : make(buffer, ArrayLayout(std::move(axes), 0));
+}
+
+NDArray NDArray::wrapColumnMajor(const Shape& shape, const DataBuffer& buffer) {
+  const std::vector<int64_t> sizes = wrap(shape, buffer).shape().dims();
+  return wrap(Shape(std::vector(sizes.rbegin(), sizes.rend())), buffer).transpose();
+}
+
+NDArray NDArray::transpose(const Coordinates& order) const {
+  const std::vector<ArrayLayout::Axis>& own = layout().axes();
+  std::vector axes(own.rbegin(), own.rend());
+  if (!order.values.empty()) {
+    std::vector<int64_t> named;
+    for (const int64_t axis : order.values) named.push_back(normalizeAxis(axis, rank()));
+    if (named.size() != own.size() || std::set(named.begin(), named.end()).size() != own.size()) {
+      throw ShapeError("transpose: ", order.values, " is not an order of the axes of ", shape());
+    }
+    std::ranges::transform(named, axes.begin(), [&](int64_t axis) { return own[axis]; });
+  }
+  return make(storage(), ArrayLayout(std::move(axes), layout().origin()));
 }
 
 NDArray NDArray::wrapExactly(const Shape& shape, const DataBuffer& buffer) {

@@ -32,6 +32,29 @@ std::vector<NodeId> neededNodes(const Graph& graph, std::span<const ValueId> roo
   return needed;
 }
 
+ValueSet dependentsAmong(const Graph& graph, std::span<const NodeId> nodes, ValueSet sources) {
+  for (const NodeId id : nodes) {
+    const Node& node = graph.node(id);
+    if (std::ranges::any_of(node.inputs, [&](ValueId input) { return sources.contains(input); })) {
+      for (const ValueId output : node.outputs()) sources.insert(output);
+    }
+  }
+  return sources;
+}
+
+std::vector<NodeId> liveNodes(const Graph& graph) {
+  std::vector<NodeId> nodes;
+  for (NodeId id = 0; id < graph.nodeCount(); ++id) {
+    if (!graph.value(graph.node(id).firstOutput).retired) nodes.push_back(id);
+  }
+  return nodes;
+}
+
+ValueId behindWatchers(const Graph& graph, ValueId id) {
+  while (std::ranges::binary_search(graph.watchers(), id)) id = graph.producer(id)->inputs[0];
+  return id;
+}
+
 bool anyOpWithin(const Op& op, bool (*holds)(const Op&)) {
   if (holds(op)) return true;
   for (const Attribute& attribute : op.attributes()) {

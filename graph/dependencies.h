@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "tapeless/graph/graph.h"
@@ -12,6 +13,17 @@ namespace tapeless {
 /// the values for which `isGiven` holds.
 std::vector<NodeId> neededNodes(const Graph& graph, std::span<const ValueId> roots,
                                 const std::function<bool(ValueId)>& isGiven = {});
+
+using ValueSet = std::unordered_set<ValueId>;
+
+/// `sources`, and the results of those of `nodes`, which are in order, that depend on one.
+ValueSet dependentsAmong(const Graph& graph, std::span<const NodeId> nodes, ValueSet sources);
+
+/// The nodes that are not retired, in order.
+std::vector<NodeId> liveNodes(const Graph& graph);
+
+/// The value that `id` only passes on, if it is the result of a watcher; else itself.
+ValueId behindWatchers(const Graph& graph, ValueId id);
 
 /// Whether `holds` for the op, or for any op in its subgraphs.
 bool anyOpWithin(const Op& op, bool (*holds)(const Op&));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "graph/calls.h"
+#include "graph/dependencies.h"
 #include "graph/program.h"
 #include "graph/weights.h"
 
@@ -41,7 +43,11 @@ ValueIds Graph::sinks() const {
   for (NodeId readerId = 0; readerId < nodeCount(); ++readerId) {
     const Node& reader = nodes_[readerId];
     if (value(reader.firstOutput).retired) continue;
-    for (const ValueId input : reader.inputs) isRead[input] = true;
+    if (reader.op->traits().watchesInput) {
+      isRead[reader.firstOutput] = true;
+    } else {
+      for (const ValueId input : reader.inputs) isRead[behindWatchers(*this, input)] = true;
+    }
   }
   ValueIds unread;
   for (ValueId id = 0; id < valueCount(); ++id) {
@@ -99,6 +105,7 @@ ValueIds Graph::appendNode(const OpPtr& op, ValueIds inputs, std::vector<TensorT
   }
   const bool isSwitch = types.size() == 2 && op->traits().kind == OpTraits::Kind::Switch;
   const ValueId switched = isSwitch ? behindSwitches(inputs[0]) : kNoValue;
+  const bool watches = inputs.size() == 1 && op->traits().watchesInput;
   nodes_.add({op, std::move(inputs), valueCount(), static_cast<int32_t>(types.size()), currentCall,
               guard});
   try {
@@ -106,6 +113,7 @@ ValueIds Graph::appendNode(const OpPtr& op, ValueIds inputs, std::vector<TensorT
       values_.add(
           {.type = std::move(type), .node = nodeCount() - 1, .known = known, .switched = switched});
     }
+    if (watches) watchers_.push_back(valueCount() - 1);
   } catch (const std::bad_alloc&) {
     while (valueCount() > nodes_[nodes_.size() - 1].firstOutput) values_.removeLast();
     nodes_.removeLast();
@@ -144,6 +152,10 @@ void Graph::retire(ValueId id) {
 
 void Graph::requireLive(ValueId id) const {
   if (!values_[id].retired) return;
+  if (id < endOfEdits_ && isDerivative(*this, id)) {
+    throw ValueError(values_[id].describe(),
+                     " is a derivative from before an edit, or from inside a body. Build it again");
+  }
   throw ValueError(values_[id].describe(),
                    " was made inside a loop's body or a call that failed, and does not exist "
                    "outside it. Return it from the body");
@@ -169,19 +181,56 @@ void Graph::replaceLeaf(ValueId id, VariableType kind, NDArray array) {
   revision_ = uniqueId();
 }
 
-void Graph::takeDataTypesOf(const Graph& twin) {
+void Graph::supersede(const ValueIds& originals) {
+  const ValueId firstCopy = valueCount() - static_cast<ValueId>(originals.size());
+  const auto originalOf = [&](ValueId id) {
+    return id < firstCopy ? id : originals[id - firstCopy];
+  };
+  std::vector<bool> isReplaced(values_.size());
+  for (const ValueId id : originals) isReplaced[id] = true;
+  BlockList<Node> nodes;
+  for (NodeId id = 0; id < nodeCount(); ++id) {
+    Node node = nodes_[id];
+    if (isReplaced[node.firstOutput]) continue;
+    node.firstOutput = originalOf(node.firstOutput);
+    std::ranges::transform(node.inputs, node.inputs.begin(), originalOf);
+    nodes.add(std::move(node));
+  }
+
+  // Nothing fails from here on.
+  nodes_ = std::move(nodes);
+  for (; valueCount() > firstCopy; values_.removeLast()) {
+    Value& copy = values_[valueCount() - 1];
+    Value& original = values_[originalOf(valueCount() - 1)];
+    original.type = std::move(copy.type);
+    original.known = std::move(copy.known);
+    original.switched = originalOf(copy.switched);
+  }
+  for (NodeId id = 0; id < nodeCount(); ++id) {
+    for (int32_t i = 0; i < nodes_[id].outputCount; ++i)
+      values_[nodes_[id].firstOutput + i].node = id;
+  }
+  std::erase_if(watchers_, [&](ValueId id) { return id >= firstCopy; });
+  liveness = nullptr;
+  endOfEdits_ = valueCount();
+  revision_ = uniqueId();
+}
+
+void Graph::takeDataTypesOf(const Graph& twin, const ValueIds& counterparts) {
   for (ValueId id = 0; id < valueCount(); ++id) {
     Value& value = values_[id];
-    if (value.type.dtype == twin.type(id).dtype) continue;
-    value.type.dtype = twin.type(id).dtype;
+    if (value.retired) continue;
+    const ValueId other = counterparts[id];
+    if (value.node != kNoNode) nodes_[value.node].op = twin.producer(other)->op;
+    if (value.type.dtype == twin.type(other).dtype) continue;
+    value.type.dtype = twin.type(other).dtype;
     if (value.kind == VariableType::VARIABLE) {
-      weights_->set(id, twin.dataOf(id));
+      weights_->set(id, twin.dataOf(other));
     } else {
       weights_->erase(id);
-      value.array = twin.dataOf(id);
+      value.array = twin.dataOf(other);
     }
   }
-  for (NodeId id = 0; id < nodeCount(); ++id) nodes_[id].op = twin.node(id).op;
   revision_ = uniqueId();
 }
 

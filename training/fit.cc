@@ -139,6 +139,8 @@ class FitLoop {
       throw ValueError("fit: the data set gave no batch in epoch ", progress_.epoch + 1,
                        ". Does its reset start again?");
     }
+    trainer_.runner().reconcileRanks(trainer_.graph());
+    notePosition();
     progress_.endLoss = endLoss();
     history_.epochLosses.push_back(progress_.meanLoss);
     trainer_.finishEpoch();

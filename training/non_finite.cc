@@ -63,11 +63,9 @@ Blame blameLeaf(std::string_view role, const Value& value, const NDArray& array,
 std::string describeCall(const Node& node) {
   if (!node.call) return std::string(node.op->name());
   const Call& call = *node.call;
-  std::string text = call.builder + (call.result ? message(" '", *call.result, "'") : "");
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    text += message(i == 0 ? " (of '" : ", '", *call.arguments[i], "'");
-  }
-  return call.arguments.empty() ? text : text + ")";
+  return message(call.builder, call.result ? message(" '", *call.result, "'") : "",
+                 call.arguments.empty() ? "" : message(" (of ", call.listOfArguments("'"), ")"),
+                 call.place.empty() ? "" : " " + call.place);
 }
 
 NDArray withoutInfinities(const NDArray& array) {

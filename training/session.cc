@@ -29,8 +29,11 @@ struct StagedQuery {
 };
 
 StagedQuery buildQuery(const Graph& graph, const ValueIds& outputs, const ValueIds& differentiated,
-                       const ValueIds& losses, Mode mode) {
+                       const ValueIds& losses, const ValueIds& fed, Mode mode) {
   QueryBuilder builder(graph, mode);
+  ValueIds roots = outputs;
+  roots.insert(roots.end(), losses.begin(), losses.end());
+  builder.feed(fed, roots);
   Vars results = builder.copy(outputs);
   const Vars ys = builder.copy(losses);
   for (const SDVariable& gradient : gradientsOfSum(ys, builder.copy(differentiated))) {
@@ -60,13 +63,14 @@ GradientsAndOutputs Session::run(Graph& graph, const Feeds& feeds, const ValueId
                                  const RunOptions& options, std::string* schedules) const {
   mode = options.mode.value_or(mode);
   const ValueIds losses = differentiated.empty() ? ValueIds() : markedLosses(graph);
+  const ValueIds fed = unusualFeeds(graph, feeds);
   PlanCache::Key key = {static_cast<int64_t>(graph.revision()), static_cast<int64_t>(mode)};
-  for (const ValueIds* list : {&outputs, &differentiated, &losses}) {
+  for (const ValueIds* list : {&outputs, &differentiated, &losses, &fed}) {
     key.insert(key.end(), list->begin(), list->end());
     key.push_back(kNoValue);
   }
   const std::shared_ptr<const StagedQuery> staged = cache->get<StagedQuery>(
-      key, [&] { return buildQuery(graph, outputs, differentiated, losses, mode); });
+      key, [&] { return buildQuery(graph, outputs, differentiated, losses, fed, mode); });
 
   const Query& query = staged->query;
   std::vector<NDArray> inputs;
@@ -89,7 +93,7 @@ NDArray Session::eval(const SDVariable& variable, const Feeds& feeds) {
 
 SDVariable Session::gradient(const SDVariable& variable) {
   Graph& graph = variable.graph();
-  return BuilderCall(graph, "gradient", {}, {variable}).run([&] {
+  return BuilderCall(graph, "gradient", {}, {variable, variablesOf(graph, graph.losses)}).run([&] {
     return gradientsOfSum(variablesOf(graph, markedLosses(graph)), {variable})[0];
   });
 }

@@ -58,6 +58,40 @@ void StepRunner::configure(const Graph& graph, const TrainingConfig& config) {
   variants_.clear();
 }
 
+void StepRunner::setLearningRate(const Schedule& rate) {
+  const std::vector<Setting> settings =
+      std::visit([](auto& updater) { return updater.settings(); }, state_.config.updater);
+  const auto own = std::ranges::find(settings, "learningRate", &Setting::name);
+  if (own == settings.end()) {
+    throw ValueError("the updater '", nameOf(state_.config.updater), "' has no learning rate");
+  }
+  Schedule next = rate;
+  requireInRange({own->name, &next}, state_.steps, state_.epochs);
+  requireInRange({own->name, &next}, 0, 0);
+  if (!next.isFixed() && std::ranges::count(scheduled_, own->value, &Setting::value) == 0)
+    scheduled_.push_back(*own);
+  *own->value = std::move(next);
+  state_.rateFactor = 1;
+}
+
+void StepRunner::scaleLearningRates(double factor) {
+  if (!(factor >= 0 && std::isfinite(factor * state_.rateFactor))) {
+    throw ValueError("the learning rates cannot be multiplied by ", factor);
+  }
+  state_.rateFactor *= factor;
+}
+
+void StepRunner::reconcileRanks(const Graph& graph) {
+  if (distribution_.size() == 1 || state_.config.accumulate == 1) return;
+  const NDArray sum = NDArray::scalarOf(state_.position.lossSum);
+  distribution_.group->sum(sum);
+  state_.position.lossSum = sum.item() / distribution_.size();
+  if (isPendingElsewhere() && !variants_.empty()) {
+    poolOnFirstRank(graph, state_.pending, variants_.front().exchange->step(), distribution_);
+    isPooled_ = true;
+  }
+}
+
 void StepRunner::distribute(Distribution distribution) {
   distribution_ = std::move(distribution);
   variants_.clear();
@@ -68,7 +102,9 @@ void StepRunner::requireRanksAlike() const {
   TrainingConfig config = state_.config;
   std::string text =
       message(nameOf(config.updater), " ", state_.steps, " ", state_.epochs, " ", state_.skipped,
-              " ", state_.position.batches, " ", state_.slots.size());
+              " ", state_.position.batches, " ", state_.slots.size(), " ", config.accumulate, " ",
+              state_.pending.steps, " ", state_.rateFactor);
+  for (const VariableGroup& group : config.groups) text += message(" ", group.rateScale);
   for (const Setting& setting : settingsOf(config)) text += toString(*setting.value);
   distribution_.requireSame(text, message("the ranks' trainers '", state_.name,
                                           "' differ in their config or in how far they have come. "
@@ -80,9 +116,12 @@ void StepRunner::finishEpoch() {
   state_.position = {};
 }
 
-StepRunner::Variant& StepRunner::variantFor(Graph& graph, const ValueIds& fetched) {
-  if (revision_ != graph.revision() || losses_ != losses(graph)) {
+StepRunner::Variant& StepRunner::variantFor(Graph& graph, const Feeds& feeds,
+                                            const ValueIds& fetched) {
+  ValueIds fed = isNoExamples(feeds) ? fed_ : unusualFeeds(graph, feeds);
+  if (revision_ != graph.revision() || losses_ != losses(graph) || fed_ != fed) {
     variants_.clear();
+    fed_ = std::move(fed);
     revision_ = graph.revision();
     losses_ = losses(graph);
   }
@@ -101,8 +140,14 @@ StepRunner::Variant& StepRunner::variantFor(Graph& graph, const ValueIds& fetche
   if (distribution_.group) {
     requireRanksAlike();
     adoptFirstRank(graph, distribution_);
-    exchange = std::make_unique<GradientExchange>(buildShardStep(graph, state_, losses_, fetched),
-                                                  distribution_, cache_);
+    // Where all ranks have loaded one file, what it has accumulated must count once.
+    const int64_t rank = distribution_.rank();
+    if (distribution_.size() > 1 && std::exchange(state_.pending.rank, rank) != rank)
+      state_.pending.weight = 0;
+  }
+  if (distribution_.group || state_.config.accumulate > 1 || state_.pending.steps > 0) {
+    exchange = std::make_unique<GradientExchange>(
+        buildShardStep(graph, state_, {losses_, fetched, fed_}), distribution_, cache_);
   }
   TrainingStep step = buildStep(graph, fetched, exchange.get(), Care::Quick);
   return variants_.emplace_front(fetched, std::move(step), std::move(exchange), *this);
@@ -111,11 +156,15 @@ StepRunner::Variant& StepRunner::variantFor(Graph& graph, const ValueIds& fetche
 TrainingStep StepRunner::buildStep(const Graph& graph, const ValueIds& fetched,
                                    const GradientExchange* exchange, Care care) const {
   return exchange != nullptr ? buildUpdateStep(graph, state_, exchange->step(), care)
-                             : buildTrainingStep(graph, state_, losses_, fetched, care);
+                             : buildTrainingStep(graph, state_, {losses_, fetched, fed_}, care);
 }
 
 RandomStream StepRunner::randomOfStep(const Graph& graph) const {
-  return graph.random->forTrainer(state_.name).branch(state_.steps + state_.skipped);
+  const RandomStream stream =
+      graph.random->forTrainer(state_.name).branch(state_.steps + state_.skipped);
+  // Far from the numbers by which ops, loops and ranks branch it.
+  constexpr uint64_t kMiddle = uint64_t{1} << 63;
+  return state_.pending.steps == 0 ? stream : stream.branch(kMiddle + state_.pending.steps);
 }
 
 void StepRunner::gatherInputs(Graph& graph, const Feeds& feeds, Execution& execution) const {
@@ -129,9 +178,10 @@ void StepRunner::gatherInputs(Graph& graph, const Feeds& feeds, Execution& execu
   for (const auto& [input, variable] : step.masters) {
     execution.inputs[input] = graph.weights().masterOf(variable);
   }
-  for (const auto& [input, missedSteps, formula] : step.coefficients) {
+  for (const auto& [input, missedSteps, group, formula] : step.coefficients) {
     execution.inputs[input].data<double>()[0] =
-        formula({state_.steps, state_.epochs, static_cast<double>(state_.steps - missedSteps + 1)});
+        formula({state_.steps, state_.epochs, static_cast<double>(state_.steps - missedSteps + 1),
+                 state_.rateOf(group, state_.steps)});
   }
   execution.runner.options = *execution_;
   execution.runner.timer = profile.get();
@@ -188,16 +238,20 @@ std::string StepRunner::explainRefusal(const Graph& graph, const Variant& varian
                    state.empty() ? "" : message("the updater's state '", state, "' of "),
                    "the weight ", graph.value(variable).describe(), " would not be");
   }
+  const EvaluateOptions options{kernels::availableThreads(execution_->threads), stop};
+  return explainNonFinite(
+      graph, refused.outputs[TrainingStep::kLoss].item(),
+      variant.exchange ? variant.exchange->explainNonFinite(graph, options)
+                       : tapeless::explainNonFinite(graph, refused.step.query, refused.inputs,
+                                                    refused.step.gated, options));
+}
+
+std::string StepRunner::explainNonFinite(const Graph& graph, double loss,
+                                         const std::string& cause) const {
   std::string names;
   for (const ValueId id : losses_) {
     names += (names.empty() ? "" : " + ") + graph.value(id).describe();
   }
-  const EvaluateOptions options{kernels::availableThreads(execution_->threads), stop};
-  const std::string cause = variant.exchange
-                                ? variant.exchange->explainNonFinite(graph, options)
-                                : explainNonFinite(graph, refused.step.query, refused.inputs,
-                                                   refused.step.gated, options);
-  const double loss = refused.outputs[TrainingStep::kLoss].item();
   const bool isGradient = std::isfinite(loss);
   return message(
       isGradient ? message("a gradient of the loss ", names, " is not finite")
@@ -215,46 +269,84 @@ StepResult StepRunner::step(Graph& graph, const Feeds& feeds, const ValueIds& fe
   }
 }
 
-StepResult StepRunner::runStep(Graph& graph, const Feeds& feeds, const ValueIds& fetched,
-                               const StopToken* stop) {
-  Variant& variant = variantFor(graph, fetched);
-  if (profile) profile->countRun();
-  for (const Setting& setting : scheduled_) requireInRange(setting, state_.steps, state_.epochs);
-  std::vector<NDArray> ofShard;
-  if (variant.exchange) {
-    ofShard =
-        variant.exchange->run(graph, feeds, randomOfStep(graph), *execution_, profile.get(), stop);
+void StepRunner::refuse(const std::function<std::string()>& explain) {
+  if (!state_.config.skipNonFinite) {
+    throw NonFiniteError("step ", state_.steps + 1, " of the trainer '", state_.name,
+                         "' changed nothing: ", explain(),
+                         ". Check the data, lower the learning rate, or set skipNonFinite");
   }
+  ++state_.skipped;
+}
+
+/// Ranks do not talk before they update, so they find out only then that a gradient is not finite.
+StepResult StepRunner::accumulate(const Graph& graph, const Variant& variant,
+                                  const StopToken* stop) {
+  const GradientExchange& exchange = *variant.exchange;
+  const double weight = exchange.sums()[ShardStep::kLossWeight].item();
+  const double loss = weight == 0 ? 0 : exchange.sums()[ShardStep::kLoss].item() / weight;
+  const bool applies = distribution_.size() > 1 || exchange.isFinite();
+  if (applies) {
+    exchange.addTo(state_.pending);
+    isPooled_ = false;
+  } else {
+    refuse([&] {
+      const EvaluateOptions options{kernels::availableThreads(execution_->threads), stop};
+      return explainNonFinite(graph, loss, exchange.explainNonFinite(graph, options));
+    });
+  }
+  return {.loss = loss, .applied = applies, .updated = false};
+}
+
+StepResult StepRunner::update(Graph& graph, const Feeds& feeds, Variant& variant,
+                              std::vector<NDArray>& fetched, const StopToken* stop) {
+  PendingSteps& pending = state_.pending;
+  if (pending.steps > 0 && distribution_.size() == 1 && !variant.exchange->isFinite()) {
+    return accumulate(graph, variant, stop);  // Which refuses it, and keeps the earlier steps.
+  }
+  if (variant.exchange) variant.exchange->complete(pending, profile.get());
   // Nothing may fail once the weights have changed, so what is needed then is allocated first.
   Slots slots = variant.hasApplied ? Slots() : slotsOf(variant);
-  std::vector<Values::Entry> values;
-  values.reserve(fetched.size());
+  if (!variant.exchange) fetched.resize(variant.fetched.size());
   // A rank cannot stop now, as the others will update.
   Execution& done = variant.exchange ? execute(graph, {}, variant, nullptr)
                                      : execute(graph, feeds, variant, stop);
-
-  StepResult result{done.outputs[TrainingStep::kLoss].item(),
-                    done.outputs[TrainingStep::kIsApplied].item<bool>()};
-  const std::span<NDArray> arrays =
-      variant.exchange ? std::span(ofShard)
-                       : std::span(done.outputs).subspan(TrainingStep::kFirstFetched);
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    values.push_back({{graph, fetched[i]}, std::exchange(arrays[i], {})});
+  if (!variant.exchange) {
+    std::swap_ranges(fetched.begin(), fetched.end(),
+                     done.outputs.begin() + TrainingStep::kFirstFetched);
   }
-  result.values = Values(std::move(values));
-  if (result.applied) {
+  pending.steps = 0;
+  pending.weight = 0;
+  const bool applies = done.outputs[TrainingStep::kIsApplied].item<bool>();
+  if (applies) {
     state_.slots.merge(slots);
     variant.hasApplied = true;
     ++state_.steps;
     for (int64_t* missed : variant.missedByFrozen) ++*missed;
     for (const ValueId id : done.step.trained) graph.weights().noteWrite(id);
-  } else if (state_.config.skipNonFinite) {
-    ++state_.skipped;
   } else {
-    throw NonFiniteError("step ", state_.steps + 1, " of the trainer '", state_.name,
-                         "' changed nothing: ", explainRefusal(graph, variant, done, stop),
-                         ". Check the data, lower the learning rate, or set skipNonFinite");
+    refuse([&] { return explainRefusal(graph, variant, done, stop); });
   }
+  return {.loss = done.outputs[TrainingStep::kLoss].item(), .applied = applies, .updated = applies};
+}
+
+StepResult StepRunner::runStep(Graph& graph, const Feeds& feeds, const ValueIds& fetched,
+                               const StopToken* stop) {
+  Variant& variant = variantFor(graph, feeds, fetched);
+  if (profile) profile->countRun();
+  for (const Setting& setting : scheduled_) requireInRange(setting, state_.steps, state_.epochs);
+  std::vector<NDArray> arrays;
+  if (variant.exchange) {
+    arrays =
+        variant.exchange->run(graph, feeds, randomOfStep(graph), *execution_, profile.get(), stop);
+  }
+  std::vector<Values::Entry> entries;
+  entries.reserve(fetched.size());
+  StepResult result = state_.pending.steps + 1 < state_.config.accumulate
+                          ? accumulate(graph, variant, stop)
+                          : update(graph, feeds, variant, arrays, stop);
+  for (size_t i = 0; i < arrays.size(); ++i)
+    entries.push_back({{graph, fetched[i]}, std::move(arrays[i])});
+  result.values = Values(std::move(entries));
   return result;
 }
 

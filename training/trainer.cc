@@ -21,9 +21,9 @@ int64_t Trainer::stepCount() const { return runner_->state().steps; }
 int64_t Trainer::epochCount() const { return runner_->state().epochs; }
 void Trainer::finishEpoch() const { runner_->finishEpoch(); }
 
-double Trainer::learningRate() const {
-  return learningRateOf(runner_->state().config.updater).valueAt(stepCount(), epochCount());
-}
+double Trainer::learningRate() const { return runner_->state().rateOf(std::nullopt, stepCount()); }
+void Trainer::setLearningRate(const Schedule& rate) const { runner_->setLearningRate(rate); }
+void Trainer::scaleLearningRates(double factor) const { runner_->scaleLearningRates(factor); }
 
 std::map<std::string, NDArray>& Trainer::listenerState(const std::string& name) const {
   requireValidName(name);

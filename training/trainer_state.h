@@ -27,7 +27,20 @@ struct OpenFit {
   int64_t judgedData = DataTrail::kUnknown;  ///< The digest of the first batch that they judge by.
 };
 
-/// The numbers of a config, its updater's first.
+/// The steps since the last update, whose gradients have only been accumulated.
+struct PendingSteps {
+  int64_t steps = 0;
+  double weight = 0;  ///< What they count for in the mean.
+  int64_t rank = 0;   ///< Whose sums these are.
+  /// Of each variable's gradients, or of a running statistic's next values, times their weights.
+  /// They mean nothing while `weight` is 0.
+  std::map<ValueId, NDArray> sums = {};
+};
+
+/// A variable's place in the config's groups; none if it is in none.
+using GroupNumber = std::optional<size_t>;
+
+/// The numbers of a config: its updater's, its own, and then its groups'.
 std::vector<Setting> settingsOf(TrainingConfig& config);
 /// Throws ValueError unless the setting lies in its range at that time.
 void requireInRange(const Setting& setting, int64_t iteration, int64_t epoch);
@@ -39,18 +52,27 @@ struct TrainerState {
   static constexpr std::string_view kMissedSteps = "missedSteps";
 
   std::string name;
-  TrainingConfig config;  ///< Its lists of names are empty; they are the three below.
+  TrainingConfig config;  ///< Its lists of names are empty; they are the four below.
   ValueIds losses;
   ValueIds variables;
   ValueIds noDecay;
+  std::map<ValueId, size_t> groups;
+  double rateFactor = 1;
   int64_t steps = 0;
   int64_t skipped = 0;  ///< They count only for the random numbers, so that no draw is repeated.
   int64_t epochs = 0;
   EpochPosition position;
   OpenFit openFit;
+  PendingSteps pending;
   std::map<std::pair<ValueId, std::string>, NDArray> slots;
 
-  /// Throws if `given` is not valid for `graph`. The slots are kept if the kind of updater is.
+  GroupNumber groupOf(ValueId variable) const;
+  const Updater& updaterOf(GroupNumber group) const;
+  const WeightDecay& weightDecayOf(GroupNumber group) const;
+  double rateOf(GroupNumber group, int64_t iteration) const;
+
+  /// Throws if `given` is not valid for `graph`. A variable's slots are kept if its kind of updater
+  /// is.
   void configure(const Graph& graph, TrainingConfig given);
 
   void fields(FieldVisitor& v);

@@ -29,6 +29,14 @@ bool hasTinyEpsilon(TrainingConfig config) {
   });
 }
 
+DifferentiatedLoss differentiate(QueryBuilder& builder, const TrainerState& trainer,
+                                 const StepRequest& request) {
+  ValueIds roots = request.losses;
+  roots.insert(roots.end(), request.fetched.begin(), request.fetched.end());
+  builder.feed(request.fed, roots);
+  return {builder, request.losses, trainer.variables};
+}
+
 class StepBuilder : UpdateContext {
  public:
   StepBuilder(const Graph& graph, const TrainerState& trainer, Care care)
@@ -38,11 +46,11 @@ class StepBuilder : UpdateContext {
         builder_(graph, Mode::Training, trainer.variables),
         sd_(*builder_.program().graph) {}
 
-  TrainingStep build(const ValueIds& lossIds, const ValueIds& fetched) && {
-    const DifferentiatedLoss differentiated(builder_, lossIds, trainer_.variables);
+  TrainingStep build(const StepRequest& request) && {
+    const DifferentiatedLoss differentiated = differentiate(builder_, trainer_, request);
     parameters_ = differentiated.parameters;
     for (Parameter& p : parameters_) narrowToRowsRead(p);
-    const Vars values = builder_.copy(fetched);
+    const Vars values = builder_.copy(request.fetched);
     builder_.updateStatistics({differentiated.total});
     return finish(differentiated.total, values);
   }
@@ -52,7 +60,8 @@ class StepBuilder : UpdateContext {
     Vars sums;
     for (const TensorType& type : shard.sums) sums.push_back(builder_.addInput(type));
     const auto mean = [&](size_t i) {
-      return sums[i] * castLike(1 / sums[ShardStep::kCount], sums[i]);
+      const size_t weight = i == ShardStep::kLoss ? ShardStep::kLossWeight : ShardStep::kWeight;
+      return sums[i] * castLike(1 / sums[weight], sums[i]);
     };
     size_t next = ShardStep::kFirstGradient;
     const auto addVariable = [&](ValueId id) {
@@ -75,14 +84,19 @@ class StepBuilder : UpdateContext {
     return !regularizer.coefficient.isZero() && !noDecay_.contains(p.source);
   }
 
-  bool isLazy() const { return std::holds_alternative<LazyAdam>(config_.updater); }
+  const Updater& updaterOf(const Parameter& p) const {
+    return trainer_.updaterOf(trainer_.groupOf(p.source));
+  }
+  const WeightDecay& decayOf(const Parameter& p) const {
+    return trainer_.weightDecayOf(trainer_.groupOf(p.source));
+  }
+  bool isLazy(const Parameter& p) const { return std::holds_alternative<LazyAdam>(updaterOf(p)); }
 
   /// Only where the rows that are left out would not have changed.
   void narrowToRowsRead(Parameter& p) const {
-    const bool othersRest = restsWithoutGradient(config_.updater) &&
-                            !isRegularized(p, config_.l1) && !isRegularized(p, config_.l2) &&
-                            !isRegularized(p, config_.weightDecay);
-    if (isExact_ || isHalfWidth(p.weight.dataType()) || !(othersRest || isLazy())) return;
+    const bool othersRest = restsWithoutGradient(updaterOf(p)) && !isRegularized(p, config_.l1) &&
+                            !isRegularized(p, config_.l2) && !isRegularized(p, decayOf(p));
+    if (isExact_ || isHalfWidth(p.weight.dataType()) || !(othersRest || isLazy(p))) return;
     if (const std::optional<PlacedRows> part = nonZeroRowsOf(p.gradient)) {
       p.rows = part->indices;
       p.gradient = part->rows;
@@ -96,7 +110,7 @@ class StepBuilder : UpdateContext {
     for (Parameter& p : parameters_) {
       if (!isEmpty(p)) verdict += isExact_ ? residueOf(p.gradient) : sizeOfGradient(p.gradient);
       step_.gated.push_back(p.gradient.id());
-      if (isLazy() && p.rows.isNull()) p.isRead = maskOfRowsRead(p.gradient);
+      if (isLazy(p) && p.rows.isNull()) p.isRead = maskOfRowsRead(p.gradient);
       p.gradient = sd_.castTo(p.gradient, isExact_ ? DataType::DOUBLE : stateType(p));
     }
     clipGradients();
@@ -170,18 +184,17 @@ class StepBuilder : UpdateContext {
     }
   }
 
-  SDVariable decayRate() {
-    const WeightDecay& decay = config_.weightDecay;
-    const Schedule rate = decay.applyLR ? learningRateOf(config_.updater) : 1;
-    return derived("weightDecay", rate.isFixed() ? decay.coefficient : rate,
-                   [rate, decay](const StepTime& at) { return at(rate) * at(decay.coefficient); });
+  SDVariable decayRate(const WeightDecay& decay) {
+    if (!decay.applyLR) return number("weightDecay", decay.coefficient);
+    return coefficient("weightDecay",
+                       [decay](const StepTime& at) { return at.rate * at(decay.coefficient); });
   }
 
   void update(const Parameter& parameter) {
     current_ = &parameter;
     const SharedName& name = builder_.source().value(parameter.source).name;
     const CallScope call(sd_.graph(), std::make_shared<const Call>(
-                                          Call{std::string(nameOf(config_.updater)), name}));
+                                          Call{std::string(nameOf(updaterOf(parameter))), name}));
     const bool isHalf = computeType(parameter.weight.dataType()) != parameter.weight.dataType();
     const size_t input =
         isHalf ? addInput({DataType::FLOAT, parameter.weight.getShape()}) : parameter.input;
@@ -200,8 +213,8 @@ class StepBuilder : UpdateContext {
     if (applies(config_.l1)) gradient += number("l1", config_.l1.coefficient) * sign(weight);
     if (applies(config_.l2)) gradient += number("l2", config_.l2.coefficient) * weight;
     SDVariable change = std::visit(
-        [&](const auto& updater) { return updater.step(gradient, *this); }, config_.updater);
-    if (applies(config_.weightDecay)) change += decayRate() * weight;
+        [&](const auto& updater) { return updater.step(gradient, *this); }, updaterOf(parameter));
+    if (applies(decayOf(parameter))) change += decayRate(decayOf(parameter)) * weight;
     SDVariable next = castLike(weight - change, before);
     // No bound on a step is tight enough for the range of float16.
     const bool isChecked = isExact_ || parameter.weight.dataType() == DataType::HALF;
@@ -288,11 +301,12 @@ class StepBuilder : UpdateContext {
         trainer_.slots.find({current_->source, std::string(TrainerState::kMissedSteps)});
     const int64_t missed =
         slot == trainer_.slots.end() ? trainer_.steps : slot->second.item<int64_t>();
-    const auto [entry, isNew] = coefficientInputs_.try_emplace({missed, std::string(name)});
+    const GroupNumber group = trainer_.groupOf(current_->source);
+    const auto [entry, isNew] = coefficientInputs_.try_emplace({missed, group, std::string(name)});
     if (isNew) {
       entry->second = addInput({DataType::DOUBLE, {}});
       sources_.coefficients.push_back(entry->second);
-      step_.coefficients.push_back({entry->second, missed, std::move(formula)});
+      step_.coefficients.push_back({entry->second, missed, group, std::move(formula)});
     }
     return sd_.castTo(inputAt(entry->second), current_->gradient.dataType());
   }
@@ -312,18 +326,18 @@ class StepBuilder : UpdateContext {
   std::vector<Program::Update> bounded_;
   Vars residues_;  ///< One for each of `step_.stored`.
   std::map<std::pair<ValueId, std::string>, size_t> slotInputs_;
-  std::map<std::pair<int64_t, std::string>, size_t> coefficientInputs_;
+  std::map<std::tuple<int64_t, GroupNumber, std::string>, size_t> coefficientInputs_;
 };
 
 }  // namespace
 
-ShardStep buildShardStep(const Graph& graph, const TrainerState& trainer, const ValueIds& losses,
-                         const ValueIds& fetched) {
+ShardStep buildShardStep(const Graph& graph, const TrainerState& trainer,
+                         const StepRequest& request) {
   QueryBuilder builder(graph, Mode::Training, trainer.variables);
   const SDVariable count = builder.addInput({DataType::DOUBLE, {}});
-  const DifferentiatedLoss differentiated(builder, losses, trainer.variables);
-  ShardStep step{.sums = {{DataType::DOUBLE, {}}}};
-  Vars outputs = {count};
+  const DifferentiatedLoss differentiated = differentiate(builder, trainer, request);
+  ShardStep step{.sums = std::vector(2, TensorType{DataType::DOUBLE, {}})};
+  Vars outputs = {count, count};
   const auto addSum = [&](const SDVariable& x, const Shape& shape) {
     outputs.push_back(x * castLike(count, x));
     step.sums.push_back({x.dataType(), shape});
@@ -340,7 +354,7 @@ ShardStep buildShardStep(const Graph& graph, const TrainerState& trainer, const 
     step.statistics.push_back(builder.sources()[input]);
     addSum(widened({count.graph(), next}), graph.type(step.statistics.back()).shape);
   }
-  for (const SDVariable& value : builder.copy(fetched)) outputs.push_back(value);
+  for (const SDVariable& value : builder.copy(request.fetched)) outputs.push_back(value);
   step.query = std::move(builder).finish(outputs);
   return step;
 }
@@ -351,8 +365,8 @@ TrainingStep buildUpdateStep(const Graph& graph, const TrainerState& trainer,
 }
 
 TrainingStep buildTrainingStep(const Graph& graph, const TrainerState& trainer,
-                               const ValueIds& losses, const ValueIds& fetched, Care care) {
-  return StepBuilder(graph, trainer, care).build(losses, fetched);
+                               const StepRequest& request, Care care) {
+  return StepBuilder(graph, trainer, care).build(request);
 }
 
 }  // namespace tapeless

@@ -30,6 +30,7 @@ struct TrainingStep {
   struct Coefficient {
     size_t input;
     int64_t missedSteps;
+    GroupNumber group;
     Formula formula;
   };
 
@@ -50,14 +51,15 @@ struct TrainingStep {
   std::vector<std::pair<ValueId, std::string>> stored;
 };
 
-/// The forward and backward part of a data-parallel step, on one rank's examples. Its first outputs
-/// are to be summed over the ranks, and each is multiplied by the number of those examples. What is
-/// fetched follows.
+/// The forward and backward part of a step on one *shard*: the examples of one rank, in one of the
+/// steps that are accumulated. Its first outputs are to be summed over the shards, and each is
+/// multiplied by the shard's weight. What is fetched follows.
 struct ShardStep {
-  /// The gradients follow, and then the next running statistics.
-  enum Sum : uint8_t { kCount, kLoss, kFirstGradient };
+  /// The loss is not accumulated, so it has a weight of its own. The gradients follow, and then the
+  /// next running statistics.
+  enum Sum : uint8_t { kWeight, kLossWeight, kLoss, kFirstGradient };
 
-  static constexpr size_t kCountInput = 0;  ///< A DOUBLE scalar.
+  static constexpr size_t kWeightInput = 0;  ///< A DOUBLE scalar.
 
   Query query;
   std::vector<TensorType> sums;
@@ -66,14 +68,21 @@ struct ShardStep {
   ValueIds gated;  ///< As in `TrainingStep`.
 };
 
-ShardStep buildShardStep(const Graph& graph, const TrainerState& trainer, const ValueIds& losses,
-                         const ValueIds& fetched);
+/// What a step computes beside its update, and from what.
+struct StepRequest {
+  ValueIds losses;
+  ValueIds fetched = {};
+  ValueIds fed = {};  ///< See `unusualFeeds`.
+};
+
+ShardStep buildShardStep(const Graph& graph, const TrainerState& trainer,
+                         const StepRequest& request);
+
 /// The rest of that step. Its first inputs are the sums.
 TrainingStep buildUpdateStep(const Graph& graph, const TrainerState& trainer,
                              const ShardStep& shard, Care care);
 
 TrainingStep buildTrainingStep(const Graph& graph, const TrainerState& trainer,
-                               const ValueIds& losses, const ValueIds& fetched,
-                               Care care = Care::Quick);
+                               const StepRequest& request, Care care = Care::Quick);
 
 }  // namespace tapeless

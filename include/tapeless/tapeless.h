@@ -21,6 +21,8 @@
 #include "tapeless/training/evaluation/roc.h"
 #include "tapeless/training/listeners/checkpoint_listener.h"
 #include "tapeless/training/listeners/early_stopping_listener.h"
+#include "tapeless/training/listeners/plateau_listener.h"
 #include "tapeless/training/listeners/profiling_listener.h"
 #include "tapeless/training/listeners/progress_listener.h"
 #include "tapeless/training/listeners/tensor_board_listener.h"
+#include "tapeless/training/listeners/weight_average_listener.h"

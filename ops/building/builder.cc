@@ -13,10 +13,18 @@ BuilderCall::Argument::Argument(const SDVariable& variable) : variables{variable
 BuilderCall::Argument::Argument(const Vars& list) : variables(list) {}
 
 BuilderCall::BuilderCall(Graph& graph, std::string_view builder, std::span<const Name> names,
-                         std::initializer_list<Argument> arguments)
+                         std::initializer_list<Argument> arguments, SourceLine line)
     : graph_(graph), firstValue_(graph.valueCount()) {
   if (graph.currentCall) return;
   call_ = std::make_shared<Call>(Call{std::string(builder)});
+  const SourceLine known = names.empty() ? line : names[0].line;
+  if (known.file != nullptr) {
+    const std::string_view file = known.file;
+    graph.lastLine = message(file.substr(file.rfind('/') + 1), ":", known.line);
+  }
+  if (names.empty() && !graph.lastLine.empty()) {
+    call_->place = (known.file != nullptr ? "at " : "after ") + graph.lastLine;
+  }
   try {
     for (const Name& name : names) {
       const std::string qualified = graph.names().qualify(name.text);
@@ -33,9 +41,8 @@ BuilderCall::BuilderCall(Graph& graph, std::string_view builder, std::span<const
           throw ValueError("the variable ", variable, " belongs to another graph");
         }
         graph.requireLive(variable.id());
-        constexpr size_t kMostNamed = 6;
         const SharedName& name = graph.value(variable.id()).name;
-        if (name && call_->arguments.size() < kMostNamed) call_->arguments.push_back(name);
+        if (name) call_->arguments.push_back(name);
       }
     }
   } catch (Error& error) {
@@ -63,7 +70,11 @@ Vars BuilderCall::finish(Vars results) {
   }
   for (size_t i = 0; i < results.size(); ++i) {
     SDVariable& result = results[i];
-    if (result.id() < firstValue_ || !result.name().empty()) result = result.sd().identity(result);
+    const Node* producer = graph_.producer(result.id());
+    if (result.id() < firstValue_ || !result.name().empty() ||
+        (producer != nullptr && producer->call != call_)) {
+      result = result.sd().identity(result);
+    }
     graph_.setName(result.id(),
                    names_.empty() ? graph_.names().generate(call_->builder) : names_[i]);
   }

@@ -33,6 +33,7 @@ OpRegistry& opRegistry() {
     registerPatchOps(*ops);
     registerPermuteOps(*ops);
     registerPoolingOps(*ops);
+    registerPrintOps(*ops);
     registerRandomOps(*ops);
     registerReduceOps(*ops);
     registerRepeatOps(*ops);

@@ -32,6 +32,7 @@ void registerBatchNormLayerOps(OpRegistry& ops);
 void registerPatchOps(OpRegistry& ops);
 void registerPermuteOps(OpRegistry& ops);
 void registerPoolingOps(OpRegistry& ops);
+void registerPrintOps(OpRegistry& ops);
 void registerRandomOps(OpRegistry& ops);
 void registerReduceOps(OpRegistry& ops);
 void registerRepeatOps(OpRegistry& ops);

@@ -39,11 +39,12 @@ class SubgraphTracer::Extraction {
 
   const ValueIds& captured() const { return captured_; }
 
-  Subgraph copyOut(const ValueIds& results) const {
+  Subgraph copyOut(const ValueIds& results, bool withWatchers) const {
     Program program;
     Graph& inner = *program.graph;
     const CallScope call(inner, graph_.currentCall);
     GraphCopier copier(graph_, inner);
+    if (withWatchers) copier.keepWatchers(ownWatchers());
     for (const ValueIds* ids : {&tracer_.parameters_, &captured_}) {
       for (const ValueId id : *ids) {
         ValueId input = program.addInput(graph_.type(id), graph_.value(id).name);
@@ -58,16 +59,26 @@ class SubgraphTracer::Extraction {
   }
 
  private:
+  std::span<const ValueId> ownWatchers() const {
+    return {std::ranges::lower_bound(graph_.watchers(), tracer_.firstValue_),
+            graph_.watchers().end()};
+  }
+
   /// The parameters, and the traced values that cannot be computed before the subgraph runs.
   std::unordered_set<ValueId> valuesThatMustStay(const ValueIds& roots, bool hoist) const {
     std::unordered_set<ValueId> staying(tracer_.parameters_.begin(), tracer_.parameters_.end());
     const auto isOuter = [&](ValueId id) { return id < tracer_.firstValue_; };
+    for (const ValueId id : ownWatchers()) {
+      const ValueId watched = graph_.producer(id)->inputs[0];
+      if (tracer_.isOwn(watched) && graph_.producer(watched) != nullptr) staying.insert(watched);
+    }
     for (const NodeId id : neededNodes(graph_, roots, isOuter)) {
       const Node& node = graph_.node(id);
-      if (node.op->traits().kind == OpTraits::Kind::Track) {
+      if (node.op->traits().kind == OpTraits::Kind::Track &&
+          graph_.value(graph_.behindSwitches(node.inputs[1])).kind != VariableType::CONSTANT) {
         throw ValueError(
             "the running statistics of a batchNormLayer cannot be kept inside a body. Use "
-            "layerNorm, or batchNorm with statistics that you give it");
+            "layerNorm, or batchNorm with statistics that you give it, or freeze the layer");
       }
       if (node.op->traits().canFailOn(graph_.type(node.firstOutput).dtype) ||
           (isRandomKey(node) && !tracer_.randomIndex_.isNull()) ||
@@ -133,7 +144,7 @@ SubgraphTracer::Traced SubgraphTracer::finish(const std::vector<Vars>& results, 
   const Extraction extraction(*this, roots, hoist);
   Traced traced;
   for (const Vars& list : results) {
-    traced.subgraphs.push_back(extraction.copyOut(idsOf(graph_, list)));
+    traced.subgraphs.push_back(extraction.copyOut(idsOf(graph_, list), traced.subgraphs.empty()));
   }
 
   // What stays outside is added anew, so that it lies in the branch, if any, that this is part of.

@@ -4,6 +4,8 @@
 #include <list>
 #include <vector>
 
+#include <absl/cleanup/cleanup.h>
+
 #include "graph/control/value_liveness.h"
 #include "graph/program.h"
 #include "tapeless/ops/sd_variable.h"
@@ -55,6 +57,8 @@ class SubgraphTracer {
 template <class Code>
 auto callUserCode(Graph& graph, const Code& code) {
   const CallScope none(graph, nullptr);
+  ++graph.openBodies;
+  const absl::Cleanup close = [&] { --graph.openBodies; };
   return code();
 }
 

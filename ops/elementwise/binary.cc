@@ -178,6 +178,7 @@ SDVariable SDMath::subImpl(V x, Num y) const { return withNumber(Routine::Sub, x
 SDVariable SDMath::mulImpl(V x, Num y) const { return withNumber(Routine::Mul, x, y); }
 SDVariable SDMath::divImpl(V x, Num y) const { return withNumber(Routine::Div, x, y); }
 SDVariable SDMath::powImpl(V x, Num y) const { return withNumber(Routine::Pow, x, y); }
+SDVariable SDMath::powImpl(Num x, V y) const { return withNumber(Routine::Pow, y, x, true); }
 SDVariable SDMath::rsubImpl(V x, Num y) const { return withNumber(Routine::Sub, x, y, true); }
 SDVariable SDMath::rdivImpl(V x, Num y) const { return withNumber(Routine::Div, x, y, true); }
 SDVariable SDMath::floorDivImpl(V x, Num y) const { return withNumber(Routine::FloorDiv, x, y); }

@@ -272,6 +272,14 @@ SDVariable SDBase::whereImpl(const SDVariable& x, const SDVariable& y,
   return addNode(Select{}, {condition, x, y});
 }
 
+SDVariable SDBase::whereImpl(const SDVariable& x, Num y, const SDVariable& condition) const {
+  return where(x, numberLike(require(x, kNumeric), y), condition);
+}
+
+SDVariable SDBase::whereImpl(Num x, const SDVariable& y, const SDVariable& condition) const {
+  return where(numberLike(require(y, kNumeric), x), y, condition);
+}
+
 SDVariable SDBaseMath::castToImpl(const SDVariable& x, DataType dtype) const {
   return x.dataType() == dtype ? x : addNode(Cast{{}, dtype}, {x});
 }

@@ -5,6 +5,9 @@
 
 #include "graph/dependencies.h"
 #include "graph/weights.h"
+#include "ops/building/toolkit.h"
+#include "ops/composing/substitution.h"
+#include "ops/control/gradient_blocks.h"
 #include "ops/quantized/dequantize.h"
 #include "tapeless/ops/primitive.h"
 #include "tapeless/ops/sd_base.h"
@@ -12,10 +15,34 @@
 
 namespace tapeless {
 
-bool isFeedable(const Graph& graph, ValueId id) {
-  const Value& value = graph.value(id);
-  return value.kind != VariableType::ARRAY && value.name &&
-         graph.annotations.contains("feedable/" + *value.name);
+namespace {
+
+/// The next value of a statistic whose layer is applied any number of times. In a branch that is
+/// not taken a value is dead, and if all are, the statistic stays as it is `now`.
+SDVariable meanOfLive(const Vars& values, const SDVariable& now) {
+  const SDBase sd = now.sd();
+  SDVariable mean = sd.merge(values[0], now);
+  if (values.size() == 1) return mean;
+  const SDVariable zero = numberLike(now, 0);
+  SDVariable count = zero;
+  for (const SDVariable& value : values) {
+    count += sd.merge(after(numberLike(now, 1), value), zero);
+    mean = sd.merge(mean + (value - mean) / count, mean);
+  }
+  return mean;
+}
+
+}  // namespace
+
+ValueIds unusualFeeds(const Graph& graph, const Feeds& feeds) {
+  ValueIds ids;
+  for (const Feeds::Feed& feed : feeds) {
+    const ValueId id = feed.placeholder.resolve(graph);
+    const VariableType kind = graph.value(id).kind;
+    if (kind == VariableType::CONSTANT || kind == VariableType::ARRAY) ids.push_back(id);
+  }
+  std::ranges::sort(ids);
+  return ids;
 }
 
 void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
@@ -25,7 +52,7 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
   for (size_t i = 0; i < sources.size(); ++i) {
     if (sources[i] == kNoValue) continue;
     const Value& source = graph.value(sources[i]);
-    if (source.kind == VariableType::PLACEHOLDER) {
+    if (needsFeed(source)) {
       ++missing;
     } else {
       inputs[i] = graph.dataOf(sources[i]);
@@ -44,11 +71,7 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
   for (auto feed = feeds.begin(); feed != feeds.end(); ++feed) {
     const ValueId id = feed->placeholder.resolve(graph);
     const Value& value = graph.value(id);
-    const bool hasDefault = value.kind != VariableType::PLACEHOLDER;
-    if (hasDefault && !isFeedable(graph, id)) {
-      throw ValueError("only placeholders can be fed, and ", value.describe(), " is a ",
-                       value.kind);
-    }
+    const bool hasDefault = !needsFeed(value);
     if (isRepeated(id, feed)) throw ValueError("there are two feeds for ", value.describe());
     requireSuits(value, feed->array, "the feed for ");
     const auto position = positions.find(id);
@@ -66,7 +89,7 @@ void Query::gatherInputs(const Graph& graph, const Feeds& feeds,
   for (const Feeds::Feed& feed : feeds) fed.insert(feed.placeholder.resolve(graph));
   std::string list;
   for (const ValueId id : sources) {
-    if (id == kNoValue || graph.value(id).kind != VariableType::PLACEHOLDER) continue;
+    if (id == kNoValue || !needsFeed(graph.value(id))) continue;
     if (!fed.contains(id)) {
       list += (list.empty() ? "" : ", ") + graph.value(id).describe();
     }
@@ -88,6 +111,15 @@ QueryBuilder::QueryBuilder(const Graph& source, Mode mode, ValueIds trained)
       copier_(source, *program_.graph, [this](ValueId id) { return substitute(id); }) {
   // Builders that are called on the copy are inner calls: they need no names.
   program_.graph->currentCall = std::make_shared<const Call>(Call{"gradients"});
+  copier_.keepWatchers(source.watchers());
+}
+
+void QueryBuilder::feed(const ValueIds& ids, const ValueIds& roots) {
+  if (ids.empty()) return;
+  fed_.insert(ids.begin(), ids.end());
+  requireSubstitutable(source_, fed_,
+                       neededNodes(source_, roots, [&](ValueId id) { return fed_.contains(id); }));
+  copier_.keepShapes();
 }
 
 /// Wide integers and truth values stay, since sizes may follow from them.
@@ -105,7 +137,7 @@ bool QueryBuilder::isLifted(ValueId id) const {
 ValueId QueryBuilder::substitute(ValueId id) {
   const Value& value = source_.value(id);
   if (value.kind == VariableType::VARIABLE || value.kind == VariableType::PLACEHOLDER ||
-      isFeedable(source_, id) || isLifted(id)) {
+      fed_.contains(id) || isLifted(id)) {
     return addInput(value.type, id).id();
   }
   const Node* producer = source_.producer(id);
@@ -149,10 +181,12 @@ void QueryBuilder::settleStatistics(const Vars& results) { trackStatistics(resul
 
 void QueryBuilder::trackStatistics(const Vars& results, size_t nextInput) {
   Graph& graph = *program_.graph;
+  std::map<size_t, Vars> nextValues;
   for (const NodeId id : neededNodes(graph, idsOf(graph, results))) {
     const Node& node = graph.node(id);
     if (node.op->traits().kind != OpTraits::Kind::Track) continue;
-    const auto input = std::ranges::find(program_.inputs, graph.behindSwitches(node.inputs[1]));
+    const auto input = std::ranges::find(
+        program_.inputs, behindWatchers(graph, graph.behindSwitches(node.inputs[1])));
     const size_t position = input - program_.inputs.begin();
     if (input == program_.inputs.end() || sources_[position] == kNoValue ||
         source_.value(sources_[position]).kind != VariableType::VARIABLE) {
@@ -166,8 +200,11 @@ void QueryBuilder::trackStatistics(const Vars& results, size_t nextInput) {
     }
     SDVariable next(graph, node.inputs[nextInput]);
     if (computeType(now.dataType()) != now.dataType()) next = finiteOr(next, now);
-    // In a branch that is not taken the next value is dead, and the variable stays as it is.
-    program_.updates.push_back({position, SDBase(graph).merge(next, now).id()});
+    nextValues[position].push_back(next);
+  }
+  for (const auto& [position, values] : nextValues) {
+    program_.updates.push_back(
+        {position, meanOfLive(values, {graph, program_.inputs[position]}).id()});
   }
 }
 
@@ -193,7 +230,7 @@ Query QueryBuilder::finish(const Vars& outputs) && {
   });
   for (size_t i = 0; i < sources_.size(); ++i) {
     if (!isRead[program_.inputs[i]] && sources_[i] != kNoValue &&
-        source_.value(sources_[i]).kind == VariableType::PLACEHOLDER) {
+        needsFeed(source_.value(sources_[i]))) {
       sources_[i] = kNoValue;
     }
   }
@@ -203,7 +240,7 @@ Query QueryBuilder::finish(const Vars& outputs) && {
     const ValueId id = query.sources[i];
     if (id == kNoValue) continue;
     query.positions.emplace(id, i);
-    if (isLifted(id) && !isFeedable(source_, id)) {
+    if (isLifted(id) && !fed_.contains(id)) {
       query.weights[i] = source_.weights().lend(id, source_.dataOf(id));
     }
   }

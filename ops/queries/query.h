@@ -26,7 +26,7 @@ struct Query {
   /// The input of each source.
   std::unordered_map<ValueId, size_t> positions;
 
-  /// Fills in the inputs that have a source. Throws unless each feed suits a placeholder of
+  /// Fills in the inputs that have a source. Throws unless each feed suits a value of
   /// `graph`, and each placeholder that is needed has one feed.
   void gatherInputs(const Graph& graph, const Feeds& feeds, std::vector<NDArray>& inputs) const;
   /// Fills in `keyInput`, which there must be. It allocates only the first time.
@@ -45,6 +45,9 @@ class QueryBuilder {
   /// shared as it is for variables, and none is widened while planning.
   enum class KeptConstants : uint8_t { Small, AllButNarrow, All };
   void keepConstants(KeptConstants kept = KeptConstants::All) { kept_ = kept; }
+  /// Makes inputs of these values, as if they were placeholders, where `roots` need them.
+  void feed(const ValueIds& ids, const ValueIds& roots);
+
   /// Copies these values of the source, and what they depend on.
   Vars copy(const ValueIds& ids);
   /// Adds an input that stands for a value of the source, or for none.
@@ -74,11 +77,17 @@ class QueryBuilder {
   KeptConstants kept_ = KeptConstants::Small;
   /// What narrow matrices are made of. As inputs, even small ones let layers share their plans.
   std::unordered_set<ValueId> narrowParts_;
+  std::unordered_set<ValueId> fed_;
   GraphCopier copier_;
 };
 
-/// Whether a feed may stand in for a variable or constant, as for an ONNX input with a default.
-bool isFeedable(const Graph& graph, ValueId id);
+/// Whether it has no data, so that a run which takes it as an input needs a feed.
+inline bool needsFeed(const Value& value) {
+  return value.kind == VariableType::PLACEHOLDER || value.kind == VariableType::ARRAY;
+}
+
+/// The constants and computed values among the feeds, sorted. Each set needs a query of its own.
+ValueIds unusualFeeds(const Graph& graph, const Feeds& feeds);
 
 /// `x`, but `fallback` where that is not finite.
 SDVariable finiteOr(const SDVariable& x, const SDVariable& fallback);

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "graph/dependencies.h"
 #include "graph/program.h"
 #include "tapeless/ops/primitive.h"
 
@@ -53,7 +54,7 @@ NDArray convertedData(const Value& leaf, DataType dtype) {
   return NDArray::full(leaf.type.shape, dtype, std::copysign(size, number));
 }
 
-std::shared_ptr<Graph> twinOf(const Graph& graph, const std::vector<DataType>& dtypes);
+Twin twinOf(const Graph& graph, const std::vector<DataType>& dtypes);
 
 Subgraph convertedSubgraph(const Program& program, const TypeChanges& changes) {
   std::vector<DataType> dtypes;
@@ -61,10 +62,9 @@ Subgraph convertedSubgraph(const Program& program, const TypeChanges& changes) {
     const DataType dtype = program.graph->type(id).dtype;
     dtypes.push_back(changes.contains(dtype) ? changes.at(dtype) : dtype);
   }
-  Program converted = program;
-  converted.graph = twinOf(*program.graph, dtypes);
-  converted.id = uniqueId();
-  return std::make_shared<const Program>(std::move(converted));
+  const Twin twin = twinOf(*program.graph, dtypes);
+  return std::make_shared<const Program>(Program{twin.graph, twin.counterpartsOf(program.inputs),
+                                                 twin.counterpartsOf(program.outputs)});
 }
 
 /// With the dtypes that it names, and those in its subgraphs, changed.
@@ -84,7 +84,7 @@ OpPtr convertedOp(const OpPtr& op, const TypeChanges& changes) {
 }
 
 void addConvertedNode(const Graph& graph, const Node& node, const std::vector<DataType>& dtypes,
-                      Graph& twin) {
+                      Twin& twin) {
   TypeChanges changes;
   for (const ValueIds& list : {node.inputs, node.outputs()}) {
     for (const ValueId id : list) {
@@ -93,45 +93,46 @@ void addConvertedNode(const Graph& graph, const Node& node, const std::vector<Da
   }
   std::vector<TensorType> types;
   for (const ValueId id : node.outputs()) types.push_back({dtypes[id], graph.type(id).shape});
-  const bool isChanged = !changes.empty() && !graph.value(node.firstOutput).retired;
-  const OpPtr op = isChanged ? convertedOp(node.op, changes) : node.op;
-  if (isChanged && !std::ranges::equal(op->infer(twin.inferContext(node.inputs)), types, {},
-                                       &TensorType::dtype, &TensorType::dtype)) {
+  const OpPtr op = changes.empty() ? node.op : convertedOp(node.op, changes);
+  const ValueIds inputs = twin.counterpartsOf(node.inputs);
+  if (!changes.empty() && !std::ranges::equal(op->infer(twin.graph->inferContext(inputs)), types,
+                                              {}, &TensorType::dtype, &TensorType::dtype)) {
     throw TypeError("the op '", op->name(), "' cannot give its results in the new dtype");
   }
-  const CallScope call(twin, node.call);
-  for (const ValueId id : twin.appendNode(op, node.inputs, types)) {
-    twin.setLabel(id, graph.value(id).name);
+  const CallScope call(*twin.graph, node.call);
+  for (ValueId id = node.firstOutput;
+       const ValueId added : twin.graph->appendNode(op, inputs, types)) {
+    twin.graph->setLabel(added, graph.value(id).name);
+    twin.counterparts[id++] = added;
   }
 }
 
-std::shared_ptr<Graph> twinOf(const Graph& graph, const std::vector<DataType>& dtypes) {
-  std::shared_ptr<Graph> twin = Graph::make();
-  while (twin->valueCount() < graph.valueCount()) {
-    const ValueId id = twin->valueCount();
-    if (const Node* node = graph.producer(id)) {
-      try {
-        addConvertedNode(graph, *node, dtypes, *twin);
-      } catch (Error& error) {
-        node->explain(error);
-        throw;
-      }
-      continue;
-    }
+Twin twinOf(const Graph& graph, const std::vector<DataType>& dtypes) {
+  Twin twin{.counterparts = ValueIds(graph.valueCount(), kNoValue)};
+  for (ValueId id = 0; id < graph.valueCount(); ++id) {
+    if (graph.value(id).retired || graph.producer(id) != nullptr) continue;
     Value leaf = graph.value(id);
     leaf.array = graph.dataOf(id);
     if (leaf.type.dtype != dtypes[id] && leaf.kind != VariableType::PLACEHOLDER) {
       leaf.array = convertedData(leaf, dtypes[id]);
     }
     leaf.type.dtype = dtypes[id];
-    twin->addLeaf(std::move(leaf));
+    twin.counterparts[id] = twin.graph->addLeaf(std::move(leaf));
+  }
+  for (const NodeId id : liveNodes(graph)) {
+    try {
+      addConvertedNode(graph, graph.node(id), dtypes, twin);
+    } catch (Error& error) {
+      graph.node(id).explain(error);
+      throw;
+    }
   }
   return twin;
 }
 
 }  // namespace
 
-std::shared_ptr<Graph> retyped(const Graph& graph, const std::map<ValueId, DataType>& leaves) {
+Twin retyped(const Graph& graph, const std::map<ValueId, DataType>& leaves) {
   TypeGroups groups(graph);
   std::map<ValueId, ValueId> deciders;
   for (const auto& [id, dtype] : leaves) {

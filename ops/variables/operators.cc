@@ -7,41 +7,86 @@ namespace {
 
 using Arithmetic = SDVariable (SDMath::*)(const SDVariable&, const SDVariable&) const;
 
-SDVariable numberFirst(std::string_view name, Arithmetic builder, Num x, const SDVariable& y) {
-  return BuilderCall(y.graph(), name, {}, {y}).run([&] {
-    const SDVariable wide = widened(wideEnoughFor(require(y, kNumeric), x));
-    return castLike((y.math().*builder)(numberLike(wide, x), wide), y);
+SDVariable numberFirst(std::string_view name, Arithmetic builder, WithLine<Num> x,
+                       const SDVariable& y) {
+  return BuilderCall(y.graph(), name, {}, {y}, x.line).run([&] {
+    const SDVariable wide = widened(wideEnoughFor(require(y, kNumeric), x.value));
+    return castLike((y.math().*builder)(numberLike(wide, x.value), wide), y);
   });
 }
 
 }  // namespace
 
-SDVariable operator+(const SDVariable& x, const SDVariable& y) { return x.math().add(x, y); }
-SDVariable operator+(const SDVariable& x, Num y) { return x.math().add(x, y); }
-SDVariable operator+(Num x, const SDVariable& y) { return numberFirst("add", &SDMath::add, x, y); }
-SDVariable operator-(const SDVariable& x, const SDVariable& y) { return x.math().sub(x, y); }
-SDVariable operator-(const SDVariable& x, Num y) { return x.math().sub(x, y); }
-SDVariable operator-(Num x, const SDVariable& y) { return numberFirst("sub", &SDMath::sub, x, y); }
-SDVariable operator*(const SDVariable& x, const SDVariable& y) { return x.math().mul(x, y); }
-SDVariable operator*(const SDVariable& x, Num y) { return x.math().mul(x, y); }
-SDVariable operator*(Num x, const SDVariable& y) { return numberFirst("mul", &SDMath::mul, x, y); }
-SDVariable operator/(const SDVariable& x, const SDVariable& y) { return x.math().div(x, y); }
-SDVariable operator/(const SDVariable& x, Num y) { return x.math().div(x, y); }
-SDVariable operator/(Num x, const SDVariable& y) { return numberFirst("div", &SDMath::div, x, y); }
-SDVariable operator-(const SDVariable& x) { return x.math().neg(x); }
+SDVariable operator+(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.math().add(x, y.value, y.line);
+}
+SDVariable operator+(const SDVariable& x, WithLine<Num> y) {
+  return x.math().add(x, y.value, y.line);
+}
+SDVariable operator+(WithLine<Num> x, const SDVariable& y) {
+  return numberFirst("add", &SDMath::add, x, y);
+}
+SDVariable operator-(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.math().sub(x, y.value, y.line);
+}
+SDVariable operator-(const SDVariable& x, WithLine<Num> y) {
+  return x.math().sub(x, y.value, y.line);
+}
+SDVariable operator-(WithLine<Num> x, const SDVariable& y) {
+  return numberFirst("sub", &SDMath::sub, x, y);
+}
+SDVariable operator*(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.math().mul(x, y.value, y.line);
+}
+SDVariable operator*(const SDVariable& x, WithLine<Num> y) {
+  return x.math().mul(x, y.value, y.line);
+}
+SDVariable operator*(WithLine<Num> x, const SDVariable& y) {
+  return numberFirst("mul", &SDMath::mul, x, y);
+}
+SDVariable operator/(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.math().div(x, y.value, y.line);
+}
+SDVariable operator/(const SDVariable& x, WithLine<Num> y) {
+  return x.math().div(x, y.value, y.line);
+}
+SDVariable operator/(WithLine<Num> x, const SDVariable& y) {
+  return numberFirst("div", &SDMath::div, x, y);
+}
+SDVariable operator-(const WithLine<SDVariable>& x) { return x.value.neg(x.line); }
 
-SDVariable operator<(const SDVariable& x, const SDVariable& y) { return x.sd().lt(x, y); }
-SDVariable operator<(const SDVariable& x, Num y) { return x.sd().lt(x, y); }
-SDVariable operator<(Num x, const SDVariable& y) { return y.sd().gt(y, x); }
-SDVariable operator<=(const SDVariable& x, const SDVariable& y) { return x.sd().lte(x, y); }
-SDVariable operator<=(const SDVariable& x, Num y) { return x.sd().lte(x, y); }
-SDVariable operator<=(Num x, const SDVariable& y) { return y.sd().gte(y, x); }
-SDVariable operator>(const SDVariable& x, const SDVariable& y) { return x.sd().gt(x, y); }
-SDVariable operator>(const SDVariable& x, Num y) { return x.sd().gt(x, y); }
-SDVariable operator>(Num x, const SDVariable& y) { return y.sd().lt(y, x); }
-SDVariable operator>=(const SDVariable& x, const SDVariable& y) { return x.sd().gte(x, y); }
-SDVariable operator>=(const SDVariable& x, Num y) { return x.sd().gte(x, y); }
-SDVariable operator>=(Num x, const SDVariable& y) { return y.sd().lte(y, x); }
+SDVariable operator<(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.lt(y.value, y.line);
+}
+SDVariable operator<(const SDVariable& x, WithLine<Num> y) { return x.lt(y.value, y.line); }
+SDVariable operator<(WithLine<Num> x, const SDVariable& y) { return y.gt(x.value, x.line); }
+SDVariable operator<=(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.lte(y.value, y.line);
+}
+SDVariable operator<=(const SDVariable& x, WithLine<Num> y) { return x.lte(y.value, y.line); }
+SDVariable operator<=(WithLine<Num> x, const SDVariable& y) { return y.gte(x.value, x.line); }
+SDVariable operator>(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.gt(y.value, y.line);
+}
+SDVariable operator>(const SDVariable& x, WithLine<Num> y) { return x.gt(y.value, y.line); }
+SDVariable operator>(WithLine<Num> x, const SDVariable& y) { return y.lt(x.value, x.line); }
+SDVariable operator>=(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.gte(y.value, y.line);
+}
+SDVariable operator>=(const SDVariable& x, WithLine<Num> y) { return x.gte(y.value, y.line); }
+SDVariable operator>=(WithLine<Num> x, const SDVariable& y) { return y.lte(x.value, x.line); }
+
+SDVariable operator&&(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.math().logicalAnd(x, y.value, y.line);
+}
+SDVariable operator||(const SDVariable& x, const WithLine<SDVariable>& y) {
+  return x.math().logicalOr(x, y.value, y.line);
+}
+SDVariable operator!(const WithLine<SDVariable>& x) {
+  return BuilderCall(x.value.graph(), "logicalNot", {}, {x.value}, x.line).run([&] {
+    return logicalNot(require(x.value, kBool));
+  });
+}
 
 SDVariable abs(const SDVariable& x) { return x.math().abs(x); }
 SDVariable neg(const SDVariable& x) { return x.math().neg(x); }
@@ -76,6 +121,7 @@ SDVariable rectifiedTanh(const SDVariable& x) { return x.math().rectifiedTanh(x)
 SDVariable rationalTanh(const SDVariable& x) { return x.math().rationalTanh(x); }
 SDVariable pow(const SDVariable& x, const SDVariable& y) { return x.math().pow(x, y); }
 SDVariable pow(const SDVariable& x, Num y) { return x.math().pow(x, y); }
+SDVariable pow(Num x, const SDVariable& y) { return y.math().pow(x, y); }
 SDVariable atan2(const SDVariable& y, const SDVariable& x) { return y.math().atan2(y, x); }
 
 }  // namespace tapeless

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "graph/calls.h"
 #include "graph/weights.h"
 #include "tapeless/graph/graph.h"
 #include "tapeless/ops/feeds.h"
+#include "tapeless/ops/primitive.h"
 #include "tapeless/ops/sd_base.h"
 #include "tapeless/ops/sd_math.h"
 
@@ -87,6 +89,22 @@ SDVariable SDVariable::markAsLoss() const {
 NDArray SDVariable::eval() const { return eval({}); }
 NDArray SDVariable::eval(const Feeds& feeds) const { return hostOf(*this).eval(*this, feeds); }
 SDVariable SDVariable::gradient() const { return hostOf(*this).gradient(*this); }
+
+std::string SDVariable::opName() const {
+  const Node* node = graph().producer(id_);
+  if (node == nullptr) return "";
+  return node->call ? node->call->builder : std::string(node->op->name());
+}
+
+Vars SDVariable::inputs() const {
+  graph().requireLive(id_);
+  return variablesOf(graph(), inputsOfCall(graph(), id_));
+}
+
+Vars SDVariable::readers() const {
+  graph().requireLive(id_);
+  return variablesOf(graph(), readersOfValue(graph(), id_));
+}
 
 SDBase SDVariable::sd() const { return SDBase(graph()); }
 SDMath SDVariable::math() const { return SDMath(graph()); }

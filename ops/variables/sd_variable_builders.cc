@@ -6,8 +6,8 @@
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are whole parameter and argument lists.
 #define TAPELESS_FORWARD(fn, builder, params, args)                 \
-  SDVariable SDVariable::fn params const {                          \
-    return builder(*this TAPELESS_TAIL args);                       \
+  SDVariable SDVariable::fn(TAPELESS_HEAD params SourceLine line) const { \
+    return builder(*this TAPELESS_TAIL args, line);                 \
   }                                                                 \
   SDVariable SDVariable::fn(Name name TAPELESS_TAIL params) const { \
     return builder(name, *this TAPELESS_TAIL args);                 \
@@ -91,6 +91,16 @@ TAPELESS_FORWARD(dup, sd().identity, (), ())
 TAPELESS_FORWARD(assign, sd().scalarSet, (Num value), (value))
 TAPELESS_FORWARD(get, sd().createView, (const std::vector<SDIndex>& selectors), (selectors))
 TAPELESS_FORWARD(getView, sd().createView, (const std::vector<SDIndex>& selectors), (selectors))
+
+SDVariable SDVariable::operator[](const Subscript& subscript) const {
+  const std::vector<SDIndex>& selectors = subscript.selectors;
+  if (selectors.size() == 1 && selectors[0].kind == SDIndex::Kind::Point && selectors[0].begin) {
+    for (const SDVariable& indices : selectors[0].begin->variables()) {
+      if (indices.getShape().rank() > 0) return sd().gather(*this, indices, 0, subscript.line);
+    }
+  }
+  return sd().createView(*this, selectors, subscript.line);
+}
 
 }  // namespace tapeless
 

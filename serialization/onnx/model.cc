@@ -26,6 +26,7 @@ void addFixedInput(Scope& scope, const std::string& name, const NDArray& array) 
   Graph& graph = scope.graph();
   const Value leaf = Value::constant(array);
   graph.setName(graph.addLeaf(leaf), name);
+  graph.annotations["fixed/" + name];
   scope.define(name, {graph, graph.addLeaf(leaf)});
 }
 

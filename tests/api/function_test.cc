@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Projection, "a Function refuses arrays that do not suit it") {
   CHECK_ERROR(ValueError, f.run({row}, {row.slice({indices::all(), indices::sliceTo(1)})}),
               "overlaps");
   CHECK_ERROR(ValueError, sd.compile({}, {y}), "'x'", "not among the inputs");
-  CHECK_ERROR(ValueError, sd.compile({x, w}, {y}), "'w'", "placeholder");
+  CHECK_ERROR(ValueError, sd.compile({x, x}, {y}), "'x'", "once");
   CHECK_ERROR(ShapeError, sd.compile({x}, {y}, {.shapes = {{1, 3}}}), "'x'", "[1, 3]");
 }
 

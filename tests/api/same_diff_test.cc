@@ -19,7 +19,6 @@ TEST_CASE("a bad feed is refused with the placeholder and the cause") {
   CHECK_ERROR(TypeError, y.eval({{x, good}, {z, good.castTo(DataType::DOUBLE)}}), "'z'", "float64",
               "castTo");
   CHECK_ERROR(ValueError, y.eval({{x, good}, {"x", good}}), "two feeds", "'x'");
-  CHECK_ERROR(ValueError, y.eval({{y, good}}), "only placeholders", "'y'");
   CHECK_ERROR(ShapeError, y.eval({{x, good}, {z, NDArray::ones({5, 3})}}), "add 'y'",
               "'x' float32[2, 3]", "'z' float32[5, 3]");
 }

@@ -225,6 +225,19 @@ TEST_CASE("an imported mask survives weight decay") {
   CHECK(sd.getVariable("y").eval() == NDArray::vectorOf({1.0F, 0.0F}));
 }
 
+TEST_CASE("a value that the importer has fused away cannot be fed, substituted or replaced") {
+  const SameDiff original;
+  const SDVariable x = original.placeHolder("x", DataType::FLOAT, {3});
+  const SDVariable curve = erf(x / std::sqrt(2.0));
+  const SameDiff sd = fromOnnxBytes(onnxBytes(original, {(x * (curve + 1) * 0.5).rename("y")}));
+  const SDVariable inner = sd.getVariable("x").readers().at(0).readers().at(0);
+  REQUIRE(inner.opName() == "Erf");
+  const Feeds feeds = {{"x", floats({3}, 1)}, {inner, floats({3}, 2)}};
+  CHECK_ERROR(ValueError, sd.outputSingle(feeds, "y"), "fused", "Mul");
+  CHECK_ERROR(ValueError, sd.substitute({"y"}, {{inner, "x"}}), "fused");
+  CHECK_ERROR(ValueError, sd.replace(inner, 2 * inner), "fused");
+}
+
 TEST_CASE("a feed replaces an initializer that is also an input") {
   const SameDiff original;
   const SDVariable w = original.var("w", NDArray::vectorOf({1.0, 2.0}));

@@ -20,11 +20,17 @@ const std::filesystem::path kRoot = TAPELESS_SOURCE_DIR;
 /// What no entry can express, and the file under tests/ that covers it.
 using TestedElsewhere = std::map<std::string, std::string>;
 const TestedElsewhere kBuildersTestedElsewhere = {
-    {"merge", "control_flow/branches_test.cc"},       {"placeHolder", "api/same_diff_test.cc"},
-    {"random.bernoulli", "ops/random_test.cc"},       {"random.binomial", "ops/random_test.cc"},
-    {"random.categorical", "ops/random_test.cc"},     {"random.exponential", "ops/random_test.cc"},
-    {"random.logNormal", "ops/random_test.cc"},       {"random.normal", "ops/random_test.cc"},
-    {"random.normalTruncated", "ops/random_test.cc"}, {"random.uniform", "ops/random_test.cc"},
+    {"merge", "control_flow/branches_test.cc"},
+    {"placeHolder", "api/same_diff_test.cc"},
+    {"random.bernoulli", "ops/random_test.cc"},
+    {"random.binomial", "ops/random_test.cc"},
+    {"random.categorical", "ops/random_test.cc"},
+    {"random.exponential", "ops/random_test.cc"},
+    {"random.logNormal", "ops/random_test.cc"},
+    {"random.normal", "ops/random_test.cc"},
+    {"random.normalTruncated", "ops/random_test.cc"},
+    {"random.uniform", "ops/random_test.cc"},
+    {"print", "api/print_test.cc"},
     {"switchOp", "control_flow/branches_test.cc"},
 };
 const TestedElsewhere kOpsTestedElsewhere = {
@@ -38,6 +44,7 @@ const TestedElsewhere kOpsTestedElsewhere = {
     {"flushDenormal", "kernels/routines_test.cc"},
     {"logOfTotal", "ops/stored_files_test.cc"},
     {"nucleus", "ops/random_test.cc"},
+    {"print", "api/print_test.cc"},
     {"random_binomial", "ops/random_test.cc"},
     {"random_truncated_normal", "ops/random_test.cc"},
     {"recompute", "autodiff/derivatives_test.cc"},

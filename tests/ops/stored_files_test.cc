@@ -185,6 +185,10 @@ TEST_CASE("Store the ops that no file has yet", "[.][store]") {
     return Vars{bitCast(sd.var(NDArray::vectorOf({1.0F, -0.0F})), DataType::UINT32)};
   };
   file.offer("bitCast", buildBitCast, {NDArray::vectorOf<uint32_t>({0x3F800000, 0x80000000})});
+  const auto buildPrint = [](const SameDiff& sd) {
+    return Vars{sd.print(sd.constant(2.0), "two")};
+  };
+  file.offer("print", buildPrint, {NDArray::scalarOf(2.0)});
   file.offer("narrow", buildNarrowOps,
              {NDArray::fromFlat({1, 4}, std::vector<float>{-0.5, 0, 2, 26}),
               NDArray::fromFlat({1, 1}, std::vector<int32_t>{254 * -130 + 2 * 125}),

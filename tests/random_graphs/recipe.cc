@@ -14,7 +14,7 @@ std::string toString(const Recipe& recipe) {
   return text;
 }
 
-BuiltGraph::BuiltGraph(const Recipe& recipe, bool hidesSizes) {
+BuiltGraph::BuiltGraph(const Recipe& recipe, bool hidesSizes, const Change& change) {
   Vars values;
   for (const Recipe::Step& step : recipe.steps) {
     Vars operands;
@@ -30,6 +30,7 @@ BuiltGraph::BuiltGraph(const Recipe& recipe, bool hidesSizes) {
     }
     values.push_back(value.rename(message("v", values.size())));
     if (!step.build && isFloating(value.dataType())) floatingLeaves.push_back(value);
+    if (change) values.back() = change(sd, values.size() - 1, value);
   }
   for (const size_t output : recipe.outputs) outputs.push_back(values[output]);
 }

@@ -40,7 +40,11 @@ Recipe randomRecipe(uint64_t seed);
 
 /// A recipe, followed.
 struct BuiltGraph {
-  BuiltGraph(const Recipe& recipe, bool hidesSizes);
+  /// Gives what later steps are to see of a step's value.
+  using Change =
+      std::function<SDVariable(const SameDiff& sd, size_t step, const SDVariable& value)>;
+
+  BuiltGraph(const Recipe& recipe, bool hidesSizes, const Change& change = {});
 
   SameDiff sd;
   Feeds feeds;

@@ -17,7 +17,7 @@ struct Lookups {
   ProgramSchedule scheduleOfStep(const TrainingConfig& config) const {
     TrainerState state;
     state.configure(sd.graph(), config);
-    return scheduleOf(*buildTrainingStep(sd.graph(), state, {loss.id()}, {}).query.program);
+    return scheduleOf(*buildTrainingStep(sd.graph(), state, {{loss.id()}}).query.program);
   }
 
   SameDiff sd;

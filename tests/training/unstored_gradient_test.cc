@@ -29,7 +29,7 @@ TEST_CASE("the gradient of a thin batch is applied without being stored") {
   const TrainingConfig config{.updater = Sgd(0.5)};
   TrainerState state;
   state.configure(layer.sd.graph(), config);
-  const auto step = buildTrainingStep(layer.sd.graph(), state, {layer.loss.id()}, {});
+  const auto step = buildTrainingStep(layer.sd.graph(), state, {{layer.loss.id()}});
   CHECK(planOf(*step.query.program).arenaBytes < layer.w.getArr().byteSize());
 
   const NDArray x = normalArray({2, 600}, 1, DataType::FLOAT);

@@ -56,7 +56,7 @@ TEST_CASE("each updater is one pass over each weight, in place") {
   for (const auto& entry : kUpdaterCases) {
     TrainerState state;
     state.configure(sd.graph(), entry.first);
-    const Plan plan = planOf(*buildTrainingStep(sd.graph(), state, {loss.id()}, {}).query.program);
+    const Plan plan = planOf(*buildTrainingStep(sd.graph(), state, {{loss.id()}}).query.program);
     const auto touchesState = [](const Plan::Step& step) {
       return std::ranges::any_of(std::span(step.operands).subspan(step.inputCount),
                                  [](const Plan::Address& a) { return a.space == Plan::kInput; });

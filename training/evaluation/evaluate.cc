@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "tapeless/core/indices.h"
 #include "training/data/data_pass.h"
 #include "training/session.h"
 
@@ -60,7 +61,46 @@ void runBatches(Graph& graph, DataSetIterator& data, const ValueIds& outputs, co
   }
 }
 
+NDArray joinedBatches(const Value& value, std::vector<NDArray> parts) {
+  int64_t rows = 0;
+  for (const NDArray& part : parts) {
+    if (part.rank() == 0)
+      throw RankError("predict: the scalar ", value.describe(), " has no rows to join");
+    if (part.shape().tail() != parts[0].shape().tail()) {
+      throw ShapeError("predict: ", value.describe(), " is ", parts[0].shape(),
+                       " in one batch and ", part.shape(), " in another, which cannot be joined");
+    }
+    rows += part.shape()[0];
+  }
+  NDArray all = NDArray::uninitialized(parts[0].shape().tail().prepend(rows), parts[0].dataType());
+  for (int64_t first = 0; NDArray& part : parts) {
+    const int64_t end = first + part.shape()[0];
+    all.slice({indices::range(std::exchange(first, end), end)}).copyFrom(std::exchange(part, {}));
+  }
+  return all;
+}
+
 }  // namespace
+
+Values predict(Graph& graph, DataSetIterator& data, const ValueIds& outputs) {
+  std::vector<std::vector<NDArray>> parts(outputs.size());
+  try {
+    runBatches(graph, data, outputs, nullptr, [&](const std::vector<NDArray>& arrays) {
+      for (size_t i = 0; i < parts.size(); ++i) parts[i].push_back(arrays[i + 1]);
+    });
+  } catch (...) {
+    Session::of(graph).distribution.abortOnError();
+    throw;
+  }
+  std::vector<Values::Entry> entries;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].empty())
+      throw ValueError("predict: the data set gave no example. Does its reset start again?");
+    entries.push_back(
+        {{graph, outputs[i]}, joinedBatches(graph.value(outputs[i]), std::move(parts[i]))});
+  }
+  return Values(std::move(entries));
+}
 
 Metrics evaluate(Graph& graph, DataSetIterator& data, const EvaluationTargets& targets,
                  const ValueIds& losses, const StopToken* stop) {

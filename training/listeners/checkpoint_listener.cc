@@ -71,7 +71,7 @@ void CheckpointListener::fitStart(const FitProgress& /*progress*/) {
 
 void CheckpointListener::iterationDone(const FitProgress& progress, const StepResult& step) {
   const int64_t steps = options_.everySteps;
-  if ((steps > 0 && step.applied && progress.trainer.stepCount() % steps == 0) ||
+  if ((steps > 0 && step.updated && progress.trainer.stepCount() % steps == 0) ||
       (options_.everySeconds > 0 && steadySeconds() - lastSave_ >= options_.everySeconds)) {
     isDue_ = true;
   }
@@ -93,8 +93,8 @@ void CheckpointListener::saveBest(const Trainer& trainer) {
 }
 
 void CheckpointListener::resumePoint(const FitProgress& progress) {
-  if (!std::exchange(isDue_, false)) return;
   const Trainer& trainer = progress.trainer;
+  if (trainer.runner().isPendingElsewhere() || !std::exchange(isDue_, false)) return;
   saveBest(trainer);
   auto older = checkpointsIn(folder_);
   trainer.save(folder_ / checkpointName(older.empty() ? 1 : older.rbegin()->first + 1));

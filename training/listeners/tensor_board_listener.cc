@@ -21,10 +21,10 @@ void TensorBoardListener::fitStart(const FitProgress& progress) {
 
 void TensorBoardListener::iterationDone(const FitProgress& progress, const StepResult& step) {
   const int64_t number = progress.trainer.stepCount();
-  if (!step.applied || number % options_.everySteps != 0) return;
-  const Schedule rate = learningRateOf(progress.trainer.runner().state().config.updater);
-  Metrics scalars = {{"train/loss", step.loss},
-                     {"train/learning_rate", rate.valueAt(number - 1, progress.epoch)}};
+  if (!step.updated || number % options_.everySteps != 0) return;
+  Metrics scalars = {
+      {"train/loss", step.loss},
+      {"train/learning_rate", progress.trainer.runner().state().rateOf(std::nullopt, number - 1)}};
   for (const VarRef& variable : options_.variables) {
     if (step.values.empty()) break;  // This rank had no examples.
     const std::vector<double> values = step.values.at(variable).toVector<double>();

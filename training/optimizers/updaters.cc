@@ -58,7 +58,7 @@ double reached(const Schedule& decay, const StepTime& at) {
 // Adam's corrections of both moments are moved into scalars, which saves work on every element.
 
 double correctedRate(const MomentUpdater& u, const StepTime& at) {
-  return at(u.learningRate) * std::sqrt(reached(u.beta2, at));
+  return at.rate * std::sqrt(reached(u.beta2, at));
 }
 
 SDVariable correctedRoot(const MomentUpdater& u, const SDVariable& v, UpdateContext& c) {
@@ -99,25 +99,12 @@ std::string_view nameOf(const Updater& updater) {
 
 Updater updaterNamed(std::string_view name) { return findUpdater(name); }
 
-Schedule learningRateOf(const Updater& updater) {
-  return std::visit(
-      [](const auto& kind) -> Schedule {
-        if constexpr (requires { kind.learningRate; }) {
-          return kind.learningRate;
-        } else {
-          return 1;
-        }
-      },
-      updater);
-}
-
 std::vector<Setting> Sgd::settings() {
   return {{"learningRate", &learningRate}, {"momentum", &momentum, kBelowOne}};
 }
 
 SDVariable Sgd::step(const SDVariable& gradient, UpdateContext& c) const {
-  return c.number("rate", learningRate) *
-         (momentum.isZero() ? gradient : velocity(c, momentum, gradient));
+  return c.rate() * (momentum.isZero() ? gradient : velocity(c, momentum, gradient));
 }
 
 std::vector<Setting> Nesterovs::settings() {
@@ -126,7 +113,7 @@ std::vector<Setting> Nesterovs::settings() {
 
 SDVariable Nesterovs::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable v = velocity(c, momentum, gradient);
-  return c.number("rate", learningRate) * (gradient + c.number("momentum", momentum) * v);
+  return c.rate() * (gradient + c.number("momentum", momentum) * v);
 }
 
 std::vector<Setting> AdaGrad::settings() {
@@ -135,7 +122,7 @@ std::vector<Setting> AdaGrad::settings() {
 
 SDVariable AdaGrad::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable s = c.setState("s", c.state("s") + square(gradient));
-  return c.number("rate", learningRate) * gradient / (sqrt(s) + c.number("epsilon", epsilon));
+  return c.rate() * gradient / (sqrt(s) + c.number("epsilon", epsilon));
 }
 
 std::vector<Setting> RmsProp::settings() {
@@ -146,7 +133,7 @@ std::vector<Setting> RmsProp::settings() {
 
 SDVariable RmsProp::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable s = movingSquare(c, "s", rmsDecay, gradient);
-  return c.number("rate", learningRate) * gradient / (sqrt(s) + c.number("epsilon", epsilon));
+  return c.rate() * gradient / (sqrt(s) + c.number("epsilon", epsilon));
 }
 
 std::vector<Setting> AdaDelta::settings() {
@@ -159,10 +146,10 @@ SDVariable AdaDelta::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable s = movingSquare(c, "s", rho, gradient);
   const SDVariable delta = gradient * sqrt(c.state("u") + floor) / sqrt(s + floor);
   movingSquare(c, "u", rho, delta);
-  return c.number("rate", learningRate) * delta;
+  return c.rate() * delta;
 }
 
-SDVariable NoOp::step(const SDVariable& gradient, UpdateContext& /*c*/) { return gradient; }
+SDVariable NoOp::step(const SDVariable& gradient, UpdateContext& c) { return c.rate() * gradient; }
 
 std::vector<Setting> MomentUpdater::settings() {
   return {{"learningRate", &learningRate},
@@ -187,8 +174,8 @@ SDVariable AdaMax::step(const SDVariable& gradient, UpdateContext& c) const {
   const SDVariable faded = c.number("beta2", beta2) * c.state("u");
   const SDVariable u =
       c.setState("u", gradient.sd().max(faded, abs(gradient) + c.number("epsilon", epsilon)));
-  const SDVariable rate = c.coefficient(
-      "rate", [*this](const StepTime& at) { return at(learningRate) / reached(beta1, at); });
+  const SDVariable rate =
+      c.coefficient("rate", [*this](const StepTime& at) { return at.rate / reached(beta1, at); });
   return rate * m / u;
 }
 

@@ -64,8 +64,8 @@ class Function {
   /// Adds the times of the calls from now on to `profile`, which allocates. Null ends that.
   void setProfile(std::shared_ptr<Profile> profile);
 
-  /// Takes the graph's present weights, or throws and keeps the old ones. Clones keep theirs.
-  /// Throws ValueError if the weights had changed, and the graph has been destroyed since.
+  /// Takes the graph's present weights and edits, or throws and keeps the old ones. Clones keep
+  /// theirs. Throws ValueError if the weights had changed, and the graph has been destroyed since.
   void refresh();
   /// The same function with the same weights and a copy of the state, for another thread. It has
   /// random numbers of its own, which follow from the seed and from when it was made.

@@ -21,6 +21,7 @@
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/sd_random.h"
 #include "tapeless/ops/sd_rnn.h"
+#include "tapeless/serialization/arrays/array_files.h"
 #include "tapeless/serialization/onnx/onnx.h"
 #include "tapeless/training/fit.h"
 #include "tapeless/training/optimizers/lbfgs.h"
@@ -58,6 +59,13 @@ struct QuantizeOptions {
   int64_t blockSize = 0;
   Names keep = {};  ///< Weights to leave as they are.
 };
+
+/// A value of a model, and the one that is to stand in for it.
+struct Binding {
+  VarRef key;
+  VarRef value;
+};
+using Bindings = std::vector<Binding>;
 
 /// A graph, and all that can be done with it. Any number of threads may run it at once;
 /// building, editing and training need it alone.
@@ -105,6 +113,19 @@ class SameDiff : public SDBase {
   ScanResult scan(const Vars& start, const Vars& inputs, const ScanBody& body) const;
   /// Applies `body` to each slice of `inputs` along axis 0, and stacks the results.
   Vars vmap(const Vars& inputs, const Body<const Vars&>& body) const;
+
+  // Composing. A stand-in must have its key's dtype, and a shape that the key may have.
+
+  /// `outputs` again, with the same weights but with stand-ins for the keys, which may be any
+  /// values. It works inside a body. The copy draws random numbers of its own.
+  Vars substitute(const Names& outputs, const Bindings& bindings) const;
+  /// Copies what the `outputs` of `other` need, weights included, and puts "scope/" before the
+  /// names. The keys are values of `other`. A placeholder that is no key becomes a new one.
+  Vars include(Name scope, const SameDiff& other, const Names& outputs,
+               const Bindings& bindings = {}) const;
+  /// From now on all that read `old` read `next`, but for `next` itself and what it is made by. So
+  /// do the lists of losses and outputs. `old` keeps its name and its value.
+  void replace(const VarRef& old, const VarRef& next) const;
 
   // Names
 
@@ -205,6 +226,9 @@ class SameDiff : public SDBase {
   Vars gradients(const VarRef& y, const Names& xs) const;
   /// How `ys` change as `xs` move along `tangents`.
   Vars jvp(const Names& ys, const Names& xs, const Names& tangents) const;
+  /// The gradients of the sum of each y times its cotangent, which counts as given even if it
+  /// depends on `xs`.
+  Vars vjp(const Names& ys, const Names& xs, const Names& cotangents) const;
   /// The derivative of each element of `y` by each of `x`, of shape y + x. It costs a reverse pass
   /// for each element of `y`.
   SDVariable jacobian(const VarRef& y, const VarRef& x) const;
@@ -236,6 +260,9 @@ class SameDiff : public SDBase {
   /// `evaluate(data, {{"y", "logits", accuracy}})`. With no targets, it gives the mean "loss".
   Metrics evaluate(DataSetIterator& data, const EvaluationTargets& targets = {}) const;
   Metrics evaluate(DataSetIterator&& data, const EvaluationTargets& targets = {}) const;
+  /// The `outputs` of all batches, run in inference mode and joined along axis 0.
+  Values predict(DataSetIterator& data, const Names& outputs) const;
+  Values predict(DataSetIterator&& data, const Names& outputs) const;
   /// From now on, trainers, `fit` and `evaluate` share their work among the ranks of `group`, which
   /// must all make the same calls. The variables become those of rank 0. Null ends that.
   void distribute(std::shared_ptr<ProcessGroup> group, const DistributeOptions& options = {}) const;
@@ -264,13 +291,16 @@ class SameDiff : public SDBase {
   void exportOnnx(const std::filesystem::path& path, const Names& outputs = {}) const;
   void exportOnnx(std::ostream& out, const Names& outputs = {}) const;
   /// Writes the VARIABLEs and the floating constants that were given names, as .safetensors or
-  /// .npz.
-  void saveWeights(const std::filesystem::path& path) const;
+  /// .npz. If `weights` are listed, it writes only those.
+  void saveWeights(const std::filesystem::path& path, const Names& weights = {}) const;
   /// Sets them by name, converting between floating dtypes, and gives the VARIABLEs that the file
   /// lacks. A number that its weight's dtype cannot hold is an error. If it throws, no weight has
   /// changed.
   std::vector<std::string> loadWeights(const std::filesystem::path& path,
                                        const WeightOptions& options = {}) const;
+  /// The same for arrays in memory, which are copied.
+  std::vector<std::string> setWeights(const NamedArrays& arrays,
+                                      const WeightOptions& options = {}) const;
   /// The graph in Graphviz's language, with scopes, branches and loops as clusters.
   std::string toDot(const Names& outputs = {}) const;
   void saveDot(const std::filesystem::path& path, const Names& outputs = {}) const;

@@ -20,8 +20,15 @@ class Error : public std::exception {
   /// Says where the error arose, as "context: message". Used while it passes up the stack.
   void addContext(const std::string& context) { message_ = context + ": " + message_; }
 
+  /// Ends the message with a place in the user's code, unless it has one already.
+  void addPlace(const std::string& place) {
+    if (!hasPlace_) message_ += " (" + place + ")";
+    hasPlace_ = true;
+  }
+
  private:
   std::string message_;
+  bool hasPlace_ = false;
 };
 
 /// Sizes that do not fit, a bad axis, a buffer that is too small.

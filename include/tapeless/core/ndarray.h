@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "tapeless/core/axes.h"
 #include "tapeless/core/coordinates.h"
 #include "tapeless/core/data_buffer.h"
 #include "tapeless/core/data_type.h"
@@ -94,6 +95,10 @@ class NDArray : public ScalarMethods<NDArray, NDArray> {
   }
   /// A row-major view of the start of `buffer`. Throws ShapeError if that is too short.
   static NDArray wrap(const Shape& shape, const DataBuffer& buffer);
+  /// The same with a stride for each axis, which counts elements and is not negative.
+  static NDArray wrap(const Shape& shape, const DataBuffer& buffer, const Coordinates& strides);
+  /// The same with the first axis varying fastest, as in Eigen and Fortran.
+  static NDArray wrapColumnMajor(const Shape& shape, const DataBuffer& buffer);
 
   // Describing an array. None of these allocates, or takes longer for a higher rank.
 
@@ -171,6 +176,10 @@ class NDArray : public ScalarMethods<NDArray, NDArray> {
   /// The same elements in another shape, of which one size may be -1. Throws ShapeError for an
   /// array that is not contiguous, rather than copy it.
   NDArray withShape(const Shape& shape) const;
+  /// The same, but of a copy if the array is not contiguous.
+  NDArray reshape(const Shape& shape) const { return contiguous().withShape(shape); }
+  /// Axis i of the view is axis `order[i]` of the array. With no order, the axes are reversed.
+  NDArray transpose(const Coordinates& order = {}) const;
   /// Refuses writes, as do all views of it.
   NDArray asReadOnly() const;
   /// The array itself if it is contiguous, and else a copy.
@@ -206,6 +215,16 @@ class NDArray : public ScalarMethods<NDArray, NDArray> {
   NDArray combineInPlace(ScalarKind kind, const ScalarValue& s) const {
     return combine(kind, s, *this);
   }
+
+  // Arithmetic with arrays. Each runs the builder of its name at once, and gives a new array.
+
+  NDArray sum(const Axes& axes = {}) const { return sum(false, axes); }
+  NDArray sum(Flag keepDims, const Axes& axes = {}) const;
+  NDArray mean(const Axes& axes = {}) const { return mean(false, axes); }
+  NDArray mean(Flag keepDims, const Axes& axes = {}) const;
+  NDArray argmax(const Axes& axes = {}) const { return argmax(false, axes); }
+  NDArray argmax(Flag keepDims, const Axes& axes = {}) const;
+  NDArray mmul(const NDArray& other) const;
 
   /// The same dtype, shape and elements. NaN equals NaN, and -0 equals 0.
   bool operator==(const NDArray& other) const;
@@ -257,6 +276,50 @@ class NDArray : public ScalarMethods<NDArray, NDArray> {
 
   std::shared_ptr<const State> state_;  // Null for the default array.
 };
+
+// These broadcast, and need one dtype. The assigning forms write into the elements of `a`. They are
+// templates so that a program's own operators, if it has any, go first.
+namespace detail {
+NDArray combineArrays(char sign, const NDArray& a, const NDArray& b);
+NDArray negateArray(const NDArray& a);
+}  // namespace detail
+
+template <std::same_as<NDArray> T>
+T operator+(const T& a, const T& b) {
+  return detail::combineArrays('+', a, b);
+}
+template <std::same_as<NDArray> T>
+T operator-(const T& a, const T& b) {
+  return detail::combineArrays('-', a, b);
+}
+template <std::same_as<NDArray> T>
+T operator*(const T& a, const T& b) {
+  return detail::combineArrays('*', a, b);
+}
+template <std::same_as<NDArray> T>
+T operator/(const T& a, const T& b) {
+  return detail::combineArrays('/', a, b);
+}
+template <std::same_as<NDArray> T>
+T operator+=(const T& a, const T& b) {
+  return a.copyFrom(detail::combineArrays('+', a, b));
+}
+template <std::same_as<NDArray> T>
+T operator-=(const T& a, const T& b) {
+  return a.copyFrom(detail::combineArrays('-', a, b));
+}
+template <std::same_as<NDArray> T>
+T operator*=(const T& a, const T& b) {
+  return a.copyFrom(detail::combineArrays('*', a, b));
+}
+template <std::same_as<NDArray> T>
+T operator/=(const T& a, const T& b) {
+  return a.copyFrom(detail::combineArrays('/', a, b));
+}
+template <std::same_as<NDArray> T>
+T operator-(const T& a) {
+  return detail::negateArray(a);
+}
 
 /// One line, such as "float32[2, 2] [[1, 2], [3, 4]]". Most of a large array is left out.
 std::string toString(const NDArray& array);

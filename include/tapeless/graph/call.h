@@ -17,6 +17,11 @@ struct Call {
   std::string builder;
   SharedName result;
   std::vector<SharedName> arguments;
+  /// Such as "at model.cc:42", if the user gave the result no name. Files do not hold it.
+  std::string place = {};
+
+  /// The first few, each after `quote` and before it again.
+  std::string listOfArguments(std::string_view quote) const;
 
   /// Puts "gather 'picked'" before the message, with the arguments if it does not name them all.
   void explain(Error& error) const;

@@ -24,8 +24,8 @@ class Weights;
 /// A number that no other call in this process returns.
 uint64_t uniqueId();
 
-/// Values and the nodes that compute them. Both are only ever appended, so ids stay valid and
-/// their order is one that the nodes can run in. References to them stay valid too.
+/// Values and the nodes that compute them. The nodes are in an order that they can run in. Ids and
+/// references stay valid as both are appended. Only `supersede` moves nodes, and it moves no value.
 class Graph : public std::enable_shared_from_this<Graph> {
  public:
   /// Takes the place of `addNode`, to rewrite nodes as they arrive.
@@ -50,6 +50,10 @@ class Graph : public std::enable_shared_from_this<Graph> {
   bool hasNode(bool (*isWanted)(const OpTraits&)) const;
   /// The named results of nodes that no other node reads.
   ValueIds sinks() const;
+  /// No value with a lower id than this depends on `id`.
+  ValueId firstPossibleReader(ValueId id) const { return id < endOfEdits_ ? 0 : id; }
+  /// The results of the nodes that watch their inputs, retired ones included.
+  const ValueIds& watchers() const { return watchers_; }
   /// The value that an output of a switch stands for; any other value itself.
   ValueId behindSwitches(ValueId id) const;
   /// It sees through switches, so that a branch knows as much as the code around it.
@@ -88,8 +92,12 @@ class Graph : public std::enable_shared_from_this<Graph> {
   /// Changes the kind or the data of a variable or constant. Throws ValueError if the shapes
   /// that were inferred from a constant would no longer hold.
   void replaceLeaf(ValueId id, VariableType kind, NDArray array);
-  /// Takes the dtypes, data and ops of `twin`, whose values and nodes are otherwise the same.
-  void takeDataTypesOf(const Graph& twin);
+  /// Ends an edit. The newest values, one for each of `originals`, are the results of copies of
+  /// their nodes. Those nodes take the place of the old ones, and give the `originals` from now on.
+  void supersede(const ValueIds& originals);
+  /// Takes the dtypes, data and ops of `twin`, in which each value that is not retired has a
+  /// counterpart.
+  void takeDataTypesOf(const Graph& twin, const ValueIds& counterparts);
   /// Differs between graphs, and changes with each edit that makes existing plans wrong.
   uint64_t revision() const { return revision_; }
 
@@ -100,6 +108,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   /// The call that new nodes are put down to.
   std::shared_ptr<const Call> currentCall;
+  std::string lastLine;  ///< Of the user's code, as "model.cc:42": the last that a call has noted.
+  int openBodies = 0;    ///< How many of the user's bodies of loops and branches are being built.
   ValueIds losses;
   ValueIds outputs;  ///< What the user has marked as the graph's results.
   /// Free text about the graph, such as an imported model's metadata. Saving needs it in UTF-8.
@@ -117,6 +127,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
   BlockList<Node> nodes_;
   NameTable names_;
   Interceptor interceptor_;
+  ValueIds watchers_;
+  ValueId endOfEdits_ = 0;  ///< The count of values after the last `supersede`.
   int nesting_ = 0;
   uint64_t revision_ = uniqueId();
 };

@@ -77,6 +77,8 @@ struct OpTraits {
   bool leavesGaps = false;
   /// Whether each result is the input of the same number, so that only gradients and names need it.
   bool handsOnInputs = false;
+  /// Whether it gives its one input, and is to run whenever that is computed, read or not.
+  bool watchesInput = false;
   bool isSum = false;  ///< Whether it adds its two inputs, and `overSteps` takes a carried one.
   /// `castOp`, if it has no kernel for HALF and BFLOAT16. Such inputs are then cast to FLOAT before
   /// `decompose` and `bind` see them, and the results are rounded back.

@@ -48,12 +48,13 @@ class BuilderCall {
   };
 
   BuilderCall(Graph& graph, std::string_view builder, std::span<const Name> names,
-              std::initializer_list<Argument> arguments);
+              std::initializer_list<Argument> arguments, SourceLine line = TAPELESS_HERE);
   ~BuilderCall();
   BuilderCall(const BuilderCall&) = delete;
   BuilderCall& operator=(const BuilderCall&) = delete;
 
-  /// A result that has a name already is replaced by an identity of it.
+  /// A result that has a name already, or comes from another call, is replaced by an identity of
+  /// it.
   SDVariable finish(const SDVariable& result);
   Vars finish(Vars results);
   /// Says in `error` which call failed.
@@ -83,9 +84,9 @@ class BuilderCall {
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are whole parameter and argument lists.
 #define TAPELESS_EXPAND(...) __VA_ARGS__
-#define TAPELESS_BUILDER_BODY(fn, names, args)                             \
+#define TAPELESS_BUILDER_BODY(Call, fn, names, args, line)                 \
   {                                                                        \
-    Scope builderCall(graph(), #fn, names, {TAPELESS_EXPAND args});        \
+    Call builderCall(graph(), #fn, names, {TAPELESS_EXPAND args}, line);   \
     try {                                                                  \
       return builderCall.finish(fn##Impl args);                            \
     } catch (Error& error) {                                               \
@@ -94,28 +95,31 @@ class BuilderCall {
     }                                                                      \
   }
 
-/// Declares the builder `fn` with and without a leading name for its result. Both run `fnImpl`,
-/// which a source file defines. `args` repeats the names of `params`, in order. They are templates
-/// only so that a program compiles just those that it calls.
-#define TAPELESS_BUILDER(fn, params, args)                                 \
+/// A call without a name takes the overload that notes the caller's line. The template beside it
+/// is there for pointers to members.
+#define TAPELESS_UNNAMED_BUILDER(Result, fn, params, args)                 \
  private:                                                                  \
-  SDVariable fn##Impl params const;                                        \
+  Result fn##Impl params const;                                            \
  public:                                                                   \
-  template <class Scope = BuilderCall>                                     \
-  SDVariable fn params const TAPELESS_BUILDER_BODY(fn, {}, args)           \
+  Result fn(TAPELESS_HEAD params SourceLine line = TAPELESS_HERE) const    \
+      TAPELESS_BUILDER_BODY(BuilderCall, fn, {}, args, line)               \
+  template <class Line = SourceLine>                                       \
+  Result fn params const { return fn(TAPELESS_HEAD args Line::unknown()); }
+
+/// Declares the builder `fn` with and without a leading name for its result. Both run `fnImpl`,
+/// which a source file defines. `args` repeats the names of `params`, in order. The named one is a
+/// template only so that a program compiles just those that it calls.
+#define TAPELESS_BUILDER(fn, params, args)                                 \
+  TAPELESS_UNNAMED_BUILDER(SDVariable, fn, params, args)                   \
   template <class Scope = BuilderCall>                                     \
   SDVariable fn(Name name TAPELESS_TAIL params) const                      \
-      TAPELESS_BUILDER_BODY(fn, std::span(&name, 1), args)
+      TAPELESS_BUILDER_BODY(Scope, fn, std::span(&name, 1), args, name.line)
 
 /// The same for a builder with several results, and a leading list of names.
 #define TAPELESS_LIST_BUILDER(fn, params, args)                            \
- private:                                                                  \
-  Vars fn##Impl params const;                                              \
- public:                                                                   \
-  template <class Scope = BuilderCall>                                     \
-  Vars fn params const TAPELESS_BUILDER_BODY(fn, {}, args)                 \
+  TAPELESS_UNNAMED_BUILDER(Vars, fn, params, args)                         \
   template <class Scope = BuilderCall>                                     \
   Vars fn(const NameList& names TAPELESS_TAIL params) const                \
-      TAPELESS_BUILDER_BODY(fn, names.values, args)
+      TAPELESS_BUILDER_BODY(Scope, fn, names.values, args, SourceLine::unknown())
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

@@ -70,7 +70,8 @@ class Names {
   bool isComputed_ = false;
 };
 
-/// Arrays for placeholders: `{{"x", images}, {y, labels}}`. They are shared, not copied.
+/// Arrays for placeholders: `{{"x", images}, {y, labels}}`. They are shared, not copied. Any other
+/// value can be fed too, and then stands in for that run.
 class Feeds {
  public:
   struct Feed {

@@ -6,41 +6,46 @@
 /// The assigning forms rebind the handle, and leave the value that it had in the graph.
 namespace [[gnu::visibility("default")]] tapeless {
 
-SDVariable operator+(const SDVariable& x, const SDVariable& y);
-SDVariable operator+(const SDVariable& x, Num y);
-SDVariable operator+(Num x, const SDVariable& y);
-SDVariable operator-(const SDVariable& x, const SDVariable& y);
-SDVariable operator-(const SDVariable& x, Num y);
-SDVariable operator-(Num x, const SDVariable& y);
-SDVariable operator*(const SDVariable& x, const SDVariable& y);
-SDVariable operator*(const SDVariable& x, Num y);
-SDVariable operator*(Num x, const SDVariable& y);
-SDVariable operator/(const SDVariable& x, const SDVariable& y);
-SDVariable operator/(const SDVariable& x, Num y);
-SDVariable operator/(Num x, const SDVariable& y);
-SDVariable operator-(const SDVariable& x);
+SDVariable operator+(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator+(const SDVariable& x, WithLine<Num> y);
+SDVariable operator+(WithLine<Num> x, const SDVariable& y);
+SDVariable operator-(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator-(const SDVariable& x, WithLine<Num> y);
+SDVariable operator-(WithLine<Num> x, const SDVariable& y);
+SDVariable operator*(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator*(const SDVariable& x, WithLine<Num> y);
+SDVariable operator*(WithLine<Num> x, const SDVariable& y);
+SDVariable operator/(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator/(const SDVariable& x, WithLine<Num> y);
+SDVariable operator/(WithLine<Num> x, const SDVariable& y);
+SDVariable operator-(const WithLine<SDVariable>& x);
 
-inline SDVariable& operator+=(SDVariable& x, const SDVariable& y) { return x = x + y; }
-inline SDVariable& operator+=(SDVariable& x, Num y) { return x = x + y; }
-inline SDVariable& operator-=(SDVariable& x, const SDVariable& y) { return x = x - y; }
-inline SDVariable& operator-=(SDVariable& x, Num y) { return x = x - y; }
-inline SDVariable& operator*=(SDVariable& x, const SDVariable& y) { return x = x * y; }
-inline SDVariable& operator*=(SDVariable& x, Num y) { return x = x * y; }
-inline SDVariable& operator/=(SDVariable& x, const SDVariable& y) { return x = x / y; }
-inline SDVariable& operator/=(SDVariable& x, Num y) { return x = x / y; }
+inline SDVariable& operator+=(SDVariable& x, const WithLine<SDVariable>& y) { return x = x + y; }
+inline SDVariable& operator+=(SDVariable& x, WithLine<Num> y) { return x = x + y; }
+inline SDVariable& operator-=(SDVariable& x, const WithLine<SDVariable>& y) { return x = x - y; }
+inline SDVariable& operator-=(SDVariable& x, WithLine<Num> y) { return x = x - y; }
+inline SDVariable& operator*=(SDVariable& x, const WithLine<SDVariable>& y) { return x = x * y; }
+inline SDVariable& operator*=(SDVariable& x, WithLine<Num> y) { return x = x * y; }
+inline SDVariable& operator/=(SDVariable& x, const WithLine<SDVariable>& y) { return x = x / y; }
+inline SDVariable& operator/=(SDVariable& x, WithLine<Num> y) { return x = x / y; }
 
-SDVariable operator<(const SDVariable& x, const SDVariable& y);
-SDVariable operator<(const SDVariable& x, Num y);
-SDVariable operator<(Num x, const SDVariable& y);
-SDVariable operator<=(const SDVariable& x, const SDVariable& y);
-SDVariable operator<=(const SDVariable& x, Num y);
-SDVariable operator<=(Num x, const SDVariable& y);
-SDVariable operator>(const SDVariable& x, const SDVariable& y);
-SDVariable operator>(const SDVariable& x, Num y);
-SDVariable operator>(Num x, const SDVariable& y);
-SDVariable operator>=(const SDVariable& x, const SDVariable& y);
-SDVariable operator>=(const SDVariable& x, Num y);
-SDVariable operator>=(Num x, const SDVariable& y);
+SDVariable operator<(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator<(const SDVariable& x, WithLine<Num> y);
+SDVariable operator<(WithLine<Num> x, const SDVariable& y);
+SDVariable operator<=(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator<=(const SDVariable& x, WithLine<Num> y);
+SDVariable operator<=(WithLine<Num> x, const SDVariable& y);
+SDVariable operator>(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator>(const SDVariable& x, WithLine<Num> y);
+SDVariable operator>(WithLine<Num> x, const SDVariable& y);
+SDVariable operator>=(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator>=(const SDVariable& x, WithLine<Num> y);
+SDVariable operator>=(WithLine<Num> x, const SDVariable& y);
+
+// For BOOL variables. Both sides are always built.
+SDVariable operator&&(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator||(const SDVariable& x, const WithLine<SDVariable>& y);
+SDVariable operator!(const WithLine<SDVariable>& x);
 
 // The builders of `math()` that have these names.
 
@@ -77,6 +82,7 @@ SDVariable rectifiedTanh(const SDVariable& x);
 SDVariable rationalTanh(const SDVariable& x);
 SDVariable pow(const SDVariable& x, const SDVariable& y);
 SDVariable pow(const SDVariable& x, Num y);
+SDVariable pow(Num x, const SDVariable& y);
 SDVariable atan2(const SDVariable& y, const SDVariable& x);
 
 }  // namespace tapeless

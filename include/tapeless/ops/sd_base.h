@@ -236,6 +236,10 @@ class SDBase : public SDBaseMath {
   /// the result nor the gradients.
   TAPELESS_BUILDER(where, (const SDVariable& x, const SDVariable& y, const SDVariable& condition),
                    (x, y, condition))
+  TAPELESS_BUILDER(where, (const SDVariable& x, Num y, const SDVariable& condition),
+                   (x, y, condition))
+  TAPELESS_BUILDER(where, (Num x, const SDVariable& y, const SDVariable& condition),
+                   (x, y, condition))
   /// A vector of the elements of `x` where the BOOL `condition`, broadcast to it, is true.
   TAPELESS_BUILDER(where, (const SDVariable& x, const SDVariable& condition), (x, condition))
   /// The coordinates of the k elements that are not 0, in row-major order, as INT64 [k, rank].

@@ -186,6 +186,9 @@ class SDBaseMath : public SDLeaves {
   TAPELESS_BUILDER(identity, (const SDVariable& x), (x))
   /// The same value, through which no gradient flows.
   TAPELESS_BUILDER(stopGradient, (const SDVariable& x), (x))
+  /// From now on, each time that `x` is computed, writes `label` and `x` to `std::cout`. The result
+  /// is `x`, and need not be used.
+  TAPELESS_BUILDER(print, (const SDVariable& x, const std::string& label), (x, label))
   /// Floating to integer truncates toward zero, saturates and maps NaN to 0. Integer to integer
   /// wraps. To floating rounds to nearest, ties to even. To BOOL tests x != 0.
   TAPELESS_BUILDER(castTo, (const SDVariable& x, DataType dtype), (x, dtype))

@@ -38,4 +38,23 @@ struct SDIndex {
   bool keepDim = false;
 };
 
+/// What stands between the brackets of `x[...]`.
+struct Subscript {
+  struct Entry {
+    template <std::convertible_to<SDInteger> T>
+    Entry(const T& position) : index(SDIndex::point(position)) {}
+    Entry(SDIndex selector) : index(std::move(selector)) {}
+    SDIndex index;
+  };
+
+  template <std::convertible_to<Entry> T>
+  Subscript(const T& entry, SourceLine where = TAPELESS_HERE) : Subscript({Entry(entry)}, where) {}
+  Subscript(std::initializer_list<Entry> entries, SourceLine where = TAPELESS_HERE) : line(where) {
+    for (const Entry& entry : entries) selectors.push_back(entry.index);
+  }
+
+  std::vector<SDIndex> selectors;
+  SourceLine line;
+};
+
 }  // namespace tapeless

@@ -28,6 +28,7 @@ class SDMath : public Builders {
   /// negative y. The gradient of x is 0 where y is 0, and that of y is 0 where x <= 0.
   TAPELESS_BUILDER(pow, (const SDVariable& x, const SDVariable& y), (x, y))
   TAPELESS_BUILDER(pow, (const SDVariable& x, Num y), (x, y))
+  TAPELESS_BUILDER(pow, (Num x, const SDVariable& y), (x, y))
   /// y - x.
   TAPELESS_BUILDER(rsub, (const SDVariable& x, const SDVariable& y), (x, y))
   TAPELESS_BUILDER(rsub, (const SDVariable& x, Num y), (x, y))

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "tapeless/ops/feeds.h"
+#include "tapeless/training/optimizers/schedules.h"
 
 namespace [[gnu::visibility("default")]] tapeless {
 
@@ -18,6 +19,7 @@ struct StepResult {
   double loss = 0;      ///< The sum of all elements of all losses, before the update.
   bool applied = true;  ///< False if the step was skipped as not finite.
   Values values;  ///< What was fetched, before the update. With ranks, from this one's examples.
+  bool updated = true;  ///< False too if its gradient was only accumulated.
 };
 
 /// A handle of one of a graph's trainers, for a loop of your own. Trainers share the graph's
@@ -35,13 +37,18 @@ class Trainer {
   StepResult step(const Feeds& feeds, const Names& fetch, const StopToken& stop) const;
 
   const std::string& name() const;
-  /// The steps that have been applied, and the epochs that have been finished.
+  /// The updates that have been made, and the epochs that have been finished.
   int64_t stepCount() const;
   int64_t epochCount() const;
   /// `fit` calls this. A loop of your own must, for schedules that count epochs.
   void finishEpoch() const;
-  /// That of the next step.
+  /// That of the next update, outside the groups.
   double learningRate() const;
+  /// Gives the config's updater another rate, and undoes any scaling. It keeps the step's plan.
+  void setLearningRate(const Schedule& rate) const;
+  /// Multiplies the rates of all groups and schedules by `factor`, until the rate or the config is
+  /// set again. It keeps the plan too.
+  void scaleLearningRates(double factor) const;
 
   /// Where the listener `name` keeps what a resumed `fit` must know. Checkpoints hold it. It is
   /// emptied when `fit` returns, and when `fit` starts with other data to validate on.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "tapeless/ops/feeds.h"
 #include "tapeless/training/optimizers/updaters.h"
@@ -34,6 +36,14 @@ struct WeightDecay {
   bool applyLR;
 };
 
+/// Variables that are trained in a way of their own. What it leaves out is the config's.
+struct VariableGroup {
+  Names variables;
+  double rateScale = 1;  ///< Multiplies the updater's learning rate.
+  std::optional<Updater> updater = {};
+  std::optional<WeightDecay> weightDecay = {};
+};
+
 /// How to train. A step clips the gradients, adds the l1 and l2 terms, runs the updater and then
 /// adds the weight decay. A number that is 0 turns its part off.
 struct TrainingConfig {
@@ -51,6 +61,10 @@ struct TrainingConfig {
   /// A step changes nothing if its loss or gradients are not finite, or if a weight or the
   /// updater's state would not be. It throws NonFiniteError too, unless this is set.
   bool skipNonFinite = false;
+  /// Their variables are trained even if `variables` leaves them out. None can be in two.
+  std::vector<VariableGroup> groups = {};
+  /// Only every so many steps update, by the mean of their gradients.
+  int64_t accumulate = 1;
 };
 
 }  // namespace tapeless

@@ -80,6 +80,15 @@ bool isInput(const Graph& graph, ValueId id) {
   return value.kind == VariableType::PLACEHOLDER || allowsFeeding(graph, nameIn(graph, id));
 }
 
+ValueIds constantsToFeed(const Graph& graph) {
+  ValueIds ids;
+  for (ValueId id = 0; id < graph.valueCount(); ++id) {
+    if (graph.isNamed(id) && graph.value(id).kind == VariableType::CONSTANT && isInput(graph, id))
+      ids.push_back(id);
+  }
+  return ids;
+}
+
 /// The original inputs that are to stay: all if `keepsAll`, and else those that `outputs` need.
 ValueIds inputsToKeep(const Graph& graph, const Originals& inputs, const ValueIds& outputs,
                       bool keepsAll) {
@@ -122,6 +131,7 @@ LargeTensors writeGraph(const Graph& graph, const ValueIds& outputs, ModelProto&
 
   QueryBuilder builder(graph, Mode::Inference);
   builder.keepConstants();
+  builder.feed(constantsToFeed(graph), outputs);
   for (const ValueId id : kept) builder.addInput(graph.type(id), id);
   const Vars copies = builder.copy(outputs);
   const Query query = std::move(builder).finish(copies);

@@ -156,6 +156,7 @@ Translations movementTranslations() {
       {"flushDenormal", passedOn},
       {"gather", [](S s) { return gathered(s, s[0]); }},
       {"identity", passedOn},
+      {"print", passedOn},
       {"insert_axes", [](S s) { return unsqueeze(s[0], s.get<List>("axes")); }},
       {"open_range", openRangeOf},
       {"permute", [](S s) { return permuted(s, s.get<List>("order"), false); }},

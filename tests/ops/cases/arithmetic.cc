@@ -27,6 +27,7 @@ const Family kArithmetic("arithmetic", {
     ENTRY("math.squaredDifference/number", sd.math().squaredDifference(x, c.num("y"))),
     ENTRY("math.pow", sd.math().pow(x, y)),
     ENTRY("math.pow/number", sd.math().pow(x, c.num("y"))),
+    ENTRY("math.pow/base", sd.math().pow(c.num("base"), x)),
     ENTRY("math.atan2", sd.math().atan2(x, y)),
     ENTRY("max/pair", sd.max(x, y)),
     ENTRY("min/pair", sd.min(x, y)),

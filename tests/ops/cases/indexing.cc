@@ -20,6 +20,8 @@ const Family kIndexing("indexing", {
     ENTRY("dynamicPartition", sd.dynamicPartition(x, y, c.integer("num"))),
     ENTRY("dynamicStitch", sd.dynamicStitch({x, y}, c.inputs(2, 2))),
     ENTRY("where", sd.where(x, y, z)),
+    ENTRY("where/orNumber", sd.where(x, c.num("number"), y)),
+    ENTRY("where/numberOr", sd.where(c.num("number"), x, y)),
     ENTRY("where/elements", sd.where(x, y)),
     ENTRY("where/coordinates", sd.where(x)),
 });

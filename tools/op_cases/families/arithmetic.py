@@ -148,6 +148,13 @@ ENTRIES = [
         case(data([2]), data([-1])).only(I).fails("ValueError", "negative"),
     ),
     op(
+        "math.pow/base",
+        N,
+        lambda x, base: np.power(np.full_like(x, base), x),
+        case(data([0, 1, 5]), base=2),
+        *(case(rand(3), base=base).only(F) for base in (0.5, 10)),
+    ),
+    op(
         "math.pow/number",
         N,
         lambda x, y: np.power(x, np.full_like(x, y)),  # Of a scalar 0.5, NumPy takes the root.

@@ -177,6 +177,18 @@ ENTRIES = [
         case(rand(2), rand(2), data(1, "int8")).fails("TypeError", "'z'"),
     ),
     op(
+        "where/orNumber",
+        N,
+        lambda x, condition, number: np.where(condition, x, np.full_like(x, number)),
+        case(rand(3), truths([[1, 0, 1], [0, 0, 1]]), number=7),
+    ),
+    op(
+        "where/numberOr",
+        N,
+        lambda x, condition, number: np.where(condition, np.full_like(x, number), x),
+        case(rand(3), truths([[1, 0, 1], [0, 0, 1]]), number=7),
+    ),
+    op(
         "where/elements",
         A,
         lambda x, condition: x[np.broadcast_to(condition, x.shape)],

@@ -28,4 +28,7 @@ using EvaluationTargets = std::vector<EvaluationTarget>;
 Metrics evaluate(Graph& graph, DataSetIterator& data, const EvaluationTargets& targets,
                  const ValueIds& losses, const StopToken* stop);
 
+/// Runs it likewise, and joins each of `outputs` along axis 0.
+Values predict(Graph& graph, DataSetIterator& data, const ValueIds& outputs);
+
 }  // namespace tapeless

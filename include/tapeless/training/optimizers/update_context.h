@@ -14,6 +14,7 @@ struct StepTime {
   int64_t iteration;
   int64_t epoch;
   double step;  ///< Of one variable, from 1. It stands still while that is frozen.
+  double rate;  ///< The learning rate, which can be changed between any two steps.
 
   double operator()(const Schedule& schedule) const { return schedule.valueAt(iteration, epoch); }
 };
@@ -38,6 +39,10 @@ class UpdateContext {
   /// factor * x * x, for a scalar `factor`. It overflows only if the result does.
   virtual SDVariable scaledSquare(const SDVariable& factor, const SDVariable& x) = 0;
 
+  /// The learning rate. An updater takes it from here or from `StepTime`, never from its own field.
+  SDVariable rate() {
+    return coefficient("learningRate", [](const StepTime& at) { return at.rate; });
+  }
   /// The value of `schedule` on each step.
   SDVariable number(std::string_view name, const Schedule& schedule) {
     return derived(name, schedule, [schedule](const StepTime& at) { return at(schedule); });

@@ -173,6 +173,5 @@ using Updater = std::variant<Sgd, Nesterovs, AdaGrad, RmsProp, AdaDelta, NoOp, A
 std::string_view nameOf(const Updater& updater);
 /// The updater of that name, with its defaults. Throws ValueError if there is none.
 Updater updaterNamed(std::string_view name);
-Schedule learningRateOf(const Updater& updater);
 
 }  // namespace tapeless
