@@ -12,6 +12,11 @@ add_executable(tapeless_serving serving.cc)
 target_link_libraries(tapeless_serving PRIVATE
   tapeless::tapeless CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+add_executable(tapeless_lora lora.cc ../examples/finetune_onnx/adapters.cc)
+target_link_libraries(tapeless_lora PRIVATE
+  tapeless::tapeless CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_options(tapeless_lora PRIVATE -O0)
+
 foreach(program IN ITEMS growth hosting scaling shapes)
   add_executable(tapeless_${program} ${program}.cc)
   target_link_libraries(tapeless_${program} PRIVATE tapeless::tapeless)

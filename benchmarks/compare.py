@@ -26,6 +26,7 @@ REFERENCE = EAGER  # Every engine's results must agree with this one's.
 TOLERANCE = 1e-3
 SHOWN = 8  # of the results that do not agree
 RUNTIME = "ONNX Runtime"
+LORA = "lora"
 
 # These would override OpenBLAS's own choice of kernels for the CPU.
 REMOVED_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -281,15 +282,42 @@ def compare_imported(program: Path, models: Sequence[str], rounds: int) -> list[
     return comparisons
 
 
+def pretrained_files(program: Path, names: Sequence[str]) -> list[Path]:
+    """Fetches or makes them, the first time."""
+    folder, command = program.parents[1] / "served", program.parents[1] / "cli/tapeless"
+    if not all((folder / name).exists() for name in names):
+        writer: list[str | Path] = [sys.executable, HERE / "served_models.py", folder, command]
+        subprocess.run([*writer, *names], stdout=sys.stderr, check=True)
+    return [folder / name for name in names]
+
+
+def compare_lora(program: Path, rounds: int) -> Comparison:
+    """Prints how training adapters inside a pretrained model compares."""
+    model, arrays = pretrained_files(program, ["minilm.onnx", "lora.npz"])
+    peer: list[str | Path] = [sys.executable, HERE / "peer_lora.py"]
+    engines = [
+        Engine(OURS, [program.with_name("tapeless_lora"), model, arrays]),
+        Engine(EAGER, [*peer, "eager", arrays], PEER_VARIABLES),
+        Engine(COMPILED, [*peer, "compile", arrays], PEER_VARIABLES),
+    ]
+
+    def follow(losses: Sequence[float], expected: Sequence[float]) -> bool:
+        return all(abs(a - b) <= 1e-4 for a, b in zip(losses, expected, strict=True))
+
+    comparison = compare(LORA, engines, rounds, EAGER, follow)
+    names = [engine.name for engine in engines]
+    row = [*best_figures(comparison, names, "step_us"), speedup(comparison)]
+    columns = [*names, f"fastest peer / {OURS}"]
+    print("One step of LoRA, in µs.", table(columns, [row]), faults_of([comparison]), sep="\n\n")
+    return comparison
+
+
 def compare_served(program: Path, names: Sequence[str], rounds: int) -> list[Comparison]:
     """Prints how pretrained models compare on requests of varying lengths."""
-    folder, command = program.parents[1] / "served", program.parents[1] / "cli/tapeless"
-    preparation: list[str | Path] = [sys.executable, HERE / "served_models.py", folder, command]
-    subprocess.run([*preparation, *names], stdout=sys.stderr, check=True)
     comparisons = []
     for name in names:
         model, peers_model, requests, tolerance = SERVED_MODELS[name]
-        files = [folder / each for each in (model, peers_model, requests)]
+        files = pretrained_files(program, [model, peers_model, requests])
         engines = [
             Engine(OURS, [program.with_name("tapeless_serving"), files[0], files[2]]),
             Engine(RUNTIME, [sys.executable, HERE / "peer_serving.py", files[1], files[2]]),
@@ -312,7 +340,7 @@ def compare_served(program: Path, names: Sequence[str], rounds: int) -> list[Com
 
 
 def main() -> int:
-    known = [*WORKLOADS, *NATURAL_FORMS, *IMPORTED_MODELS, *SERVED_MODELS]
+    known = [*WORKLOADS, *NATURAL_FORMS, *IMPORTED_MODELS, *SERVED_MODELS, LORA]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--ours", type=Path, required=True, metavar="PROGRAM")
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
@@ -329,7 +357,7 @@ def main() -> int:
         listed = output_of(Engine(OURS, [program]), "--list").split()
     except EngineError as error:
         parser.error(f"{arguments.ours} {error}")
-    chosen = arguments.workloads or [*listed, *IMPORTED_MODELS, *SERVED_MODELS]
+    chosen = arguments.workloads or [*listed, *IMPORTED_MODELS, *SERVED_MODELS, LORA]
     if unknown := [name for name in chosen if name not in known]:
         parser.error(f"there is no workload {unknown[0]}; choose from {', '.join(known)}")
 
@@ -342,6 +370,8 @@ def main() -> int:
         comparisons += compare_imported(program, names, rounds)
     if names := [name for name in chosen if name in SERVED_MODELS]:
         comparisons += compare_served(program, names, rounds)
+    if LORA in chosen:
+        comparisons.append(compare_lora(program, rounds))
     return 1 if any(each.faults for each in comparisons) else 0
 
 

@@ -1,10 +1,11 @@
 """Pretrained models as people deploy them, and requests of varying lengths for each.
 
-`python served_models.py FOLDER TAPELESS NAME...` writes the files of those workloads, unless they
-are there. TAPELESS is the command, which narrows the models of our own.
+`python served_models.py FOLDER TAPELESS FILE...` writes those files, unless they are there.
+TAPELESS is the command, which narrows the models of our own.
 """
 
 import functools
+import itertools
 import logging
 import subprocess
 import sys
@@ -19,7 +20,6 @@ import transformers
 from huggingface_hub import hf_hub_download
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-from catalog import SERVED_MODELS
 from onnx_models import Arrays
 
 # All have the licence Apache 2.0, but for the voice. It is under the MIT licence, and was trained
@@ -162,12 +162,29 @@ def write_requests(make: Callable[[np.random.Generator], list[Arrays]], path: Pa
     np.savez(path, allow_pickle=False, **arrays)
 
 
+def write_lora(path: Path) -> None:
+    """20 batches of 16 sentences, whose first word gives the class; and the weights to start from."""
+    random, width, rank, classes = np.random.default_rng(0), 384, 8, 10
+    ids = random.integers(1000, 1020, (20, 16, 64))
+    weights = {
+        "head/w": 0.05 * random.standard_normal((width, classes)),
+        "head/b": np.zeros(classes),
+    }
+    for layer, part in itertools.product(range(6), ("query", "value")):
+        name = f"encoder.layer.{layer}.attention.self.{part}"
+        weights[f"{name}.lora_a"] = 0.05 * random.standard_normal((width, rank))
+        weights[f"{name}.lora_b"] = np.zeros((rank, width))
+    arrays = {name: weight.astype(np.float32) for name, weight in weights.items()}
+    np.savez(path, allow_pickle=False, ids=ids, labels=ids[:, :, 0] % classes, **arrays)
+
+
 WRITERS: dict[str, Callable[[Path], None]] = {
     "minilm.onnx": functools.partial(link, MINILM, "onnx/model.onnx"),
     "minilm_quantized.onnx": functools.partial(link, MINILM, "onnx/model_quantized.onnx"),
     "kokoro.onnx": functools.partial(write_kokoro, "onnx/model.onnx"),
     "kokoro_quantized.onnx": functools.partial(write_kokoro, "onnx/model_quantized.onnx"),
     "piper.onnx": functools.partial(link, *PIPER),
+    "lora.npz": write_lora,
     "smollm.onnx": write_smollm,
     "smollm_nbits.onnx": write_smollm_nbits,
     "smollm_int8.tlg": functools.partial(write_narrowed, "int8"),
@@ -189,6 +206,5 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)  # The quantiser reports on every node.
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for workload in map(SERVED_MODELS.__getitem__, sys.argv[3:]):
-        for file in (workload.peers_model, workload.model, workload.requests):
-            provide(folder / file)
+    for file in sys.argv[3:]:
+        provide(folder / file)

@@ -1,6 +1,7 @@
 // Imports a pretrained ONNX model, gives it a new head, trains that and its last block, and exports
 // the result. The model may classify images, as a ResNet does, or encode tokens, as BERT does.
 // Either kind learns the UCI digits here; to the second, each pixel is a word.
+// With --lora, an encoder stays as it is, and adapters inside it are trained instead.
 
 #include <algorithm>
 #include <cstdio>
@@ -10,6 +11,8 @@
 
 #include <CLI/CLI.hpp>
 #include <tapeless/tapeless.h>
+
+#include "finetune_onnx/adapters.h"
 
 namespace {
 
@@ -77,12 +80,46 @@ SDVariable featuresOf(const SameDiff& sd) {
 
 struct Settings {
   fs::path model;
-  fs::path output = "finetuned.onnx";
+  fs::path output;
   std::string features;
   int64_t tensors = 0;
   int64_t examples = 640;
   int64_t epochs = 3;
+  bool lora = false;
 };
+
+void trainLastBlock(const SameDiff& sd, Vars block, const Vars& head, DataSetIterator& data,
+                    const Settings& settings) {
+  // A layer of BERT has 16 tensors, and a block of a ResNet-18 has 4.
+  const int64_t usual = isFloating(sd.placeHolders().at(0).dataType()) ? 4 : 16;
+  const int64_t count =
+      std::min(settings.tensors > 0 ? settings.tensors : usual, std::ssize(block));
+  block.erase(block.begin(), block.end() - count);
+  block.insert(block.end(), head.begin(), head.end());
+  sd.setTrainingConfig({.updater = Adam(3e-4), .variables = block});
+  sd.fit(data, settings.epochs);
+
+  const fs::path file = settings.output.empty() ? "finetuned.onnx" : settings.output;
+  const fs::path graph = fs::path(file).replace_extension(".tlg");
+  sd.exportOnnx(file);
+  sd.save(graph);
+  std::cout << "wrote " << file.string() << ", and " << graph.string() << " to train on\n";
+}
+
+void trainAdapters(const SameDiff& sd, const Vars& head, DataSetIterator& data,
+                   const Settings& settings) {
+  Vars trained = addAdapters(sd, 8);
+  sd.setTrainingConfig({.updater = Adam(2e-3),
+                        .variables = trained,
+                        .groups = {{.variables = head, .rateScale = 3}},
+                        .accumulate = 2});
+  sd.fit(data, settings.epochs);
+
+  const fs::path file = settings.output.empty() ? "adapters.safetensors" : settings.output;
+  trained.insert(trained.end(), head.begin(), head.end());
+  sd.saveWeights(file, trained);
+  std::cout << "wrote the adapters and the head to " << file.string() << '\n';
+}
 
 void finetune(const Settings& settings) {
   const SameDiff sd = SameDiff::importOnnx(settings.model);
@@ -90,12 +127,7 @@ void finetune(const Settings& settings) {
   const SDVariable features =
       settings.features.empty() ? featuresOf(sd) : sd.getVariable(settings.features);
 
-  // A layer of BERT has 16 tensors, and a block of a ResNet-18 has 4.
-  const int64_t usual = isFloating(inputs.at(0).dataType()) ? 4 : 16;
-  Vars block = sd.trainableVariables({features});
-  const int64_t count =
-      std::min(settings.tensors > 0 ? settings.tensors : usual, std::ssize(block));
-  block.erase(block.begin(), block.end() - count);
+  const Vars pretrained = sd.trainableVariables({features});
 
   const SDVariable labels = sd.placeHolder("labels", DataType::INT64, {-1});
   const int64_t width = features.eval(digitsFor(inputs, 0, 1)).size();
@@ -113,17 +145,14 @@ void finetune(const Settings& settings) {
   sd.setTrainingConfig({.updater = Adam(3e-2), .variables = {w, b}});
   sd.fit(data, 1);
   std::printf("the head alone: test accuracy %.3f\n", accuracy.eval(test).item());
-  block.insert(block.end(), {w, b});
-  sd.setTrainingConfig({.updater = Adam(3e-4), .variables = block});
-  sd.fit(data, settings.epochs);
-  std::printf("with the last block: test accuracy %.3f\n", accuracy.eval(test).item());
-
   sd.setOutputs({scores});
-  sd.exportOnnx(settings.output);
-  const fs::path graph = fs::path(settings.output).replace_extension(".tlg");
-  sd.save(graph);
-  std::cout << "wrote " << settings.output.string() << ", and " << graph.string()
-            << " to train on\n";
+  if (settings.lora) {
+    trainAdapters(sd, {w, b}, data, settings);
+  } else {
+    trainLastBlock(sd, pretrained, {w, b}, data, settings);
+  }
+  std::printf("with %s: test accuracy %.3f\n", settings.lora ? "adapters" : "the last block",
+              accuracy.eval(test).item());
 }
 
 }  // namespace
@@ -135,7 +164,8 @@ int main(int argc, char** argv) {
   app.add_option("--model", settings.model,
                  "An image classifier or a text encoder, of any batch size")
       ->required();
-  app.add_option("--output", settings.output, "Where to export it");
+  app.add_option("--output", settings.output, "By default finetuned.onnx, or adapters.safetensors");
+  app.add_flag("--lora", settings.lora, "Train adapters inside an encoder, not its last block");
   app.add_option("--features", settings.features,
                  "The value [batch, features] that the head reads");
   app.add_option("--tensors", settings.tensors,

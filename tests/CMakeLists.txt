@@ -114,6 +114,8 @@ if(TAPELESS_BUILD_PROGRAMS)
     COMMAND char_transformer --text ${PROJECT_SOURCE_DIR}/LICENSE --epochs 3)
   set_tests_properties("examples: the transformer beats a bigram model" PROPERTIES
     PASS_REGULAR_EXPRESSION "validation loss: (1\\.|2\\.[01])[0-9]+ .bigram model: 2\\.[2-9]")
+  add_test(NAME "examples: mpc swings the pendulum up" COMMAND mpc)
+  add_test(NAME "examples: cartpole learns, and resumes on the same bits" COMMAND cartpole)
   foreach(example IN ITEMS fit_pendulum pinn)
     add_test(NAME "examples: ${example} finds the known answer" COMMAND ${example})
   endforeach()

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import torch
 from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
 from support import BUILD, Arrays, CommandCase, normal, runtime_outputs
 
 from onnx_models import images, prepare, pretrained_resnet, sentences, write_resnet
@@ -49,6 +50,17 @@ class Pretrained(CommandCase):
             self.assertGreater(with_block, max(alone, 0.6))
             onnx.checker.check_model(tuned, full_check=True)
             self.check_outputs(tuned.with_suffix(".tlg"), tuned, arrays)
+
+    def test_adapters(self) -> None:
+        for file in ("onnx/model.onnx", "onnx/model_quantized.onnx"):
+            model = hf_hub_download("Xenova/all-MiniLM-L6-v2", file)
+            command: list[str | Path] = [BUILD / "examples/finetune_onnx", "--model", model]
+            printed = subprocess.check_output([*command, "--lora"], text=True, cwd=self.folder)
+            print(printed)
+            alone, with_adapters = map(float, re.findall(r"accuracy ([\d.]+)", printed))
+            self.assertGreater(with_adapters, max(alone, 0.6))
+            saved = load_file(self.folder / "adapters.safetensors")
+            self.assertEqual(sum(x.size for x in saved.values()), 24 * 384 * 8 + 385 * 10)
 
     def check_gradients(self, module: torch.nn.Module, path: Path, arrays: Arrays) -> None:
         found = self.outputs(path, arrays, "--gradients")
