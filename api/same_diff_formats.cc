@@ -190,8 +190,9 @@ std::vector<std::string> SameDiff::setWeights(const NamedArrays& arrays,
                                               const WeightOptions& options) const {
   const auto open = [&] {
     Catalog catalog;
-    for (const auto& entry : arrays)
+    for (const auto& entry : arrays) {
       catalog[entry.first].read = [&entry] { return entry.second.contiguous(); };
+    }
     return catalog;
   };
   return takeWeights(*this, open, options, "setWeights");

@@ -56,8 +56,9 @@ void requireNoStateIsLost(const Graph& graph, const Twin& twin) {
       }
     }
     for (const auto& [id, sum] : runner->state().pending.sums) {
-      if (sum.dataType() != computeType(twin.dataTypeOf(id)) && runner->state().pending.steps > 0)
+      if (sum.dataType() != computeType(twin.dataTypeOf(id)) && runner->state().pending.steps > 0) {
         throw refuse(id);
+      }
     }
     for (const auto& [key, state] : runner->state().slots) {
       if (computeType(graph.type(key.first).dtype) == computeType(twin.dataTypeOf(key.first))) {

@@ -163,7 +163,7 @@ def write_requests(make: Callable[[np.random.Generator], list[Arrays]], path: Pa
 
 
 def write_lora(path: Path) -> None:
-    """20 batches of 16 sentences, whose first word gives the class; and the weights to start from."""
+    """20 batches of 16 sentences, whose first word gives the class, and the first weights."""
     random, width, rank, classes = np.random.default_rng(0), 384, 8, 10
     ids = random.integers(1000, 1020, (20, 16, 64))
     weights = {

@@ -131,8 +131,9 @@ NDArray NDArray::wrap(const Shape& shape, const DataBuffer& buffer, const Coordi
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t stride = strides.values[i];
     const int64_t steps = shape.size() == 0 ? 0 : axes[i].size() - 1;
-    if (stride < 0)
+    if (stride < 0) {
       throw ValueError("a stride cannot be ", stride, ". Use indices::flip on the view");
+    }
     if ((shape.size() > 0 && room < 0) || (steps > 0 && stride > room / steps)) {
       throw ShapeError("the shape ", shape, " with the strides ", strides.values,
                        " reaches past the buffer's ", buffer.size(), " elements");

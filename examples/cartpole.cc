@@ -135,8 +135,9 @@ double meanLife(const SameDiff& agent) {
     const NDArray cart =
         NDArray::full({1, kSensors}, DataType::FLOAT, 0.1 * static_cast<double>(i) / kCarts - 0.05);
     for (int t = 0; t < kLongest && push(cart.data<float>(), choose.run({cart})[0].item<bool>());
-         ++t)
+         ++t) {
       ++steps;
+    }
   }
   return static_cast<double>(steps) / kCarts;
 }

@@ -207,8 +207,9 @@ void Graph::supersede(const ValueIds& originals) {
     original.switched = originalOf(copy.switched);
   }
   for (NodeId id = 0; id < nodeCount(); ++id) {
-    for (int32_t i = 0; i < nodes_[id].outputCount; ++i)
+    for (int32_t i = 0; i < nodes_[id].outputCount; ++i) {
       values_[nodes_[id].firstOutput + i].node = id;
+    }
   }
   std::erase_if(watchers_, [&](ValueId id) { return id >= firstCopy; });
   liveness = nullptr;

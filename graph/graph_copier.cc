@@ -40,7 +40,9 @@ std::shared_ptr<const Call> GraphCopier::callFor(const std::shared_ptr<const Cal
   call.result = nameFor(call.result);
   for (SharedName& argument : call.arguments) argument = nameFor(argument);
   const bool isSame = call.result == old->result && call.arguments == old->arguments;
-  return known = isSame ? old : std::make_shared<const Call>(std::move(call));
+  known = old;
+  if (!isSame) known = std::make_shared<const Call>(std::move(call));
+  return known;
 }
 
 /// All that read a watched value get the watcher's result.

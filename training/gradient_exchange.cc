@@ -133,8 +133,9 @@ double GradientExchange::takeShard(const Graph& graph, const Feeds& feeds) {
     taken = startOf(distribution_.rank() + 1) - start;
     if (taken > 0) inputs_[i] = inputs_[i].slice({indices::range(start, start + taken)});
   }
-  if (first != nullptr)
+  if (first != nullptr) {
     return static_cast<double>(taken) / static_cast<double>(std::max<int64_t>(rows, 1));
+  }
   if (std::ranges::all_of(feeds, [](const Feeds::Feed& feed) { return feed.array.rank() == 0; })) {
     return 1;
   }
@@ -201,8 +202,9 @@ void GradientExchange::complete(const PendingSteps& pending, StepTimer* timer) c
   if (pending.weight > 0) {
     sums_[ShardStep::kWeight].data<double>()[0] += pending.weight;
     forEachSum([&](ValueId id, const NDArray& sum) {
-      if (const auto known = pending.sums.find(id); known != pending.sums.end())
+      if (const auto known = pending.sums.find(id); known != pending.sums.end()) {
         addInto(sum, known->second);
+      }
     });
   }
   if (!distribution_.group) return;

@@ -68,8 +68,9 @@ void StepRunner::setLearningRate(const Schedule& rate) {
   Schedule next = rate;
   requireInRange({own->name, &next}, state_.steps, state_.epochs);
   requireInRange({own->name, &next}, 0, 0);
-  if (!next.isFixed() && std::ranges::count(scheduled_, own->value, &Setting::value) == 0)
+  if (!next.isFixed() && std::ranges::count(scheduled_, own->value, &Setting::value) == 0) {
     scheduled_.push_back(*own);
+  }
   *own->value = std::move(next);
   state_.rateFactor = 1;
 }
@@ -142,8 +143,9 @@ StepRunner::Variant& StepRunner::variantFor(Graph& graph, const Feeds& feeds,
     adoptFirstRank(graph, distribution_);
     // Where all ranks have loaded one file, what it has accumulated must count once.
     const int64_t rank = distribution_.rank();
-    if (distribution_.size() > 1 && std::exchange(state_.pending.rank, rank) != rank)
+    if (distribution_.size() > 1 && std::exchange(state_.pending.rank, rank) != rank) {
       state_.pending.weight = 0;
+    }
   }
   if (distribution_.group || state_.config.accumulate > 1 || state_.pending.steps > 0) {
     exchange = std::make_unique<GradientExchange>(
@@ -344,8 +346,9 @@ StepResult StepRunner::runStep(Graph& graph, const Feeds& feeds, const ValueIds&
   StepResult result = state_.pending.steps + 1 < state_.config.accumulate
                           ? accumulate(graph, variant, stop)
                           : update(graph, feeds, variant, arrays, stop);
-  for (size_t i = 0; i < arrays.size(); ++i)
+  for (size_t i = 0; i < arrays.size(); ++i) {
     entries.push_back({{graph, fetched[i]}, std::move(arrays[i])});
+  }
   result.values = Values(std::move(entries));
   return result;
 }

@@ -60,8 +60,9 @@ void visitGroups(FieldVisitor& v, std::vector<VariableGroup>& groups) {
     VariableGroup& group = i < groups.size() ? groups[i] : groups.emplace_back();
     const std::string prefix = nameOfGroup(i) + "/";
     v(prefix + "rateScale", group.rateScale);
-    if (visitPresence(v, prefix + "hasUpdater", group.updater))
+    if (visitPresence(v, prefix + "hasUpdater", group.updater)) {
       visitUpdater(v, prefix, group.updater.value());
+    }
     if (!visitPresence(v, prefix + "hasWeightDecay", group.weightDecay)) continue;
     visitSetting(v, prefix, {"weightDecay", &group.weightDecay.value().coefficient});
     v(prefix + "weightDecayAppliesRate", group.weightDecay.value().applyLR);
@@ -76,8 +77,9 @@ std::map<ValueId, size_t> takeGroups(const Graph& graph, std::vector<VariableGro
       throw ValueError("the rateScale of group ", i, " cannot be ", groups[i].rateScale);
     }
     const ValueIds members = std::exchange(groups[i].variables, {}).resolve(graph);
-    if (members.empty())
+    if (members.empty()) {
       throw ValueError("group ", i, " has no variables. Is a name or scope misspelt?");
+    }
     requireTrainable(graph, members);
     for (const ValueId id : members) {
       if (numbers.emplace(id, i).first->second == i) continue;
@@ -164,8 +166,9 @@ const WeightDecay& TrainerState::weightDecayOf(GroupNumber group) const {
 
 double TrainerState::rateOf(GroupNumber group, int64_t iteration) const {
   const auto rateOfKind = [&](const auto& kind) {
-    if constexpr (requires { kind.learningRate; })
+    if constexpr (requires { kind.learningRate; }) {
       return kind.learningRate.valueAt(iteration, epochs);
+    }
     return 1.0;
   };
   return std::visit(rateOfKind, updaterOf(group)) * rateFactor *
@@ -252,8 +255,9 @@ TrainerState TrainerState::restore(Graph& graph, const TrainingState& stored,
   config.losses = list("losses");
   config.variables = list("variables");
   config.noDecay = list("noDecay");
-  for (size_t i = 0; i < config.groups.size(); ++i)
+  for (size_t i = 0; i < config.groups.size(); ++i) {
     config.groups[i].variables = list(nameOfGroup(i));
+  }
   const double rateFactor = state.rateFactor;
   state.configure(graph, config);
   state.rateFactor = rateFactor;

@@ -179,8 +179,9 @@ ValueIds Substitution::include(const ValueIds& outputs, std::string_view scope) 
   copied_.insert(outputs.begin(), outputs.end());
   for (const NodeId id : nodes) {
     const Node& node = from_.node(id);
-    for (const ValueIds& ids : {node.inputs, node.outputs()})
+    for (const ValueIds& ids : {node.inputs, node.outputs()}) {
       copied_.insert(ids.begin(), ids.end());
+    }
   }
   const std::string prefix = to_.names().qualify(scope) + "/";
   return copyWithNames(outputs, [&](const std::string& name) { return prefix + name; });

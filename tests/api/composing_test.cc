@@ -30,7 +30,7 @@ std::vector<std::string> namesOf(const Vars& variables) {
   return names;
 }
 
-using Texts = std::vector<std::string>;
+using NameTexts = std::vector<std::string>;
 
 }  // namespace
 
@@ -40,10 +40,10 @@ TEST_CASE("substitute applies a model to other values, with the same weights") {
   const SDVariable again = m.sd.substitute({m.y}, {{m.x, other}})[0];
   CHECK_CLOSE(again.eval(), NDArray::of<double>({{std::tanh(0.25)}}), 1e-14);
   CHECK(again.getShape() == Shape{1, 1});
-  CHECK(namesOf(m.sd.trainableVariables()) == Texts{"w"});
+  CHECK(namesOf(m.sd.trainableVariables()) == NameTexts{"w"});
   checkGradient(again, {m.w});
   CHECK(again.name() == "y:1");
-  CHECK(namesOf(again.inputs().at(0).inputs()) == Texts{"other", "w"});
+  CHECK(namesOf(again.inputs().at(0).inputs()) == NameTexts{"other", "w"});
 
   const Vars byInner = m.sd.substitute(
       {"y", "w"}, {{"hidden", m.sd.constant(NDArray::ones({3, 1}, DataType::DOUBLE))}});
@@ -152,11 +152,11 @@ TEST_CASE("include copies what the outputs need, with weights of its own") {
     other.w.setArray(NDArray::zeros({2, 1}, DataType::DOUBLE));
   }
   CHECK(y.name() == "encoder/y");
-  CHECK(namesOf(sd.trainableVariables()) == Texts{"encoder/w", "open/w"});
-  CHECK(sd.inputs() == Texts{"open/x"});
+  CHECK(namesOf(sd.trainableVariables()) == NameTexts{"encoder/w", "open/w"});
+  CHECK(sd.inputs() == NameTexts{"open/x"});
   CHECK_CLOSE(reloaded(sd).outputSingle({}, "encoder/y"), NDArray::of<double>({{std::tanh(0.25)}}),
               1e-14);
-  CHECK(namesOf(sd.getVariable("encoder/hidden").inputs()) == Texts{"images", "encoder/w"});
+  CHECK(namesOf(sd.getVariable("encoder/hidden").inputs()) == NameTexts{"images", "encoder/w"});
   checkGradient(y, {sd.getVariable("encoder/w")});
 
   std::stringstream onnx;
@@ -257,11 +257,11 @@ TEST_CASE("A value tells its call, that call's inputs, and its readers") {
     CHECK(at("slope").opName() == "gradients");
     CHECK(at("w").opName().empty());
     CHECK(at("w").inputs().empty());
-    CHECK(namesOf(at("hidden").inputs()) == Texts{"x", "w"});
+    CHECK(namesOf(at("hidden").inputs()) == NameTexts{"x", "w"});
     CHECK(at("many").inputs().size() == 8);
-    CHECK(namesOf(at("looped").inputs()) == Texts{"x", "w"});
-    CHECK(namesOf(at("hidden").readers()) == Texts{"y", "norm", "many"});
-    CHECK(namesOf(at("w").readers()) == Texts{"hidden", "looped", "slope"});
+    CHECK(namesOf(at("looped").inputs()) == NameTexts{"x", "w"});
+    CHECK(namesOf(at("hidden").readers()) == NameTexts{"y", "norm", "many"});
+    CHECK(namesOf(at("w").readers()) == NameTexts{"hidden", "looped", "slope"});
   }
 }
 

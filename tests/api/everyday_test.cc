@@ -45,10 +45,12 @@ TEST_CASE("An error about an unnamed result leads to the line that made it") {
   CHECK_ERROR(IndexError, two[5], at(__LINE__));
   CHECK_ERROR(ValueError, 0.5 * sd.constant(1), at(__LINE__));
 
-  const auto [product, line] = std::pair((a + 1) * two, __LINE__);
+  const SDVariable product = (a + 1) * two;
+  const int line = __LINE__ - 1;
   CHECK_ERROR(ShapeError, product.eval({{a, NDArray::ones({3})}}), "mul 'mul:1'", at(line));
   CHECK_ERROR(ShapeError, sd.substitute({product}, {{a, three}}), at(line));
-  const auto [root, before] = std::pair(sqrt(two - 1), __LINE__);
+  const SDVariable root = sqrt(two - 1);
+  const int before = __LINE__ - 1;
   CHECK_ERROR(NonFiniteError, sd.trainer("t", {.losses = {root}}).step({}),
               message("after everyday_test.cc:", before));
 }

@@ -52,8 +52,9 @@ class Composition {
     } else {
       Bindings bindings = {{old.name(), changed(sd, old)}};
       for (const SDVariable& leaf : plain.sd.variables()) {
-        if (leaf.opName().empty() && leaf.name() != old.name())
+        if (leaf.opName().empty() && leaf.name() != old.name()) {
           bindings.push_back({leaf, leaf.name()});
+        }
       }
       outputs = sd.include("other", plain.sd, plain.outputs, bindings);
     }
@@ -81,8 +82,9 @@ class Composition {
     for (const Recipe::Step& step : recipe_.steps) {
       for (const size_t operand : step.operands) {
         const SDVariable x = probe.sd.getVariable(message("v", operand));
-        if (x.dataType() == recipe_.dtype && x.dataType() != DataType::INT64)
+        if (x.dataType() == recipe_.dtype && x.dataType() != DataType::INT64) {
           keys.push_back(operand);
+        }
       }
     }
     return keys.empty() ? std::nullopt : std::optional(keys[dice_.below(std::ssize(keys))]);

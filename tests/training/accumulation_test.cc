@@ -136,8 +136,9 @@ TEST_CASE("Each accumulated step draws numbers of its own") {
   const Trainer trainer =
       sd.trainer("t", {.losses = {noise * sd.var(NDArray::ones({}))}, .accumulate = 3});
   std::set<double> drawn;
-  for (int step = 0; step < 7; ++step)
+  for (int step = 0; step < 7; ++step) {
     drawn.insert(trainer.step({}, {noise}).values.at(noise).item());
+  }
   CHECK(drawn.size() == 7);
 }
 

@@ -64,8 +64,9 @@ void runBatches(Graph& graph, DataSetIterator& data, const ValueIds& outputs, co
 NDArray joinedBatches(const Value& value, std::vector<NDArray> parts) {
   int64_t rows = 0;
   for (const NDArray& part : parts) {
-    if (part.rank() == 0)
+    if (part.rank() == 0) {
       throw RankError("predict: the scalar ", value.describe(), " has no rows to join");
+    }
     if (part.shape().tail() != parts[0].shape().tail()) {
       throw ShapeError("predict: ", value.describe(), " is ", parts[0].shape(),
                        " in one batch and ", part.shape(), " in another, which cannot be joined");
@@ -94,8 +95,9 @@ Values predict(Graph& graph, DataSetIterator& data, const ValueIds& outputs) {
   }
   std::vector<Values::Entry> entries;
   for (size_t i = 0; i < parts.size(); ++i) {
-    if (parts[i].empty())
+    if (parts[i].empty()) {
       throw ValueError("predict: the data set gave no example. Does its reset start again?");
+    }
     entries.push_back(
         {{graph, outputs[i]}, joinedBatches(graph.value(outputs[i]), std::move(parts[i]))});
   }

@@ -83,8 +83,9 @@ bool isInput(const Graph& graph, ValueId id) {
 ValueIds constantsToFeed(const Graph& graph) {
   ValueIds ids;
   for (ValueId id = 0; id < graph.valueCount(); ++id) {
-    if (graph.isNamed(id) && graph.value(id).kind == VariableType::CONSTANT && isInput(graph, id))
+    if (graph.isNamed(id) && graph.value(id).kind == VariableType::CONSTANT && isInput(graph, id)) {
       ids.push_back(id);
+    }
   }
   return ids;
 }
