@@ -4,8 +4,6 @@
 #include <list>
 #include <vector>
 
-#include <absl/cleanup/cleanup.h>
-
 #include "graph/control/value_liveness.h"
 #include "graph/program.h"
 #include "tapeless/ops/sd_variable.h"
@@ -53,12 +51,23 @@ class SubgraphTracer {
   std::list<ValueLiveness::Premise> premises_;
 };
 
+/// Counts among the graph's `openBodies` while it lives.
+class OpenBody {
+ public:
+  explicit OpenBody(Graph& graph) : graph_(graph) { ++graph.openBodies; }
+  ~OpenBody() { --graph_.openBodies; }
+  OpenBody(const OpenBody&) = delete;
+  OpenBody& operator=(const OpenBody&) = delete;
+
+ private:
+  Graph& graph_;
+};
+
 /// Calls the user's code, inside which builders are the user's calls and not those of a builder.
 template <class Code>
 auto callUserCode(Graph& graph, const Code& code) {
   const CallScope none(graph, nullptr);
-  ++graph.openBodies;
-  const absl::Cleanup close = [&] { --graph.openBodies; };
+  const OpenBody body(graph);
   return code();
 }
 
