@@ -25,9 +25,10 @@ Vars SameDiff::whileLoop(const Vars& start, const Body<const Vars&>& condition,
   });
 }
 
-ScanResult SameDiff::scan(const Vars& start, const Vars& inputs, const ScanBody& body) const {
+ScanResult SameDiff::scan(const Vars& start, const Vars& inputs, const ScanBody& body,
+                          const ScanOptions& options) const {
   const Vars all = BuilderCall(graph(), "scan", {}, {start, inputs}).run([&] {
-    ScanResult result = control::scan(graph(), start, inputs, body);
+    ScanResult result = control::scan(graph(), start, inputs, body, options);
     result.carry.insert(result.carry.end(), result.outputs.begin(), result.outputs.end());
     return result.carry;
   });

@@ -56,14 +56,14 @@ Vars fittedTo(const Vars& values, const Vars& vectors, std::string_view kind,
 Vars jacobianVectorProduct(const Vars& ys, const Vars& xs, const Vars& tangents) {
   const Vars directions = fittedTo(xs, tangents, "tangents", "inputs");
   // The reverse pass is linear in its seeds, so its own gradient with respect to them is its
-  // transpose, whatever their values are.
+  // transpose, whatever their values are. Without the identity, ops would read past a complex seed.
   Vars seeds;
-  for (const SDVariable& y : ys) seeds.push_back(y.sd().zerosLike(y));
+  for (const SDVariable& y : ys) seeds.push_back(y.sd().identity(y.sd().zerosLike(y)));
   return vectorJacobianProduct(vectorJacobianProduct(ys, seeds, xs), directions, seeds);
 }
 
 SDVariable jacobianOf(const SDVariable& y, const SDVariable& x) {
-  const SDBase sd = y.sd();
+  const SDBase sd = require(y, kFloating).sd();
   const SDVariable shape = sd.concat(0, {sd.shape(y), sd.shape(x)});
   const auto byRows = [&] { return sd.reshape(gradientOfEach(y, x), shape); };
   const auto byColumns = [&] {
@@ -77,7 +77,7 @@ SDVariable jacobianOf(const SDVariable& y, const SDVariable& x) {
   const int64_t inputs = x.getShape().size();
   const int64_t outputs = y.getShape().size();
   const bool mayGain = inputs > 0 && (outputs == Shape::kUnknown || outputs > kLeastGain * inputs);
-  if (!mayGain || !hasOnlyOurRules(y, x)) return byRows();
+  if (!mayGain || isComplex(x.dataType()) || !hasOnlyOurRules(y, x)) return byRows();
   if (outputs != Shape::kUnknown) return byColumns();
   return control::choose(sd.size(y) > kLeastGain * inputs, byColumns, byRows)[0];
 }

@@ -21,7 +21,7 @@ void recomputeGradient(const Recompute& block, GradContext& g) {
     Vars arguments;
     for (size_t i = resultCount; i < g.inputCount(); ++i) {
       const SDVariable x = g.input(i);
-      arguments.push_back(isFloating(x.dataType()) ? after(x, dys[0]) : x);
+      arguments.push_back(kFloatingOrComplex.contains(x.dataType()) ? after(x, dys[0]) : x);
       if (!g.needs(i)) continue;
       xs.push_back(arguments.back());
       positions.push_back(i);

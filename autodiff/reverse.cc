@@ -155,7 +155,7 @@ class ReverseSweep {
   Reach& reach_;
   std::vector<NodeId> nodes_;
   BranchGradients branches_;
-  std::unordered_set<ValueId> active_;  ///< Floating, and depending on some x.
+  std::unordered_set<ValueId> active_;  ///< Floating or complex, and depending on some x.
   std::unordered_map<ValueId, GradientSum> sums_;
 };
 
@@ -174,7 +174,7 @@ std::unordered_set<ValueId> activeValues(const Graph& graph, std::span<const Nod
     const Node& node = graph.node(id);
     if (!passesGradient(node, active)) continue;
     for (const ValueId output : node.outputs()) {
-      if (isFloating(graph.type(output).dtype)) active.insert(output);
+      if (kFloatingOrComplex.contains(graph.type(output).dtype)) active.insert(output);
     }
   }
   return active;
@@ -202,8 +202,8 @@ std::vector<GradientSum> backpropagate(Reach& reach, const Vars& ys, const Vars&
 }
 
 Vars vectorJacobianProduct(const Vars& ys, const Vars& dys, const Vars& xs, const Vars& masks) {
-  for (const SDVariable& y : ys) require(y, kFloating);
-  for (const SDVariable& x : xs) require(x, kFloating);
+  for (const SDVariable& y : ys) require(y, kFloatingOrComplex);
+  for (const SDVariable& x : xs) require(x, kFloatingOrComplex);
   if (xs.empty()) return {};
   Reach reach(xs[0].graph(), Reach::Order::Any);
   for (size_t i = 0; i < masks.size(); ++i) reach.declare(dys[i], masks[i]);

@@ -268,7 +268,7 @@ NDArray NDArray::complexPart(int64_t part) const {
   if (dataType() == DataType::UTF8) throw TypeError("utf8 data has no real or imaginary part");
   if (!isComplex(dataType())) return part == 0 ? dup() : zeros(shape(), dataType());
   // A complex number is laid out as its two parts, so one part is every other real number.
-  const DataType partType = dataType() == DataType::COMPLEX64 ? DataType::FLOAT : DataType::DOUBLE;
+  const DataType partType = realType(dataType());
   const NDArray numbers = contiguous();
   const ArrayLayout everyOther({{detail::AxisMap(size()), size(), 2}}, part);
   const DataBuffer parts = DataBuffer::wrapRaw(numbers.rawData(), partType, 2 * size());

@@ -1,13 +1,17 @@
 #include "kernels/random.h"
 
 #include <cmath>
+#include <concepts>
+#include <limits>
 
 #include "kernels/parallel.h"
+#include "tapeless/core/errors.h"
 
 namespace tapeless::kernels {
 namespace {
 
-/// Sets each element to `draw(random, position)`.
+/// Sets each element to `draw(random, position)`, or to `draw(random, position, parameter)` with
+/// that element of the DOUBLE input 1.
 template <class Draw>
 Kernel drawingKernel(const Operand& output, int64_t stream, int64_t workPerNumber,
                      const KernelOptions& options, Draw draw) {
@@ -17,9 +21,16 @@ Kernel drawingKernel(const Operand& output, int64_t stream, int64_t workPerNumbe
     // Loops branch the same key by their index, so streams take the negative numbers.
     const RandomStream random = RandomStream(*args.in<uint64_t>(0)).branch(~stream);
     parallelFor(tasks, [&](int task) {
-      auto* out = args.out<decltype(draw(random, 0))>();
+      const auto at = [&](int64_t i) {
+        if constexpr (std::invocable<Draw, RandomStream, int64_t>) {
+          return draw(random, i);
+        } else {
+          return draw(random, i, args.in<double>(1)[i]);
+        }
+      };
+      auto* out = args.out<decltype(at(0))>();
       const TaskRange range(size, task, tasks);
-      for (int64_t i = range.begin; i < range.end; ++i) out[i] = draw(random, i);
+      for (int64_t i = range.begin; i < range.end; ++i) out[i] = at(i);
     });
   }};
 }
@@ -61,6 +72,26 @@ int64_t binomialNumber(RandomStream random, int64_t trials, double p) {
   return successes;
 }
 
+/// How many events of a process with rate 1 come before the time `rate`. The time of a given event
+/// has a gamma distribution, and drawing it settles most of them at once.
+int64_t poissonNumber(RandomStream random, double rate) {
+  constexpr double kFewEvents = 32;
+  requirePoissonRate(rate);
+  int64_t events = 0;
+  for (uint64_t round = 0; rate > kFewEvents; round += 2) {
+    const auto most = static_cast<int64_t>(rate - 2 * std::sqrt(rate));
+    const double time = gammaNumber(random.branch(round), static_cast<double>(most));
+    if (time >= rate)
+      return events + binomialNumber(random.branch(round + 1), most - 1, rate / time);
+    events += most;
+    rate -= time;
+  }
+  const double end = std::exp(-rate);
+  double product = random.uniform(0);
+  for (uint64_t position = 1; product > end; ++events) product *= random.uniform(position++);
+  return events;
+}
+
 }  // namespace
 
 double truncatedNormal(RandomStream random) {
@@ -94,6 +125,27 @@ Kernel randomBinomial(const Operand& output, int64_t stream, int64_t trials, dou
   return drawingKernel(output, stream, kWork, options, [=](RandomStream random, int64_t i) {
     return binomialNumber(random.branch(i), trials, p);
   });
+}
+
+Kernel randomLogGamma(const Operand& output, int64_t stream, const KernelOptions& options) {
+  constexpr int64_t kWork = 512;
+  const auto draw = [](RandomStream random, int64_t i, double shape) {
+    if (!(shape >= 1)) return std::numeric_limits<double>::quiet_NaN();
+    return std::isinf(shape) ? shape : std::log(gammaNumber(random.branch(i), shape));
+  };
+  return drawingKernel(output, stream, kWork, options, draw);
+}
+
+void requirePoissonRate(double rate) {
+  if (!(rate >= 0 && rate <= 0x1p53)) throw ValueError("a rate must be from 0 to 2^53, not ", rate);
+}
+
+Kernel randomPoisson(const Operand& output, int64_t stream, const KernelOptions& options) {
+  constexpr int64_t kWork = 512;
+  const auto draw = [](RandomStream random, int64_t i, double rate) {
+    return poissonNumber(random.branch(i), rate);
+  };
+  return drawingKernel(output, stream, kWork, options, draw);
 }
 
 }  // namespace tapeless::kernels

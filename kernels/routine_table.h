@@ -67,6 +67,11 @@
   ROW(Atanh, "atanh", Unary, kFloating, Never, std::atanh(x))                                      \
   ROW(Erf, "erf", Unary, kFloating, Never, std::erf(x))                                            \
   ROW(Erfc, "erfc", Unary, kFloating, Never, std::erfc(x))                                         \
+  ROW(Erfinv, "erfinv", Unary, kFloating, Never, special::erfinv(x))                               \
+  ROW(Lgamma, "lgamma", Unary, kFloating, Never, special::lgamma(x))                               \
+  ROW(Digamma, "digamma", Unary, kFloating, Never, special::digamma(x))                            \
+  ROW(Polygamma, "polygamma", Binary, kFloating, Never, special::polygamma(x, y))                  \
+  ROW(Hypot, "hypot", Binary, kFloating, Never, std::hypot(x, y))                                  \
   ROW(Sigmoid, "sigmoid", Unary, kFloating, Never, sigmoid(x))                                     \
   ROW(Softplus, "softplus", Unary, kFloating, Never, softplus(x))                                  \
   ROW(Swish, "swish", Unary, kFloating, Never, swish(x))                                           \

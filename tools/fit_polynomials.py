@@ -68,6 +68,34 @@ def erfc(t: Real) -> Sample:
     return Sample(t - 0.5, (mp.erfc(x) * mp.exp(x**2) * (1 + 2 * x) - 1) / t, t)
 
 
+def erfinv(w: Real) -> Sample:
+    x = mp.sqrt(-mp.expm1(-w))
+    return Sample(w - 2.5, mp.erfinv(x) / x, x / mp.erfinv(x))
+
+
+def lgamma(t: Real) -> Sample:
+    return Sample(t, mp.loggamma(2 + t) / t, t / mp.loggamma(2 + t))
+
+
+def stirling(w: Real) -> Sample:
+    x = 1 / w
+    leading = (x - 0.5) * mp.log(x) - x + mp.log(2 * mp.pi) / 2
+    return Sample(w**2, (mp.loggamma(x) - leading) * x, w / mp.loggamma(x))
+
+
+DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.46)
+
+
+def digamma(x: Real) -> Sample:
+    slope = mp.digamma(x) / (x - DIGAMMA_ROOT)
+    return Sample(x - 1.5, slope, 1 / slope)
+
+
+def digamma_tail(w: Real) -> Sample:
+    x = 1 / w
+    return Sample(w**2, (mp.log(x) - w / 2 - mp.digamma(x)) * x**2, w**2 / mp.digamma(x))
+
+
 @dataclass(frozen=True)
 class Polynomial:
     name: str
@@ -97,6 +125,27 @@ def polynomials(single: bool) -> list[Polynomial]:
             0,
             pick(0.78, 0.904),
             pick(10, 22),
+        ),
+        Polynomial(
+            "kErfinv", "erfinv(x) = x P(w - 5/2) for w = -log(1 - x^2)", erfinv, 0, 5, pick(10, 23)
+        ),
+        Polynomial("kLgamma", "lgamma(2 + x) = x P(x)", lgamma, -0.5, 0.5, pick(8, 18)),
+        Polynomial(
+            "kStirling",
+            "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + w P(w^2) for w = 1 / x",
+            stirling,
+            0.001,
+            0.125,
+            pick(2, 5),
+        ),
+        Polynomial("kDigamma", "digamma(x) = (x - root) P(x - 3/2)", digamma, 1, 2, pick(11, 23)),
+        Polynomial(
+            "kDigammaTail",
+            "digamma(x) = log(x) - w / 2 - w^2 P(w^2) for w = 1 / x",
+            digamma_tail,
+            0.001,
+            0.125,
+            pick(2, 5),
         ),
     ]
 
@@ -163,6 +212,7 @@ def members(number: Format) -> Iterator[str]:
     yield array("kLn2", split(mp.ln2, 2, number))
     yield array("kThird", split(mp.mpf(1) / 3, 2, number))
     yield array("kHalfPi", split(mp.pi / 2, 3, number))
+    yield array("kDigammaRoot", split(DIGAMMA_ROOT, 2, number))
     for p in polynomials(single=number.name == "float"):
         # Chebyshev's nodes, which crowd towards the ends as the peaks of the error do.
         nodes = [mp.sinpi((i + 0.5) / (2 * GRID_POINTS)) ** 2 for i in range(GRID_POINTS)]

@@ -9,6 +9,7 @@
 #include "tapeless/core/ndarray.h"
 #include "tapeless/core/scalar_op.h"
 #include "tapeless/core/sparse_ndarray.h"
+#include "tapeless/ops/distributions.h"
 #include "tapeless/ops/layers.h"
 #include "tapeless/ops/operators.h"
 #include "tapeless/serialization/arrays/array_files.h"

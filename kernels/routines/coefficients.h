@@ -14,6 +14,7 @@ struct Coefficients<float> {
   static constexpr float kLn2[] = {0x1.62e43p-1F, -0x1.05c61p-29F};
   static constexpr float kThird[] = {0x1.555556p-2F, -0x1.555556p-27F};
   static constexpr float kHalfPi[] = {0x1.921fb6p+0F, -0x1.777a5cp-25F, -0x1.ee59dap-50F};
+  static constexpr float kDigammaRoot[] = {0x1.762d86p+0F, 0x1.ab5f2p-27F};
   /// exp(x) = 1 + x + x^2 P(x) on [-0.347, 0.347], within 1.4e-08.
   static constexpr float kExp[] = {0x1.fffffep-2F, 0x1.5554b4p-3F, 0x1.5556f2p-5F, 0x1.12256cp-7F,
                                    0x1.6b9d08p-10F};
@@ -39,6 +40,24 @@ struct Coefficients<float> {
   static constexpr float kErfc[] = {
       0x1.03148cp-1F, -0x1.8df4cep+0F, 0x1.5d406ep+1F, -0x1.b0fd92p+1F, 0x1.797acp+1F,
       -0x1.86b57p+0F, 0x1.72818ap-9F,  0x1.45b2acp-1F, -0x1.e96354p-3F, -0x1.e34bfap-3F};
+  /// erfinv(x) = x P(w - 5/2) for w = -log(1 - x^2) on [0, 5], within 4.0e-08.
+  static constexpr float kErfinv[] = {
+      0x1.805c5ep+0F,   0x1.f91e8ap-3F,   -0x1.11c9a8p-8F, -0x1.4867p-10F,  0x1.ca644ep-13F,
+      -0x1.4bc22ep-18F, -0x1.d8fb32p-19F, 0x1.ede402p-22F, 0x1.e4cae6p-26F, -0x1.1b0d2ap-27F};
+  /// lgamma(2 + x) = x P(x) on [-0.5, 0.5], within 2.9e-08.
+  static constexpr float kLgamma[] = {0x1.b0ee6p-2F,    0x1.4a34cap-2F,  -0x1.13e06ep-4F,
+                                      0x1.513bp-6F,     -0x1.e31668p-8F, 0x1.77abc8p-9F,
+                                      -0x1.54fc7ep-10F, 0x1.3bdbbcp-11F};
+  /// lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + w P(w^2) for w = 1 / x on [0.001, 0.125],
+  /// within 8.1e-11.
+  static constexpr float kStirling[] = {0x1.55553cp-4F, -0x1.69bb98p-9F};
+  /// digamma(x) = (x - root) P(x - 3/2) on [1, 2], within 8.8e-09.
+  static constexpr float kDigamma[] = {0x1.e6f0ccp-1F,  -0x1.b1cb64p-2F, 0x1.eca0dap-3F,
+                                       -0x1.2fedcap-3F, 0x1.8534eap-4F,  -0x1.fbdd7ep-5F,
+                                       0x1.4bbd9cp-5F,  -0x1.ac05dcp-6F, 0x1.300806p-6F,
+                                       -0x1.022e2p-6F,  0x1.20accap-7F};
+  /// digamma(x) = log(x) - w / 2 - w^2 P(w^2) for w = 1 / x on [0.001, 0.125], within 2.3e-10.
+  static constexpr float kDigammaTail[] = {0x1.5554dep-4F, -0x1.0e328cp-7F};
 };
 
 template <>
@@ -47,6 +66,7 @@ struct Coefficients<double> {
   static constexpr double kThird[] = {0x1.5555555555555p-2, 0x1.5555555555555p-56};
   static constexpr double kHalfPi[] = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54,
                                        -0x1.f1976b7ed8fbcp-110};
+  static constexpr double kDigammaRoot[] = {0x1.762d86356be3fp+0, 0x1.b86a722197829p-54};
   /// exp(x) = 1 + x + x^2 P(x) on [-0.347, 0.347], within 1.9e-17.
   static constexpr double kExp[] = {
       0x1.0000000000005p-1,  0x1.555555555554bp-3, 0x1.55555555521fep-5,  0x1.11111111159c7p-7,
@@ -100,6 +120,40 @@ struct Coefficients<double> {
       -0x1.17b8de8ac9b5dp-3, -0x1.cb6f11a20476bp-5, 0x1.69ac64a568d7bp-4, 0x1.9c10a4cfbbb09p-5,
       -0x1.c0ac57d1ab76dp-5, -0x1.8cf4735580bbcp-5, 0x1.cd4c3c24b585bp-6, 0x1.39bbd265a91c5p-5,
       -0x1.136531999234ep-7, -0x1.12a4ce52d797ap-6};
+  /// erfinv(x) = x P(w - 5/2) for w = -log(1 - x^2) on [0, 5], within 4.3e-17.
+  static constexpr double kErfinv[] = {
+      0x1.805c5cfcedef5p+0,   0x1.f91e8993f0d14p-3,   -0x1.11c3c302e091ep-8,
+      -0x1.4863cdfb61adap-10, 0x1.c9b437edb00a9p-13,  -0x1.4f47fe7165df2p-18,
+      -0x1.ca92281aabb06p-19, 0x1.01037e1b0a6eep-21,  0x1.ccffd612c4718p-27,
+      -0x1.752fd220e8529p-27, 0x1.f2c74055432b6p-31,  0x1.070376d9581dap-33,
+      -0x1.1175df2deababp-35, 0x1.00d4397c70663p-40,  0x1.2b48058fe8d77p-41,
+      -0x1.57c506d27794p-44,  -0x1.34a5fe01e511p-49,  0x1.158807075b29cp-49,
+      -0x1.fea5c680a4cdfp-53, -0x1.0c4c7158c3876p-55, 0x1.802c86f96e962p-57,
+      0x1.20cae797ee06cp-62,  -0x1.07768b41dfb0cp-62};
+  /// lgamma(2 + x) = x P(x) on [-0.5, 0.5], within 1.2e-17.
+  static constexpr double kLgamma[] = {
+      0x1.b0ee6072093cep-2,   0x1.4a34cc4a60fa6p-2,  -0x1.13e001a55757cp-4,  0x1.51322ac7d7c0fp-6,
+      -0x1.e404fc21cad7ep-8,  0x1.7add6eaf3e1dap-9,  -0x1.38ac5c03d7fecp-10, 0x1.0b36aec1d6a48p-11,
+      -0x1.d3fd6743286b4p-13, 0x1.a128134205f5ap-14, -0x1.78d9658124834p-15, 0x1.57ffed75a56bcp-16,
+      -0x1.3d45126c2e519p-17, 0x1.26be326836906p-18, -0x1.0947f5e922ca2p-19, 0x1.e4a32b83e708bp-21,
+      -0x1.36d7669940ea4p-21, 0x1.3d5439a76a5d4p-22};
+  /// lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + w P(w^2) for w = 1 / x on [0.001, 0.125],
+  /// within 8.3e-18.
+  static constexpr double kStirling[] = {0x1.5555555554697p-4, -0x1.6c16c10ebd722p-9,
+                                         0x1.a01870bf0dd7bp-11, -0x1.37523fe9cc53cp-11,
+                                         0x1.8dc0224e7813dp-11};
+  /// digamma(x) = (x - root) P(x - 3/2) on [1, 2], within 4.6e-17.
+  static constexpr double kDigamma[] = {
+      0x1.e6f0cbb873616p-1,   -0x1.b1cb63005ee96p-2,  0x1.eca189b8e7527p-3,  -0x1.2feeeb98a808ap-3,
+      0x1.8512e58fc9d31p-4,   -0x1.fb4420294fd5p-5,   0x1.4de9aa4c14c02p-5,  -0x1.b9f8b16aee995p-6,
+      0x1.256464b653d33p-6,   -0x1.8635545843c15p-7,  0x1.03c27bc10dc7bp-7,  -0x1.5a08745139a35p-8,
+      0x1.ccce90a8f25f5p-9,   -0x1.334cd8419e735p-9,  0x1.9e71d952dc1c1p-10, -0x1.112840c33e3e7p-10,
+      0x1.3f3a35fe6dd9fp-11,  -0x1.e9914a7f4e3adp-12, 0x1.2652d1bba2b55p-11, -0x1.7bc1b85ecf71dp-13,
+      -0x1.3203521e25f1cp-12, -0x1.382f1409a57fep-13, 0x1.9c5d8c0e2fe8fp-12};
+  /// digamma(x) = log(x) - w / 2 - w^2 P(w^2) for w = 1 / x on [0.001, 0.125], within 5.4e-17.
+  static constexpr double kDigammaTail[] = {0x1.555555554c819p-4, -0x1.111110286da4fp-7,
+                                            0x1.040e3f34d659cp-8, -0x1.1013ca46c32b9p-8,
+                                            0x1.b633c311de273p-8};
 };
 
 }  // namespace tapeless::kernels

@@ -11,6 +11,7 @@
 #include "core/scalar_math.h"
 #include "core/visit_data_type.h"
 #include "kernels/routines/scalar_loop.h"
+#include "kernels/routines/special_functions.h"
 #include "kernels/routines/tables.h"
 
 namespace tapeless::kernels {

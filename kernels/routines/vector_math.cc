@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "kernels/routines/vector_math.cc"
 #include "kernels/routines/exponential-inl.h"
 #include "kernels/routines/logarithm-inl.h"
+#include "kernels/routines/special-inl.h"
 #include "kernels/routines/trigonometry-inl.h"
 #include "kernels/routines/vector_loop-inl.h"
 
@@ -29,6 +30,9 @@ constexpr LoopTable kMath = {
     {Routine::Sigmoid, kVectorLoop<sigmoid<V>>}, {Routine::Softplus, kVectorLoop<softplus<V>>},
     {Routine::Gelu, kVectorLoop<gelu<V>>},       {Routine::GeluSlope, kVectorLoop<geluSlope<V>>},
     {Routine::Swish, kVectorLoop<swish<V>>},     {Routine::SwishSlope, kVectorLoop<swishSlope<V>>},
+    {Routine::Erfinv, kVectorLoop<erfinv<V>>},   {Routine::Lgamma, kVectorLoop<lgamma<V>>},
+    {Routine::Digamma, kVectorLoop<digamma<V>>}, {Routine::Polygamma, kVectorLoop<polygamma<V>>},
+    {Routine::Hypot, kVectorLoop<hypot<V>>},
 };
 
 MapRoutine mathRoutine(Routine routine, DataType dtype) {

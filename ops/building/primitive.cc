@@ -1,6 +1,7 @@
 #include "tapeless/ops/primitive.h"
 
 #include "ops/building/toolkit.h"
+#include "ops/complex/parts.h"
 #include "tapeless/ops/feeds.h"
 
 namespace tapeless {
@@ -22,7 +23,11 @@ ValueIds idsOf(const Graph& graph, const Vars& variables) {
 Vars addNodeOutputs(Graph& graph, const OpPtr& op, const Vars& inputs) {
   opRegistry();  // From its first use on, the library's ops know that they are built in.
   return BuilderCall(graph, op->name(), {}, {inputs}).run([&] {
-    return variablesOf(graph, graph.addNode(op, idsOf(graph, inputs)));
+    ValueIds ids = idsOf(graph, inputs);
+    if (hasComplex(inputs) && op->traits().actsOnParts) {
+      if (const SDVariable z = applyToParts(op, inputs); !z.isNull()) return Vars{z};
+    }
+    return variablesOf(graph, graph.addNode(op, std::move(ids)));
   });
 }
 

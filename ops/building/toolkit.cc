@@ -90,8 +90,20 @@ SDVariable castLike(const SDVariable& x, const SDVariable& like) {
 
 SDVariable wideEnoughFor(const SDVariable& x, Num number) {
   const double value = number.as<double>();
+  if (x.dataType() == DataType::COMPLEX64 && leavesRange(value, DataType::FLOAT)) {
+    return x.sd().castTo(x, DataType::COMPLEX128);
+  }
   if (!isFloating(x.dataType()) || !leavesRange(value, x.dataType())) return x;
   return leavesRange(value, DataType::FLOAT) ? x.sd().castTo(x, DataType::DOUBLE) : widened(x);
+}
+
+SDVariable withNumber(
+    const SDVariable& x, Num number,
+    const std::function<SDVariable(const SDVariable&, const SDVariable&)>& combine) {
+  if (!isComplex(x.dataType())) require(x, kNumeric);
+  const SDVariable wide = widened(wideEnoughFor(x, number));
+  return castLike(
+      combine(wide, x.sd().constant(NDArray::full({}, realType(wide.dataType()), number))), x);
 }
 
 SDVariable keptWhere(const SDVariable& x, const SDVariable& keep) {

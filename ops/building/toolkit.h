@@ -12,6 +12,13 @@
 /// The pieces that builders and gradient rules are made of, beside the builders themselves.
 namespace tapeless {
 
+inline constexpr TypeClass kArithmetic{"integer, floating point or complex", [](DataType t) {
+                                         return isInteger(t) || isFloating(t) || isComplex(t);
+                                       }};
+inline constexpr TypeClass kDouble{"float64", [](DataType t) { return t == DataType::DOUBLE; }};
+inline constexpr TypeClass kNotText{"bool, integer, floating point or complex",
+                                    [](DataType t) { return t != DataType::UTF8; }};
+
 // Checks, for builders. They name the variable; the builder's call adds the op.
 
 /// Returns `x`. Throws TypeError unless its dtype is in `types`.
@@ -49,6 +56,11 @@ SDVariable castLike(const SDVariable& x, const SDVariable& like);
 SDVariable asTruth(const SDVariable& x);
 /// `x` in a dtype in which `number` neither overflows nor underflows: its own, if that will do.
 SDVariable wideEnoughFor(const SDVariable& x, Num number);
+/// `combine(x, number)` in the dtype of `x`. The number is not first rounded to a half type, nor to
+/// a dtype that has no room for it, and it stays real beside complex data.
+SDVariable withNumber(
+    const SDVariable& x, Num number,
+    const std::function<SDVariable(const SDVariable&, const SDVariable&)>& combine);
 
 // Element-wise primitives. `elementwise` adds any of them.
 

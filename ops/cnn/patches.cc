@@ -97,6 +97,10 @@ SDVariable patchesOf(V x, const std::vector<int64_t>& taps, const Window& window
   return addNode(Patches{{taps, window}, fill}, {x});
 }
 
+SDVariable addPatches(V patches, V shape, const std::vector<int64_t>& taps, const Window& window) {
+  return addNode(AddPatches{{taps, window}}, {patches, shape});
+}
+
 SDVariable sumPool(V x, const std::vector<int64_t>& taps, const Window& window) {
   return addNode(Patches{{taps, window, true}}, {x});
 }
@@ -136,7 +140,7 @@ SDVariable SDCNN::col2ImImpl(V x, const Conv2DConfig& config, const Sizes& size)
                  {sizeAt(0), sizeAt(4), sizeAt(5), sizeOver(x, {2, 3}), sizeAt(1)});
   const SDVariable shape =
       Sizes{sizeAt(0), size.toVariable(graph()), sizeAt(1)}.toVariable(graph());
-  return how.result(addNode(AddPatches{{how.taps, how.window}}, {patches, shape}), x);
+  return how.result(addPatches(patches, shape, how.taps, how.window), x);
 }
 
 SDVariable SDCNN::extractImagePatchesImpl(V x, int64_t kH, int64_t kW, int64_t sH, int64_t sW,

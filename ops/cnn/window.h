@@ -91,6 +91,10 @@ SDVariable convolveTransposed(const SDVariable& y, const SDVariable& w, const SD
 /// [N, outputs..., all taps, channels], with `fill` in the padding.
 SDVariable patchesOf(const SDVariable& x, const std::vector<int64_t>& taps, const Window& window,
                      double fill = 0);
+/// Its transpose, which gives images of this `shape`, an INT64 list.
+SDVariable addPatches(const SDVariable& patches, const SDVariable& shape,
+                      const std::vector<int64_t>& taps, const Window& window);
+
 SDVariable sumPool(const SDVariable& x, const std::vector<int64_t>& taps, const Window& window);
 /// Its transpose, which gives images of this `shape`, an INT64 list.
 SDVariable sumPoolTransposed(const SDVariable& y, const SDVariable& shape,

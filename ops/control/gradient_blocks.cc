@@ -138,7 +138,7 @@ Vars control::customGradient(Graph& graph, const Vars& inputs, const Body<const 
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (gradients[i].isNull()) gradients[i] = sd.zerosLike(xs[i]);
-    if (isFloating(xs[i].dataType())) requireSameType(gradients[i], xs[i]);
+    if (kFloatingOrComplex.contains(xs[i].dataType())) requireSameType(gradients[i], xs[i]);
     gradients[i] = requireShapeOf(gradients[i], xs[i]);
   }
   const auto [subgraphs, captures] = tracer.finish({gradients}, false);

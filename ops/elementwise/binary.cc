@@ -58,6 +58,14 @@ SDVariable overSquaredLength(V a, V b) {
   return gated(a / size, 1 / (square(a / size) + square(b / size))) / size;
 }
 
+/// side / hypot, and 0 at the origin.
+SDVariable throughHypot(G g, V side) {
+  const double least = side.dataType() == DataType::DOUBLE
+                           ? std::numeric_limits<double>::denorm_min()
+                           : std::numeric_limits<float>::denorm_min();
+  return g.times(side / elementwise(Variant::AtLeast, {g.result, numberLike(side, least)}));
+}
+
 /// `absSlope` is sign(x), in the gradient of abs(x) whose incoming gradient is y. If both are 0,
 /// what follows may have smoothed the kink, as in cos(abs(x)), and a slope of 0 would hide its
 /// curvature.
@@ -96,6 +104,11 @@ constexpr BinaryRow kBinaryRows[] = {
     {.op = Routine::Pow, .dx = powByBase, .dy = powByExponent, .simplify = simplifyPower},
     {Routine::Atan2, [](G g) { return g.times(overSquaredLength(g.y, g.x)); },
      [](G g) { return g.times(-overSquaredLength(g.x, g.y)); }},
+    {Routine::Hypot, [](G g) { return throughHypot(g, g.x); },
+     [](G g) { return throughHypot(g, g.y); }},
+    {.op = Routine::Polygamma,
+     .dx = kZeroGradient,
+     .dy = [](G g) { return g.times(elementwise(Routine::Polygamma, {g.x + 1, g.y})); }},
     {Routine::Maximum, [](G g) { return throughLarger(g, g.x, g.y); },
      [](G g) { return throughLarger(g, g.y, g.x); }},
     {Routine::Minimum, [](G g) { return throughLarger(g, g.y, g.x); },
@@ -130,11 +143,10 @@ static_assert(hasEveryRoutine(kBinaryRows, kernels::Signature::Binary) &&
 
 SDVariable operandFor(V x, Num number) { return numberLike(require(x, kNumeric), number); }
 
-/// The number is not first rounded to a half type, nor to a dtype that has no room for it.
-SDVariable withNumber(Routine routine, V x, Num number, bool numberIsFirst = false) {
-  const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), number));
-  const SDVariable y = numberLike(wide, number);
-  return castLike(elementwise(routine, numberIsFirst ? Vars{y, wide} : Vars{wide, y}), x);
+SDVariable applyWithNumber(Routine routine, V x, Num number, bool numberIsFirst = false) {
+  return withNumber(x, number, [&](V wide, V y) {
+    return elementwise(routine, numberIsFirst ? Vars{y, wide} : Vars{wide, y});
+  });
 }
 
 }  // namespace
@@ -159,6 +171,7 @@ SDVariable SDMath::powImpl(V x, V y) const { return elementwise(Routine::Pow, {x
 SDVariable SDMath::floorDivImpl(V x, V y) const { return elementwise(Routine::FloorDiv, {x, y}); }
 SDVariable SDMath::floorModImpl(V x, V y) const { return elementwise(Routine::FloorMod, {x, y}); }
 SDVariable SDMath::atan2Impl(V y, V x) const { return elementwise(Routine::Atan2, {y, x}); }
+SDVariable SDMath::hypotImpl(V x, V y) const { return elementwise(Routine::Hypot, {x, y}); }
 SDVariable SDBaseMath::maxImpl(V x, V y) const { return elementwise(Routine::Maximum, {x, y}); }
 SDVariable SDBaseMath::minImpl(V x, V y) const { return elementwise(Routine::Minimum, {x, y}); }
 
@@ -169,25 +182,29 @@ SDVariable SDMath::maxImpl(V x, V y) const { return x.sd().max(x, y); }
 SDVariable SDMath::minImpl(V x, V y) const { return x.sd().min(x, y); }
 
 SDVariable SDMath::squaredDifferenceImpl(V x, V y) const {
-  requireSameType(x, y);
+  requireSameType(require(x, kNumeric), y);
   return castLike(square(widened(x) - widened(y)), x);
 }
 
-SDVariable SDMath::addImpl(V x, Num y) const { return withNumber(Routine::Add, x, y); }
-SDVariable SDMath::subImpl(V x, Num y) const { return withNumber(Routine::Sub, x, y); }
-SDVariable SDMath::mulImpl(V x, Num y) const { return withNumber(Routine::Mul, x, y); }
-SDVariable SDMath::divImpl(V x, Num y) const { return withNumber(Routine::Div, x, y); }
-SDVariable SDMath::powImpl(V x, Num y) const { return withNumber(Routine::Pow, x, y); }
-SDVariable SDMath::powImpl(Num x, V y) const { return withNumber(Routine::Pow, y, x, true); }
-SDVariable SDMath::rsubImpl(V x, Num y) const { return withNumber(Routine::Sub, x, y, true); }
-SDVariable SDMath::rdivImpl(V x, Num y) const { return withNumber(Routine::Div, x, y, true); }
-SDVariable SDMath::floorDivImpl(V x, Num y) const { return withNumber(Routine::FloorDiv, x, y); }
-SDVariable SDMath::floorModImpl(V x, Num y) const { return withNumber(Routine::FloorMod, x, y); }
-SDVariable SDMath::modImpl(V x, Num y) const { return withNumber(Routine::FloorMod, x, y); }
+SDVariable SDMath::addImpl(V x, Num y) const { return applyWithNumber(Routine::Add, x, y); }
+SDVariable SDMath::subImpl(V x, Num y) const { return applyWithNumber(Routine::Sub, x, y); }
+SDVariable SDMath::mulImpl(V x, Num y) const { return applyWithNumber(Routine::Mul, x, y); }
+SDVariable SDMath::divImpl(V x, Num y) const { return applyWithNumber(Routine::Div, x, y); }
+SDVariable SDMath::powImpl(V x, Num y) const { return applyWithNumber(Routine::Pow, x, y); }
+SDVariable SDMath::powImpl(Num x, V y) const { return applyWithNumber(Routine::Pow, y, x, true); }
+SDVariable SDMath::rsubImpl(V x, Num y) const { return applyWithNumber(Routine::Sub, x, y, true); }
+SDVariable SDMath::rdivImpl(V x, Num y) const { return applyWithNumber(Routine::Div, x, y, true); }
+SDVariable SDMath::floorDivImpl(V x, Num y) const {
+  return applyWithNumber(Routine::FloorDiv, x, y);
+}
+SDVariable SDMath::floorModImpl(V x, Num y) const {
+  return applyWithNumber(Routine::FloorMod, x, y);
+}
+SDVariable SDMath::modImpl(V x, Num y) const { return applyWithNumber(Routine::FloorMod, x, y); }
 
 SDVariable SDMath::squaredDifferenceImpl(V x, Num y) const {
-  const SDVariable wide = widened(wideEnoughFor(require(x, kNumeric), y));
-  return castLike(square(wide - numberLike(wide, y)), x);
+  return withNumber(require(x, kNumeric), y,
+                    [this](V wide, V number) { return square(wide - number); });
 }
 
 SDVariable SDBaseMath::scalarMaxImpl(V x, Num value) const { return max(x, operandFor(x, value)); }

@@ -53,7 +53,7 @@ SDVariable passes(V x, const Condition& condition) {
 }  // namespace
 
 SDVariable magnitude(V x) {
-  if (!isSignedInteger(x.dataType())) return abs(x);
+  if (!isSignedInteger(x.dataType())) return abs(require(x, kNumeric));
   const auto* unsignedType = std::ranges::find_if(kDataTypes, [&](const DataTypeInfo& row) {
     return row.kind == DataTypeInfo::Kind::Unsigned && row.size == sizeOf(x.dataType());
   });

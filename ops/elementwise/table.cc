@@ -5,6 +5,7 @@
 
 #include "kernels/tiles/tile_program.h"
 #include "ops/building/families.h"
+#include "ops/complex/arithmetic.h"
 #include "ops/elementwise/simplify.h"
 #include "ops/shape/size_lists.h"
 
@@ -164,7 +165,9 @@ struct Select : ElementwiseOp<Select> {
   static constexpr std::string_view kName = ElementOp(Routine::Select).name();
   static constexpr size_t kInputs = 3;
 
-  static OpTraits traits() { return {OpTraits::Kind::Elementwise, Routine::Select}; }
+  static OpTraits traits() {
+    return {.kind = OpTraits::Kind::Elementwise, .routine = Routine::Select, .actsOnParts = true};
+  }
   static TensorType infer(const InferContext& c) {
     c.require(0, kBool);
     c.requireSameType(1, 2);
@@ -232,13 +235,18 @@ struct Cast : ElementwiseOp<Cast> {
   }
   static Kernel bind(const BindContext& c) { return bindRoutine(Routine::None, c); }
   static void gradient(GradContext& g) {
-    g.set(0, g.input(0).sd().castTo(g.wideDy(), computeType(g.input(0).dataType())));
+    const DataType from = computeType(g.input(0).dataType());
+    const SDVariable dy = g.wideDy();
+    g.set(0, (isComplex(from) ? dy : dy.math().real(dy)).castTo(from));
   }
 };
 
 }  // namespace
 
 SDVariable elementwise(ElementOp op, const Vars& inputs) {
+  if (hasComplex(inputs)) {
+    if (SDVariable result = complexElementwise(op, inputs); !result.isNull()) return result;
+  }
   if (inputs.size() == 1) {
     const auto row = std::ranges::find(unaryRows(), op, &UnaryRow::op);
     if (row != unaryRows().end()) return addNode(Unary(*row), inputs);
@@ -273,15 +281,17 @@ SDVariable SDBase::whereImpl(const SDVariable& x, const SDVariable& y,
 }
 
 SDVariable SDBase::whereImpl(const SDVariable& x, Num y, const SDVariable& condition) const {
-  return where(x, numberLike(require(x, kNumeric), y), condition);
+  return where(x, numberLike(require(x, kArithmetic), y), condition);
 }
 
 SDVariable SDBase::whereImpl(Num x, const SDVariable& y, const SDVariable& condition) const {
-  return where(numberLike(require(y, kNumeric), x), y, condition);
+  return where(numberLike(require(y, kArithmetic), x), y, condition);
 }
 
 SDVariable SDBaseMath::castToImpl(const SDVariable& x, DataType dtype) const {
-  return x.dataType() == dtype ? x : addNode(Cast{{}, dtype}, {x});
+  if (x.dataType() == dtype) return x;
+  if (isComplex(dtype) && x.dataType() != DataType::UTF8) return castToComplex(x, dtype);
+  return addNode(Cast{{}, dtype}, {x});
 }
 
 void registerElementwiseOps(OpRegistry& ops) {

@@ -47,8 +47,10 @@ constexpr UnaryRow kUnaryRows[] = {
     {Routine::Ceil, kZeroGradient},
     {Routine::Cos, [](G g) { return g.times(-sin(g.x)); }},
     {Routine::Cosh, [](G g) { return g.times(sinh(g.x)); }},
+    {Routine::Digamma, [](G g) { return g.times(g.x.math().polygamma(1, g.x)); }},
     {Routine::Erf, [](G g) { return g.times(slopeOfErf(g.x)); }},
     {Routine::Erfc, [](G g) { return g.times(-slopeOfErf(g.x)); }},
+    {Routine::Erfinv, [](G g) { return g.over(slopeOfErf(g.result)); }},
     {Routine::Exp, [](G g) { return g.times(g.result); }},
     {Routine::Expm1, [](G g) { return g.times(exp(g.x)); }},
     {Variant::FlatRoot, throughFlatRoot},
@@ -56,6 +58,7 @@ constexpr UnaryRow kUnaryRows[] = {
     {Routine::FlushDenormal, [](G g) { return g.incoming; }},
     {Routine::Gelu, [](G g) { return g.times(elementwise(Routine::GeluSlope, {g.x})); }},
     {Routine::GeluSlope, [](G g) { return g.times(curvatureOfGelu(g.x)); }},
+    {Routine::Lgamma, [](G g) { return g.times(digamma(g.x)); }},
     {Routine::Log, [](G g) { return g.over(g.x); }},
     {Routine::Log1p, [](G g) { return g.over(1 + g.x); }},
     // The logarithm of a total that is at least 1 or, if it has no terms, 0.
@@ -107,7 +110,7 @@ SDVariable SDMath::tanImpl(V x) const { return elementwise(Routine::Tan, {x}); }
 SDVariable SDMath::tanhImpl(V x) const { return elementwise(Routine::Tanh, {x}); }
 
 SDVariable SDMath::squareImpl(V x) const { return x * x; }
-SDVariable SDMath::reciprocalImpl(V x) const { return 1 / require(x, kFloating); }
+SDVariable SDMath::reciprocalImpl(V x) const { return 1 / require(x, kFloatingOrComplex); }
 SDVariable SDMath::rsqrtImpl(V x) const { return castLike(1 / sqrt(widened(x)), x); }
 
 SDVariable SDMath::cubeImpl(V x) const {
@@ -136,11 +139,11 @@ SDVariable SDMath::rationalTanhImpl(V x) const {
 
 SDVariable SDMath::isFiniteImpl(V x) const {
   if (isInteger(x.dataType())) return filledLike(x, DataType::BOOL, true);
-  return abs(x) < std::numeric_limits<double>::infinity();
+  return abs(require(x, kFloating)) < std::numeric_limits<double>::infinity();
 }
 
 SDVariable SDMath::isInfiniteImpl(V x) const {
-  return x.sd().eq(abs(x), std::numeric_limits<double>::infinity());
+  return x.sd().eq(abs(require(x, kNumeric)), std::numeric_limits<double>::infinity());
 }
 
 SDVariable SDMath::isNaNImpl(V x) const { return x.sd().neq(require(x, kNumeric), x); }

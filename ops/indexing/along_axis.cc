@@ -25,7 +25,7 @@ struct TakeAlongAxis {
   int64_t axis = 0;
 
   void fields(FieldVisitor& v) { v("axis", axis); }
-  static OpTraits traits() { return {.canFail = true}; }
+  static OpTraits traits() { return {.canFail = true, .actsOnParts = true}; }
   TensorType infer(const InferContext& c) const { return {c.dataType(0), takenShape(c, axis)}; }
   SDVariable overSteps(const OverSteps& s) const {
     return addNode(TakeAlongAxis{s.stackedAxes(0, {axis})[0]}, s.stackedInputs());
@@ -47,7 +47,9 @@ struct AddAlongAxis {
   int64_t axis = 0;
 
   void fields(FieldVisitor& v) { v("axis", axis); }
-  static OpTraits traits() { return {.canFail = true, .widensHalvesBy = castOp}; }
+  static OpTraits traits() {
+    return {.canFail = true, .actsOnParts = true, .widensHalvesBy = castOp};
+  }
   TensorType infer(const InferContext& c) const {
     c.require(0, kFloating);
     c.requireSameType(0, 2);

@@ -89,7 +89,10 @@ void checkKnownIndices(const InferContext& c, const Shape& indexed) {
 }  // namespace
 
 OpTraits RowIndexing::traitsFor(OpTraits::Work work) const {
-  return {.axes = {axis}, .work = coordinates ? OpTraits::Work::Other : work, .canFail = true};
+  return {.axes = {axis},
+          .work = coordinates ? OpTraits::Work::Other : work,
+          .canFail = true,
+          .actsOnParts = true};
 }
 
 int64_t RowIndexing::rowRank(const SDVariable& table) const {

@@ -100,6 +100,8 @@ struct Scatter : UpdatesTable {
   OpTraits traits() const {
     using enum OpTraits::Work;
     OpTraits all = options.indexing.traitsFor(combine == Combine::Add ? ScatterAdd : Other);
+    all.actsOnParts =
+        combine == Combine::Replace || combine == Combine::Add || combine == Combine::Sub;
     if (combine != Combine::Replace) all.widensHalvesBy = castOp;
     return all;
   }
@@ -212,9 +214,9 @@ struct Scatter : UpdatesTable {
 };
 
 SDVariable scatterInto(Combine combine, const SDVariable& ref, const SDVariable& indices,
-                       const SDVariable& updates) {
+                       const SDVariable& updates, const RowIndexing& indexing = {}) {
   requireSameType(ref, updates);
-  return scatterRows(combine, ref, asIndices(indices), updates);
+  return scatterRows(combine, ref, asIndices(indices), updates, {indexing});
 }
 
 }  // namespace
@@ -277,6 +279,18 @@ SDVariable SDBase::scatterMinImpl(V ref, V indices, V updates) const {
 
 SDVariable SDBase::scatterUpdateImpl(V ref, V indices, V updates) const {
   return scatterInto(Combine::Replace, ref, indices, updates);
+}
+
+SDVariable SDBase::scatterNdAddImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Add, ref, indices, updates, {.coordinates = true});
+}
+
+SDVariable SDBase::scatterNdSubImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Sub, ref, indices, updates, {.coordinates = true});
+}
+
+SDVariable SDBase::scatterNdUpdateImpl(V ref, V indices, V updates) const {
+  return scatterInto(Combine::Replace, ref, indices, updates, {.coordinates = true});
 }
 
 void registerScatterOps(OpRegistry& ops) {

@@ -55,7 +55,7 @@ SDVariable SDMath::eyeImpl(V rows, V columns, V batch) const {
 
 SDVariable SDMath::diagImpl(V x) const {
   const SDBase sd = x.sd();
-  if (knownRank(require(x, kNumeric)) == 0) {
+  if (knownRank(require(x, kArithmetic)) == 0) {
     throw RankError(toString(x), " must have rank 1 or more");
   }
   const SDVariable matrix =
@@ -65,7 +65,7 @@ SDVariable SDMath::diagImpl(V x) const {
 
 SDVariable SDMath::diagPartImpl(V x) const {
   const SDBase sd = x.sd();
-  const int64_t rank = knownRank(require(x, kNumeric));
+  const int64_t rank = knownRank(require(x, kArithmetic));
   if (rank == 0 || rank % 2 != 0) throw RankError(toString(x), " must have an even rank above 0");
   const SDVariable half = sd.slice(sd.shape(x), {0}, {rank / 2});
   const SDVariable checked = requireShapeOf(x, sd.create({half, half}, x.dataType()));
@@ -75,14 +75,14 @@ SDVariable SDMath::diagPartImpl(V x) const {
 
 SDVariable SDMath::setDiagImpl(V x, V diagonal) const {
   const SDBase sd = x.sd();
-  requireSameType(require(x, kNumeric), diagonal);
+  requireSameType(require(x, kArithmetic), diagonal);
   const SDVariable checked = requireShapeOf(diagonal, mainDiagonals(x));
   const SDVariable nearest = sd.min(rowNumbers(sd.sizeAt(x, -2)), positionsBelow(sd.sizeAt(x, -1)));
   return sd.where(sd.gather(checked, nearest, -1), x, diagonalMask(x));
 }
 
 SDVariable SDMath::traceImpl(V x) const {
-  return x.sd().sum(mainDiagonals(require(x, kNumeric)), -1);
+  return x.sd().sum(mainDiagonals(require(x, kArithmetic)), -1);
 }
 
 }  // namespace tapeless

@@ -148,7 +148,7 @@ std::pair<size_t, size_t> cheapestPair(const std::vector<Term>& terms, const Lab
 SDVariable SDLinalg::einsumImpl(std::string_view equation, const Vars& inputs) const {
   constexpr size_t kMostInputs = 64;
   if (inputs.size() > kMostInputs) throw ValueError("it takes at most ", kMostInputs, " inputs");
-  for (const SDVariable& input : inputs) requireSameType(require(inputs[0], kNumeric), input);
+  for (const SDVariable& input : inputs) requireSameType(require(inputs[0], kArithmetic), input);
   const EinsumEquation parsed(equation, inputs);
   std::vector<Term> terms;
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -5,6 +5,7 @@
 
 #include "ops/building/families.h"
 #include "ops/building/toolkit.h"
+#include "ops/complex/arithmetic.h"
 #include "ops/linalg/matmul.h"
 #include "ops/quantized/dequantize.h"
 #include "ops/shape/permute.h"
@@ -121,6 +122,7 @@ SDVariable SDBase::mmulImpl(V x, V y) const {
   if (x.getShape().isScalar() || y.getShape().isScalar()) {
     throw RankError("the scalar ", x.getShape().isScalar() ? x : y, " is no matrix. Use mul");
   }
+  if (hasComplex({x, y})) return complexProduct(x, y, [](V a, V b) { return a.mmul(b); });
   const bool isRow = x.getShape().isVector();
   const bool isColumn = y.getShape().isVector();
   std::vector<int64_t> added;

@@ -64,7 +64,7 @@ SDVariable SDBase::tensorMmulImpl(const SDVariable& x, const SDVariable& y, cons
   if (dimsX.values.size() != dimsY.values.size()) {
     throw ShapeError("the axes ", dimsX.values, " and ", dimsY.values, " must come in pairs");
   }
-  requireSameType(require(x, kNumeric), y);
+  requireSameType(require(x, kArithmetic), y);
   const Contracted left(x, dimsX.values);
   const Contracted right(y, dimsY.values);
   const SDVariable inner = requireEqual(

@@ -17,7 +17,7 @@ struct Cofactors {
   static constexpr size_t kInputs = 1;
 
   static TensorType infer(const InferContext& c) {
-    c.require(0, {"float64", [](DataType t) { return t == DataType::DOUBLE; }});
+    c.require(0, kDouble);
     return {DataType::DOUBLE, matrixShape(c, true)};
   }
   Rewrite::Result overSteps(const OverSteps& s) const {

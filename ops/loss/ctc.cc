@@ -78,4 +78,15 @@ SDVariable SDLoss::ctcLossImpl(V labels, V logits, V labelLengths, V logitLength
   return castLike(0 - math.logSumExp(sd.where(last, never, isEnd), 1), logits);
 }
 
+Vars SDLoss::ctcGreedyDecodeImpl(V logits, V logitLengths) const {
+  const SDBase sd(graph());
+  const SDVariable x = requireRank(require(logits, kFloating), 3);
+  const SDVariable time = sd.sizeAt(x, 1);
+  const SDVariable durations = checkedLengths(logitLengths, sd.sizeAt(x, 0), time, "logits");
+  const SDVariable path = keptWhere(sd.argmax(x, 2), positionsBelow(time) < durations);
+  const SDVariable labels = keptWhere(path, sd.neq(path, earlierState(path, 1, 0)));
+  const SDVariable isLabel = sd.scalarMin(labels, 1);
+  return {x.math().takeAlongAxis(labels, sd.argsort(isLabel, 1, true), 1), sd.sum(isLabel, 1)};
+}
+
 }  // namespace tapeless

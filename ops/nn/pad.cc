@@ -69,12 +69,34 @@ SDVariable paddedWith(V x, const PadAmounts& padding, V filler) {
   });
 }
 
+SDVariable paddedAlong(V x, int64_t axis, const SDInteger& before, const SDInteger& after,
+                       Num filler) {
+  axis = normalizeAxis(axis, knownRank(x));
+  const auto margin = [&](const SDInteger& amount) {
+    return constantMargin(x, axis, amount.toVariable(x.graph()), numberLike(x, filler));
+  };
+  return x.sd().concat(axis, {margin(before), x, margin(after)});
+}
+
+SDVariable mirroredAlong(V x, int64_t axis, int64_t amount) {
+  const auto margin = [&](bool isAfter) {
+    return mirroredMargin(x, axis, x.sd().constant(amount), isAfter, true);
+  };
+  return x.sd().concat(axis, {margin(false), x, margin(true)});
+}
+
+SDVariable resizedAlong(V x, int64_t axis, const SDInteger& size) {
+  const SDVariable wanted = size.toVariable(x.graph());
+  const SDVariable kept = x.sd().min(wanted, x.sd().sizeAt(x, axis));
+  return paddedAlong(sliceAxis(x, axis, 0, kept), axis, 0, wanted - kept);
+}
+
 SDVariable SDNN::padImpl(V x, const PadAmounts& padding, Num constant) const {
   return pad(x, padding, PadMode::CONSTANT, constant);
 }
 
 SDVariable SDNN::padImpl(V x, const PadAmounts& padding, PadMode mode, Num constant) const {
-  require(x, kNumericOrBool);
+  require(x, kNotText);
   if (mode == PadMode::CONSTANT) return paddedWith(x, padding, numberLike(x, constant));
   return withMargins(x, padding, [&](V inner, int64_t axis, V amount, bool isAfter) {
     return mirroredMargin(inner, axis, amount, isAfter, mode == PadMode::REFLECT);

@@ -7,6 +7,7 @@
 
 #include "graph/dependencies.h"
 #include "graph/program.h"
+#include "ops/complex/parts.h"
 #include "tapeless/ops/primitive.h"
 
 namespace tapeless {
@@ -15,7 +16,7 @@ namespace {
 /// New dtypes, by the old ones.
 using TypeChanges = std::map<DataType, DataType>;
 
-/// The sets of floating values that must keep one dtype.
+/// The sets of floating and complex values that must keep one precision.
 class TypeGroups {
  public:
   explicit TypeGroups(const Graph& graph) : parents_(graph.valueCount()) {
@@ -27,8 +28,8 @@ class TypeGroups {
       for (const ValueIds& list : {node.inputs, node.outputs()}) {
         for (const ValueId value : list) {
           const DataType dtype = graph.type(value).dtype;
-          if (isFloating(dtype)) {
-            parents_[of(value)] = of(firsts.emplace(dtype, value).first->second);
+          if (kFloatingOrComplex.contains(dtype)) {
+            parents_[of(value)] = of(firsts.emplace(realType(dtype), value).first->second);
           }
         }
       }
@@ -54,13 +55,18 @@ NDArray convertedData(const Value& leaf, DataType dtype) {
   return NDArray::full(leaf.type.shape, dtype, std::copysign(size, number));
 }
 
+DataType inPrecision(DataType dtype, DataType real) {
+  return isComplex(dtype) ? complexType(real) : real;
+}
+
 Twin twinOf(const Graph& graph, const std::vector<DataType>& dtypes);
 
 Subgraph convertedSubgraph(const Program& program, const TypeChanges& changes) {
   std::vector<DataType> dtypes;
   for (ValueId id = 0; id < program.graph->valueCount(); ++id) {
     const DataType dtype = program.graph->type(id).dtype;
-    dtypes.push_back(changes.contains(dtype) ? changes.at(dtype) : dtype);
+    const auto change = changes.find(realType(dtype));
+    dtypes.push_back(change == changes.end() ? dtype : inPrecision(dtype, change->second));
   }
   const Twin twin = twinOf(*program.graph, dtypes);
   return std::make_shared<const Program>(Program{twin.graph, twin.counterpartsOf(program.inputs),
@@ -88,7 +94,8 @@ void addConvertedNode(const Graph& graph, const Node& node, const std::vector<Da
   TypeChanges changes;
   for (const ValueIds& list : {node.inputs, node.outputs()}) {
     for (const ValueId id : list) {
-      if (dtypes[id] != graph.type(id).dtype) changes[graph.type(id).dtype] = dtypes[id];
+      if (dtypes[id] != graph.type(id).dtype)
+        changes[realType(graph.type(id).dtype)] = realType(dtypes[id]);
     }
   }
   std::vector<TensorType> types;
@@ -150,7 +157,9 @@ Twin retyped(const Graph& graph, const std::map<ValueId, DataType>& leaves) {
   for (ValueId id = 0; id < graph.valueCount(); ++id) {
     const Value& value = graph.value(id);
     const auto decider = deciders.find(groups.of(id));
-    dtypes.push_back(decider == deciders.end() ? value.type.dtype : leaves.at(decider->second));
+    dtypes.push_back(decider == deciders.end()
+                         ? value.type.dtype
+                         : inPrecision(value.type.dtype, leaves.at(decider->second)));
     const bool follows = value.kind == VariableType::ARRAY || value.kind == VariableType::CONSTANT;
     const DataType unlisted = follows ? dtypes[id] : value.type.dtype;
     if (dtypes[id] == (leaves.contains(id) ? leaves.at(id) : unlisted)) continue;

@@ -27,7 +27,11 @@ struct Cumulative {
     v("exclusive", direction.exclusive);
     v("reverse", direction.reverse);
   }
-  OpTraits traits() const { return {.leavesGaps = direction.exclusive, .widensHalvesBy = castOp}; }
+  OpTraits traits() const {
+    return {.leavesGaps = direction.exclusive,
+            .actsOnParts = cumulation == Cumulation::Sum,
+            .widensHalvesBy = castOp};
+  }
   TensorType infer(const InferContext& c) const {
     const bool isScaled = cumulation == Cumulation::ScaledSum;
     c.requireInputCount(isScaled ? 2 : 1);

@@ -25,7 +25,10 @@ struct Reduce {
   }
   void fields(FieldVisitor& v) { over.fields(v); }
   OpTraits traits() const {
-    return {.kind = OpTraits::Kind::Reduce, .reduction = reduction, .axes = over.axes};
+    return {.kind = OpTraits::Kind::Reduce,
+            .reduction = reduction,
+            .axes = over.axes,
+            .actsOnParts = reduction == Reduction::Sum};
   }
   TensorType infer(const InferContext& c) const {
     const bool orders = reduction == Reduction::Max || reduction == Reduction::Min;
@@ -155,6 +158,7 @@ struct Mean {
   ReduceOver over;
 
   void fields(FieldVisitor& v) { over.fields(v); }
+  static OpTraits traits() { return {.actsOnParts = true}; }
   TensorType infer(const InferContext& c) const {
     c.require(0, kFloating);
     return {c.dataType(0), over.infer(c)};

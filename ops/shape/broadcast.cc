@@ -17,7 +17,7 @@ struct BroadcastTo {
   static constexpr std::string_view kName = "broadcast_to";
   static constexpr size_t kInputs = 2;
 
-  static OpTraits traits() { return {OpTraits::Kind::Broadcast}; }
+  static OpTraits traits() { return {.kind = OpTraits::Kind::Broadcast, .actsOnParts = true}; }
   static TensorType infer(const InferContext& c) {
     const Shape target = shapeFromInput(c, 1);
     if (!mayBroadcast(c.shape(0), target)) {
@@ -45,6 +45,7 @@ struct SumTo {
   static constexpr std::string_view kName = "sum_to";
   static constexpr size_t kInputs = 2;
 
+  static OpTraits traits() { return {.actsOnParts = true}; }
   static TensorType infer(const InferContext& c) {
     c.require(0, kNumeric);
     const Shape target = shapeFromInput(c, 1);

@@ -99,6 +99,11 @@ SDVariable requireEqual(const SDVariable& x, const SDVariable& a, const SDVariab
   return requireNonNegative(x, x.sd().min(a - b, b - a), error);
 }
 
+SDVariable requireNone(const SDVariable& x, const SDVariable& isWrong, const Error& error) {
+  const SDVariable margin = -x.sd().any(isWrong).castTo(DataType::INT64);
+  return x - castLike(requireNonNegative(margin, margin, error), x);
+}
+
 SDVariable requireShape(const SDVariable& x, const Sizes& shape) {
   const SDVariable like = standIn(shape, x.graph());
   checkShape(x, like.getShape());
@@ -114,6 +119,12 @@ SDVariable requireRank(const SDVariable& x, int64_t rank) {
       requireEqual(x.sd().constant(rank), x.sd().rank(x), x.sd().constant(rank),
                    ShapeError(toString(x), " must have rank ", rank));
   return x.sd().reshape(x, x.sd().reshape(x.sd().slice(sizes, {0}, {count}), {rank}));
+}
+
+Vars requirePlaneSize(const Sizes& size, Graph& graph) {
+  const SDVariable given = requireShape(size.toVariable(graph), {2});
+  const ValueError empty("the height and the width must be above 0");
+  return SDBase(graph).unstack(requireNonNegative(given, given - 1, empty), 0, 2);
 }
 
 SDVariable jointShape(const Sizes& a, const Sizes& b, Graph& graph) {

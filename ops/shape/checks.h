@@ -13,6 +13,9 @@ SDVariable requireRank(const SDVariable& x, int64_t rank);
 /// The same for ranks 0 and 1.
 SDVariable requireScalar(const SDVariable& x);
 SDVariable requireVector(const SDVariable& x);
+/// The height and the width that `size` must be, each above 0.
+Vars requirePlaneSize(const Sizes& size, Graph& graph);
+
 /// The shape that two shapes broadcast to.
 SDVariable jointShape(const Sizes& a, const Sizes& b, Graph& graph);
 
@@ -22,6 +25,9 @@ SDVariable requireNonNegative(const SDVariable& x, const SDVariable& margins, co
 /// The same, once `a` equals `b`.
 SDVariable requireEqual(const SDVariable& x, const SDVariable& a, const SDVariable& b,
                         const Error& error);
+
+/// The numbers `x`, unless some element of the BOOL `isWrong` is true.
+SDVariable requireNone(const SDVariable& x, const SDVariable& isWrong, const Error& error);
 
 // Checks of plain arguments
 

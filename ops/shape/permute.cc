@@ -23,7 +23,7 @@ struct Permute {
     if (c.shape(0).isUnknown()) return c.input(0);
     return {c.dataType(0), reordered(c.shape(0).dims())};
   }
-  static OpTraits traits() { return {OpTraits::Kind::Permute}; }
+  static OpTraits traits() { return {.kind = OpTraits::Kind::Permute, .actsOnParts = true}; }
   Rewrite::Result simplify(const Rewrite& r) const {
     const SDVariable x = r.input(0);
     if (const std::optional<Permutation> inner = Permutation::of(x)) {
@@ -65,6 +65,7 @@ struct PermuteBy {
   bool inverse = false;
 
   void fields(FieldVisitor& v) { v("inverse", inverse); }
+  static OpTraits traits() { return {.actsOnParts = true}; }
   TensorType infer(const InferContext& c) const {
     c.require(1, kInt64);
     c.requireRank(1, 1);
@@ -95,6 +96,16 @@ struct PermuteBy {
 
 SDVariable permuteAxes(const SDVariable& x, const std::vector<int64_t>& order) {
   return addNode(Permute{order}, {x});
+}
+
+SDVariable moveAxis(const SDVariable& x, int64_t from, int64_t to) {
+  if (from == to) return x;
+  std::vector<int64_t> order(knownRank(x));
+  std::iota(order.begin(), order.end(), 0);
+  from = normalizeAxis(from, knownRank(x));
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + normalizeAxis(to, knownRank(x)), from);
+  return permuteAxes(x, order);
 }
 
 std::vector<int64_t> inverseOrder(const std::vector<int64_t>& order) {

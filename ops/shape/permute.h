@@ -14,6 +14,9 @@ namespace tapeless {
 /// Axis i of the result is axis order[i] of `x`.
 SDVariable permuteAxes(const SDVariable& x, const std::vector<int64_t>& order);
 
+/// The rank must be known, unless `from` is `to`.
+SDVariable moveAxis(const SDVariable& x, int64_t from, int64_t to);
+
 std::vector<int64_t> inverseOrder(const std::vector<int64_t>& order);
 
 /// The order of all axes, if the node permutes by one that is known while building, and the rank

@@ -12,7 +12,7 @@ namespace {
 
 /// What the ops of this file share.
 struct KeepsElements {
-  static OpTraits traits() { return {OpTraits::Kind::Reshape}; }
+  static OpTraits traits() { return {.kind = OpTraits::Kind::Reshape, .actsOnParts = true}; }
   static std::optional<KnownInts> knownInts(const InferContext& c) {
     constexpr int64_t kLongestTable = 256;
     const NDArray* table = c.constant(0);
@@ -76,7 +76,7 @@ struct RequireShape : Identity {
   int64_t dropped = 0;
 
   void fields(FieldVisitor& v) { v("dropped", dropped); }
-  static OpTraits traits() { return KeepsElements::traits(); }
+  static OpTraits traits() { return {OpTraits::Kind::Reshape}; }
   TensorType infer(const InferContext& c) const {
     c.requireRankAtLeast(1, dropped);
     const Shape& like = c.shape(1);

@@ -14,7 +14,9 @@ struct Concat {
   int64_t axis = 0;
 
   void fields(FieldVisitor& v) { v("axis", axis); }
-  OpTraits traits() const { return {.axes = {axis}, .work = OpTraits::Work::Concat}; }
+  OpTraits traits() const {
+    return {.axes = {axis}, .work = OpTraits::Work::Concat, .actsOnParts = true};
+  }
   TensorType infer(const InferContext& c) const {
     const DataType dtype = c.dataType(0);
     Shape across = Shape::unknown();

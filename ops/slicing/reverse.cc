@@ -10,6 +10,7 @@ struct Reverse {
   std::vector<int64_t> axes;  ///< None for all.
 
   void fields(FieldVisitor& v) { v("axes", axes); }
+  static OpTraits traits() { return {.actsOnParts = true}; }
   TensorType infer(const InferContext& c) const {
     ReduceOver{axes}.infer(c);
     return c.input(0);

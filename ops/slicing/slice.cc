@@ -16,7 +16,7 @@ const int64_t* constantList(const BindContext& c, size_t i) {
 
 /// What the two ops of this file share. Their inputs start with the whole and the lists.
 struct Cuts : Selection {
-  static OpTraits traits() { return {.canFail = true}; }
+  static OpTraits traits() { return {.canFail = true, .actsOnParts = true}; }
   static bool acceptsStrides(size_t input, const Operand& /*layout*/) { return input == 0; }
 
   kernels::Region regionOf(const BindContext& c, const Shape& part) const {
@@ -140,7 +140,7 @@ struct AddSlice : Cuts {
   static constexpr std::string_view kName = "add_slice";
 
   size_t partInput() const { return 1 + listCount(); }
-  static OpTraits traits() { return {.widensHalvesBy = castOp}; }
+  static OpTraits traits() { return {.actsOnParts = true, .widensHalvesBy = castOp}; }
   TensorType infer(const InferContext& c) const {
     c.requireInputCount(partInput() + 1);
     c.require(0, kFloating);

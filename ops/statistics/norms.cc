@@ -47,7 +47,7 @@ SDVariable SDMath::iamaxImpl(V x, const Axes& axes) const { return iamax(x, fals
 SDVariable SDMath::iaminImpl(V x, const Axes& axes) const { return iamin(x, false, axes); }
 
 SDVariable SDBaseMath::norm1Impl(V x, Flag keepDims, const Axes& axes) const {
-  return sum(abs(x), keepDims, axes);
+  return sum(abs(require(x, kNumeric)), keepDims, axes);
 }
 
 SDVariable SDBaseMath::norm2Impl(V x, Flag keepDims, const Axes& axes) const {

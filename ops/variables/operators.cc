@@ -10,8 +10,9 @@ using Arithmetic = SDVariable (SDMath::*)(const SDVariable&, const SDVariable&) 
 SDVariable numberFirst(std::string_view name, Arithmetic builder, WithLine<Num> x,
                        const SDVariable& y) {
   return BuilderCall(y.graph(), name, {}, {y}, x.line).run([&] {
-    const SDVariable wide = widened(wideEnoughFor(require(y, kNumeric), x.value));
-    return castLike((y.math().*builder)(numberLike(wide, x.value), wide), y);
+    return withNumber(y, x.value, [&](const SDVariable& wide, const SDVariable& number) {
+      return (y.math().*builder)(number, wide);
+    });
   });
 }
 
@@ -117,11 +118,15 @@ SDVariable acosh(const SDVariable& x) { return x.math().acosh(x); }
 SDVariable atanh(const SDVariable& x) { return x.math().atanh(x); }
 SDVariable erf(const SDVariable& x) { return x.math().erf(x); }
 SDVariable erfc(const SDVariable& x) { return x.math().erfc(x); }
+SDVariable erfinv(const SDVariable& x) { return x.math().erfinv(x); }
+SDVariable lgamma(const SDVariable& x) { return x.math().lgamma(x); }
+SDVariable digamma(const SDVariable& x) { return x.math().digamma(x); }
 SDVariable rectifiedTanh(const SDVariable& x) { return x.math().rectifiedTanh(x); }
 SDVariable rationalTanh(const SDVariable& x) { return x.math().rationalTanh(x); }
 SDVariable pow(const SDVariable& x, const SDVariable& y) { return x.math().pow(x, y); }
 SDVariable pow(const SDVariable& x, Num y) { return x.math().pow(x, y); }
 SDVariable pow(Num x, const SDVariable& y) { return y.math().pow(x, y); }
 SDVariable atan2(const SDVariable& y, const SDVariable& x) { return y.math().atan2(y, x); }
+SDVariable hypot(const SDVariable& x, const SDVariable& y) { return x.math().hypot(x, y); }
 
 }  // namespace tapeless

@@ -4,74 +4,21 @@
 #include <limits>
 
 #include "ops/cnn/window.h"
+#include "ops/image/suppression.h"
 #include "ops/indexing/rows.h"
 #include "serialization/onnx/node.h"
-#include "tapeless/ops/control/control_flow.h"
 
 namespace tapeless::onnx {
 namespace {
 
-/// The two ends of boxes along one axis, each [batch, 1, boxes].
-struct Extent {
-  SDVariable low, high;
-};
-
-Extent extentOf(V boxes, int64_t axis, bool hasCentres) {
-  const SDVariable first = transposeMatrices(sliceAxis(boxes, 2, axis, 1));
-  const SDVariable second = transposeMatrices(sliceAxis(boxes, 2, axis + 2, 1));
-  if (hasCentres) return {first - second / 2, first + second / 2};
-  return {boxes.sd().min(first, second), boxes.sd().max(first, second)};
-}
-
-/// The intersection over the union of each box with the `chosen` one, [batch, classes, 1].
-SDVariable overlapsWith(V chosen, const std::array<Extent, 2>& extents) {
-  const SDBase sd = chosen.sd();
-  const auto ofChosen = [&](V x) { return x.math().takeAlongAxis(x, chosen, 2); };
-  const auto common = [&](const Extent& e) {
-    return sd.scalarMax(sd.min(e.high, ofChosen(e.high)) - sd.max(e.low, ofChosen(e.low)), 0);
-  };
-  const SDVariable areas = (extents[0].high - extents[0].low) * (extents[1].high - extents[1].low);
-  const SDVariable shared = common(extents[0]) * common(extents[1]);
-  return shared / (areas + ofChosen(areas) - shared);
-}
-
-/// Each round chooses the best box that is left, for all images and classes at once.
 SDVariable nonMaxSuppression(N n) {
-  const SDBase& sd = n.sd;
-  const SDVariable given = requireRank(require(n[1], kFloating), 3);
-  // A last box, which is never chosen, gives even an empty list a best one.
-  const auto padded = [&](V x, int64_t axis) {
-    return padAxis(sd.stopGradient(x), axis, sd.constant(int64_t{0}), sd.constant(int64_t{1}),
-                   "constant", numberLike(x, std::numeric_limits<double>::quiet_NaN()));
-  };
-  const SDVariable scores = padded(given, 2);
-  const SDVariable boxes =
-      padded(requireShape(n[0], {sd.sizeAt(given, 0), sd.sizeAt(given, 2), 4}), 1);
-  const bool hasCentres = n.flag("center_point_box");
-  const std::array extents = {extentOf(boxes, 0, hasCentres), extentOf(boxes, 1, hasCentres)};
-  const SDVariable most = n.has(2) ? asIndices(asScalar(n[2])) : sd.constant(int64_t{0});
-  const SDVariable limit = n.has(3) ? asScalar(n[3]) : numberLike(boxes, 0);
-  const SDVariable places = positionsBelow(sd.sizeAt(scores, 2));
-  const SDVariable lowest = numberLike(scores, -std::numeric_limits<double>::infinity());
-  const SDVariable candidates = n.has(4) ? scores > asScalar(n[4]) : scores >= lowest;
-  const auto choose = [&](const Vars& state) {
-    const SDVariable &round = state[0], &left = state[1], &choices = state[2];
-    const SDVariable best = sd.max(sd.where(scores, lowest, left), true, 2);
-    const SDVariable isBest = n.math.logicalAnd(left, sd.eq(scores, best));
-    const SDVariable chosen = sd.argmax(sd.castTo(isBest, DataType::INT32), true, 2);
-    const SDVariable goes =
-        n.math.logicalOr(overlapsWith(chosen, extents) > limit, sd.eq(places, chosen));
-    const SDVariable isNoted =
-        n.math.logicalAnd(sd.eq(places, round), n.math.takeAlongAxis(left, chosen, 2));
-    return Vars{round + 1, n.math.logicalAnd(left, logicalNot(goes)),
-                sd.where(chosen, choices, isNoted)};
-  };
-  const SDVariable choices = control::whileLoop(
-      sd.graph(), {sd.constant(int64_t{0}), candidates, filledLike(scores, DataType::INT64, -1)},
-      [&](const Vars& state) { return n.math.logicalAnd(state[0] < most, sd.any(state[1])); },
-      choose)[2];
-  const SDVariable made = sd.where(choices >= 0);
-  return sd.concat(1, {sliceAxis(made, 1, 0, 2), insertAxes(sd.gatherNd(choices, made), {1})});
+  const SDVariable scores = requireRank(require(n[1], kFloating), 3);
+  const SDVariable boxes = requireShape(n[0], {n.sd.sizeAt(scores, 0), n.sd.sizeAt(scores, 2), 4});
+  return suppressOverlaps(boxes, scores,
+                          {.most = n.has(2) ? asIndices(asScalar(n[2])) : n.sd.constant(int64_t{0}),
+                           .overlapLimit = n.has(3) ? asScalar(n[3]) : numberLike(boxes, 0),
+                           .scoreThreshold = n.has(4) ? asScalar(n[4]) : SDVariable(),
+                           .hasCentres = n.flag("center_point_box")});
 }
 
 /// The pixels that the bins of regions read along one axis.

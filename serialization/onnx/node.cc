@@ -162,13 +162,4 @@ SDVariable asDouble(V x) { return x.sd().castTo(x, DataType::DOUBLE); }
 
 SDVariable entryOf(V list, int64_t i) { return list.sd().gather(list, list.sd().constant(i), 0); }
 
-SDVariable moveAxis(V x, int64_t from, int64_t to) {
-  if (from == to) return x;
-  List order = axesBetween(0, knownRank(x));
-  from = normalizeAxis(from, knownRank(x));
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + normalizeAxis(to, knownRank(x)), from);
-  return permuteAxes(x, order);
-}
-
 }  // namespace tapeless::onnx

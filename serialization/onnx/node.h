@@ -11,6 +11,7 @@
 #include "ops/cnn/window.h"
 #include "ops/quantized/byte_products.h"
 #include "ops/shape/checks.h"
+#include "ops/shape/permute.h"
 #include "serialization/onnx/roundings.h"
 #include "serialization/onnx/rule.h"
 #include "serialization/onnx/tensors.h"
@@ -162,7 +163,6 @@ Vars applyRuleOf(std::string_view op, N n);
 SDVariable asScalar(V x);
 /// Element `i` of a vector.
 SDVariable entryOf(V list, int64_t i);
-SDVariable moveAxis(V x, int64_t from, int64_t to);
 SDVariable asDouble(V x);
 /// The p-norm over `axes`, which it keeps, without overflow.
 SDVariable lpNorm(V x, int64_t p, const List& axes);

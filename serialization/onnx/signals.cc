@@ -1,9 +1,12 @@
-// Windows and Fourier transforms. A transform is a product with a matrix, which suits short frames.
+// Windows and Fourier transforms.
 
 #include <array>
-#include <numbers>
 
+#include "ops/nn/pad.h"
+#include "ops/signal/fourier.h"
+#include "ops/signal/windows.h"
 #include "serialization/onnx/node.h"
+#include "tapeless/ops/sd_signal.h"
 
 namespace tapeless::onnx {
 namespace {
@@ -12,14 +15,9 @@ SDVariable realPositions(V count) {
   return count.sd().castTo(positionsBelow(count), DataType::DOUBLE);
 }
 
-/// a - b cos(x) + c cos(2x), over one turn.
 SDVariable cosineWindow(N n, double a, double b, double c) {
-  const SDVariable size = asIndices(asScalar(n[0]));
-  const SDVariable period =
-      n.sd.castTo(n.flag("periodic", true) ? size : size - 1, DataType::DOUBLE);
-  const SDVariable x = 2 * std::numbers::pi * realPositions(size) / period;
-  return n.sd.castTo(a - b * cos(x) + c * cos(2 * x),
-                     n.dataType("output_datatype", DataType::FLOAT));
+  return tapeless::cosineWindow(asIndices(asScalar(n[0])), n.flag("periodic", true), a, b, c)
+      .castTo(n.dataType("output_datatype", DataType::FLOAT));
 }
 
 SDVariable hammingWindow(N n) {
@@ -28,20 +26,25 @@ SDVariable hammingWindow(N n) {
   return cosineWindow(n, n.real("alpha", 0.54), n.real("beta", 0.46), 0);
 }
 
-/// For frames [..., length, 1 or 2] of real or complex numbers, their spectra [..., bins, 2].
-SDVariable spectraOf(V frames, V length, bool isOneSided) {
-  const SDBase sd = frames.sd();
-  const SDVariable bins = isOneSided ? length / 2 + 1 : length;
-  // Whole turns are taken out exactly, as integers.
-  const SDVariable steps = frames.math().floorMod(
-      insertAxes(positionsBelow(length), {1}) * positionsBelow(bins), length);
-  const SDVariable angles = -2 * std::numbers::pi * sd.castTo(steps, DataType::DOUBLE) /
-                            sd.castTo(length, DataType::DOUBLE);
-  const SDVariable ofReal = sd.stack(-1, {cos(angles), sin(angles)});
-  const SDVariable ofImaginary = sd.stack(-1, {-sin(angles), cos(angles)});
-  const SDVariable parts =
-      sliceAxis(sd.stack(1, {ofReal, ofImaginary}), 1, 0, sd.sizeAt(frames, -1));
-  return sd.tensorMmul(frames, castLike(parts, frames), {-2, -1}, {0, 1});
+/// For data [..., 1 or 2], whose last axis holds a real number or the parts of a complex one.
+SDVariable numbersOf(V x) {
+  if (x.getShape()[-1] == 1) return dropAxes(x, {-1});
+  const SDVariable size = x.sd().sizeAt(x, -1);
+  const SDVariable parts = requireNonNegative(numberLike(size, 2), x.sd().min(size - 1, 2 - size),
+                                              ShapeError("the last axis must have size 1 or 2"));
+  const Vars both = x.sd().unstack(resizedAlong(x, -1, parts), -1, 2);
+  return Parts{both[0], both[1]}.joined();
+}
+
+SDVariable withPartsLast(const Parts& z) { return z.re.sd().stack(-1, {z.re, z.im}); }
+
+SDVariable spectraOf(V numbers, int64_t axis, bool isOneSided) {
+  if (isOneSided && isFloating(numbers.dataType()))
+    return withPartsLast(fourierOfReal(numbers, axis));
+  const Parts all = fourier(Parts::of(numbers), axis);
+  const SDVariable bins = numbers.sd().sizeAt(numbers, axis) / 2 + 1;
+  return withPartsLast(isOneSided ? all.map([&](V x) { return sliceAxis(x, axis, 0, bins); })
+                                  : all);
 }
 
 SDVariable shortTimeFourierTransform(N n) {
@@ -53,53 +56,31 @@ SDVariable shortTimeFourierTransform(N n) {
   const SDVariable frames =
       n.sd.gather(signal, insertAxes(starts, {1}) + positionsBelow(length), 1);
   const SDVariable windowed = n.has(2) ? frames * insertAxes(widened(n[2]), {1}) : frames;
-  return castLike(spectraOf(windowed, length, n.flag("onesided", true)), n[0]);
-}
-
-/// `x` cropped or padded with zeros to `length` along axis -2.
-SDVariable withFrameLength(V x, V length) {
-  const SDBase sd = x.sd();
-  return padAxis(x, -2, sd.constant(int64_t{0}), length - sd.sizeAt(x, -2), "constant",
-                 numberLike(x, 0));
-}
-
-SDVariable conjugateOf(V x) {
-  const SDVariable signs = castLike(x.sd().constant(NDArray::vectorOf({1, -1})), x);
-  return x * sliceAxis(signs, 0, 0, x.sd().sizeAt(x, -1));
-}
-
-SDVariable inverseSpectraOf(V spectra, V length) {
-  const SDVariable whole = conjugateOf(withFrameLength(spectra, length));
-  return conjugateOf(spectraOf(whole, length, false)) / castLike(length, spectra);
-}
-
-/// The real signals of which `spectra` has the bins up to the middle.
-SDVariable realSignalsOf(V spectra, V length) {
-  const SDVariable bins = insertAxes(positionsBelow(length / 2 + 1), {1});
-  const SDVariable hasMirror = bins.math().logicalAnd(bins > 0, 2 * bins < length);
-  const SDVariable doubled =
-      withFrameLength(spectra, length / 2 + 1) * (castLike(hasMirror, spectra) + 1);
-  return sliceAxis(inverseSpectraOf(doubled, length), -1, 0, 1);
+  return castLike(spectraOf(numbersOf(windowed), -1, n.flag("onesided", true)), n[0]);
 }
 
 SDVariable discreteFourierTransform(N n) {
   constexpr int64_t kFirstWithAxisAsInput = 20;
   int64_t axis = n.opset < kFirstWithAxisAsInput ? n.integer("axis", 1) : -2;
   if (n.has(2)) axis = n.constant(2).item<int64_t>();
-  if (normalizeAxis(axis, knownRank(n[0])) == knownRank(n[0]) - 1) {
+  axis = normalizeAxis(axis, knownRank(n[0]));
+  if (axis == knownRank(n[0]) - 1) {
     throw ShapeError("the last axis holds the parts of a number, and cannot be transformed");
   }
   const bool isInverse = n.flag("inverse");
   const bool isOneSided = n.flag("onesided");
-  // A long sum in float32 would err far more than a fast transform does.
-  const SDVariable x = moveAxis(asDouble(require(n[0], kFloating)), axis, -2);
-  const SDVariable size = n.sd.sizeAt(x, -2);
+  const SDVariable x = numbersOf(widened(require(n[0], kFloating)));
+  const SDVariable size = n.sd.sizeAt(x, axis);
   SDVariable length = isInverse && isOneSided ? 2 * (size - 1) : size;
   if (n.has(1)) length = asIndices(asScalar(n[1]));
   length = requireNonNegative(length, length - 1, ShapeError("the length must be positive"));
-  const SDVariable y = isInverse ? (isOneSided ? realSignalsOf : inverseSpectraOf)(x, length)
-                                 : spectraOf(withFrameLength(x, length), length, isOneSided);
-  return moveAxis(castLike(y, n[0]), -2, axis);
+  if (isInverse && isOneSided) {
+    return castLike(insertAxes(SDSignal(n.sd.graph()).irfft(x, length, axis), {-1}), n[0]);
+  }
+  const SDVariable whole = resizedAlong(x, axis, length);
+  return castLike(isInverse ? withPartsLast(inverseFourier(Parts::of(whole), axis))
+                            : spectraOf(whole, axis, isOneSided),
+                  n[0]);
 }
 
 /// Triangles whose corners lie on whole bins, evenly spaced on the mel scale.
@@ -124,14 +105,13 @@ SDVariable melWeightMatrix(N n) {
 }  // namespace
 
 Lowerings signalLowerings() {
-  constexpr std::string_view kQuadratic = "time and memory grow with the square of a frame";
   static constexpr auto kTable = std::to_array<Lowering>({
       {"BlackmanWindow", [](N n) { return cosineWindow(n, 0.42, 0.5, 0.08); }},
-      {"DFT", discreteFourierTransform, kQuadratic},
+      {"DFT", discreteFourierTransform},
       {"HammingWindow", hammingWindow},
       {"HannWindow", [](N n) { return cosineWindow(n, 0.5, 0.5, 0); }},
       {"MelWeightMatrix", melWeightMatrix},
-      {"STFT", shortTimeFourierTransform, kQuadratic},
+      {"STFT", shortTimeFourierTransform},
   });
   return kTable;
 }

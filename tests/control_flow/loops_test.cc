@@ -217,4 +217,23 @@ TEST_CASE("a bad loop is refused with its cause") {
   CHECK_ERROR(ValueError, deeper({x}), "nest more than 16");
 }
 
+TEST_CASE("A scan that runs backwards gives discounted returns in their places") {
+  const SameDiff sd = eachWayToRun();
+  const SDVariable rewards = sd.placeHolder(DataType::DOUBLE, {-1});
+  const SDVariable discount = sd.var(NDArray::scalarOf(0.5));
+  const auto step = [&](const Vars& later, const Vars& reward) {
+    const SDVariable total = reward[0] + discount * later[0];
+    return ScanResult{.carry = {total}, .outputs = {total}};
+  };
+  const ScanResult run = sd.scan({sd.constant(8.0)}, {rewards}, step, {.reverse = true});
+  const Feeds feeds = {{rewards, NDArray::vectorOf({1.0, 2.0, 4.0})}};
+  CHECK(run.outputs[0].eval(feeds) == NDArray::vectorOf({4.0, 6.0, 8.0}));
+  CHECK(reloaded(sd)
+            .outputSingle({{rewards.name(), feeds.at(rewards.name())}}, run.carry[0].name())
+            .item() == 4);
+  CHECK(run.carry[0].eval({{rewards, NDArray::zeros({0}, DataType::DOUBLE)}}).item() == 8);
+  checkGradient(run.outputs[0], {rewards, discount}, {feeds});
+  checkGradient(sd.gradients(square(run.outputs[0]), {discount})[0], {rewards, discount}, {feeds});
+}
+
 }  // namespace tapeless

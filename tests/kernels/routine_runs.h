@@ -38,6 +38,21 @@ inline bool identical(long double a, long double b) {
   return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
 }
 
+/// The error in units of the last place of `truth`. It is infinite for a wrong sign, also of a
+/// zero, and for a NaN or an infinity on one side only.
+template <class T>
+long double ulps(T result, long double truth) {
+  using Limits = std::numeric_limits<T>;
+  const auto rounded = static_cast<T>(truth);
+  if (identical(result, rounded)) return 0;
+  if (!std::isfinite(result) || !std::isfinite(rounded) || truth == 0 ||
+      std::signbit(result) != std::signbit(rounded)) {
+    return INFINITY;
+  }
+  const int exponent = std::max(std::ilogb(truth), Limits::min_exponent - 1);
+  return std::ldexp(std::abs(result - truth), Limits::digits - 1 - exponent);
+}
+
 /// The values at which floating-point code goes wrong, with both signs.
 template <std::floating_point T>
 std::vector<T> specialValues() {

@@ -46,21 +46,6 @@ constexpr Function kFunctions[] = {
     {Routine::Softplus, [](Truth x) { return x > 100 ? x : std::log1p(std::exp(x)); }},
 };
 
-/// The error in units of the last place of `truth`. It is infinite for a wrong sign, also of a
-/// zero, and for a NaN or an infinity on one side only.
-template <class T>
-Truth ulps(T result, Truth truth) {
-  using Limits = std::numeric_limits<T>;
-  const auto rounded = static_cast<T>(truth);
-  if (identical(result, rounded)) return 0;
-  if (!std::isfinite(result) || !std::isfinite(rounded) || truth == 0 ||
-      std::signbit(result) != std::signbit(rounded)) {
-    return INFINITY;
-  }
-  const int exponent = std::max(std::ilogb(truth), Limits::min_exponent - 1);
-  return std::ldexp(std::abs(result - truth), Limits::digits - 1 - exponent);
-}
-
 template <class T>
 void requireClose(T result, Truth truth, T x, T y = 0) {
   if (ulps(result, truth) <= kMostUlps) return;

@@ -12,9 +12,9 @@ SDVariable stepsLike(const SDVariable& x, const Case::Input& input) {
   const SDBase sd = x.sd();
   const bool canReverse = input.isIndex && input.array.rank() > 0;
   return sd.stack(0, {x,
-                      isFloating(x.dataType()) ? x * 0.875
-                      : canReverse             ? sd.reverse(x, {0})
-                                               : x,
+                      kFloatingOrComplex.contains(x.dataType()) ? x * 0.875
+                      : canReverse                              ? sd.reverse(x, {0})
+                                                                : x,
                       x});
 }
 
@@ -36,9 +36,11 @@ void checkInVmap(const Entry& entry, const Case& source, unsigned varying) {
     Vars padded = in;
     padded.resize(3);
     Vars all = entry.build(sd, padded[0], padded[1], padded[2], {source, in}).variables;
-    std::erase_if(in, [](const SDVariable& x) { return !isFloating(x.dataType()); });
-    if (isFloating(all[0].dataType()) && !in.empty() && !source.isKink) {
-      for (const SDVariable& gradient : sd.gradients(sin(all[0]), in)) all.push_back(gradient);
+    std::erase_if(in,
+                  [](const SDVariable& x) { return !kFloatingOrComplex.contains(x.dataType()); });
+    if (kFloatingOrComplex.contains(all[0].dataType()) && !in.empty() && !source.isKink) {
+      for (const SDVariable& gradient : sd.gradients(sin(sd.math().real(all[0])), in))
+        all.push_back(gradient);
     }
     return all;
   });
@@ -59,6 +61,7 @@ void checkInVmap(const Entry& entry, const Case& source, unsigned varying) {
 }
 
 bool isPlain(const NDArray& array) {
+  if (isComplex(array.dataType())) return isPlain(array.real()) && isPlain(array.imag());
   if (array.dataType() != DataType::DOUBLE) {
     return isInteger(array.dataType()) || array.dataType() == DataType::BOOL;
   }
@@ -71,7 +74,7 @@ TEST_CASE("Every builder and its gradients give the same for all steps of a vmap
     for (const Entry& entry : family->entries) {
       if (entry.builder() == "batchNormLayer") continue;  // No body can keep its statistics.
       for (const Case& source : casesOf(family->name).at(entry.name).cases) {
-        if (!source.errorClass.empty() || source.dtype != DataType::DOUBLE ||
+        if (!source.errorClass.empty() || realType(source.dtype) != DataType::DOUBLE ||
             !std::ranges::all_of(source.inputs, isPlain, &Case::Input::array) ||
             !std::ranges::all_of(source.outputs, isPlain)) {
           continue;

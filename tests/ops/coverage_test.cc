@@ -23,12 +23,15 @@ const TestedElsewhere kBuildersTestedElsewhere = {
     {"merge", "control_flow/branches_test.cc"},
     {"placeHolder", "api/same_diff_test.cc"},
     {"random.bernoulli", "ops/random_test.cc"},
+    {"random.beta", "ops/distributions_test.cc"},
     {"random.binomial", "ops/random_test.cc"},
     {"random.categorical", "ops/random_test.cc"},
     {"random.exponential", "ops/random_test.cc"},
+    {"random.gamma", "ops/distributions_test.cc"},
     {"random.logNormal", "ops/random_test.cc"},
     {"random.normal", "ops/random_test.cc"},
     {"random.normalTruncated", "ops/random_test.cc"},
+    {"random.poisson", "ops/distributions_test.cc"},
     {"random.uniform", "ops/random_test.cc"},
     {"print", "api/print_test.cc"},
     {"switchOp", "control_flow/branches_test.cc"},
@@ -46,9 +49,10 @@ const TestedElsewhere kOpsTestedElsewhere = {
     {"nucleus", "ops/random_test.cc"},
     {"print", "api/print_test.cc"},
     {"random_binomial", "ops/random_test.cc"},
+    {"random_log_gamma", "ops/distributions_test.cc"},
+    {"random_poisson", "ops/distributions_test.cc"},
     {"random_truncated_normal", "ops/random_test.cc"},
     {"recompute", "autodiff/derivatives_test.cc"},
-    {"while", "control_flow/loops_test.cc"},
 };
 
 std::string textOf(const std::filesystem::path& path) {

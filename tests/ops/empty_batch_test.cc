@@ -21,16 +21,12 @@ namespace tapeless::testing {
 namespace {
 
 /// Why a builder may refuse: the axis was not a batch, but one whose places it needs.
-constexpr std::array<std::string_view, 10> kReasonsToRefuse = {"is outside [0, 0)",
-                                                               ", of size 0",
-                                                               "has no element to choose",
-                                                               "a window cannot have the size 0",
-                                                               "-1 beside a 0",
-                                                               "from 0 to the size of axis",
-                                                               "from 0 to the number of steps",
-                                                               "too short to be mirrored",
-                                                               "from each row of",
-                                                               "the extra columns of a full basis"};
+constexpr auto kReasonsToRefuse = std::to_array<std::string_view>(
+    {"is outside [0, 0)", ", of size 0", "has no element to choose",
+     "a window cannot have the size 0", "-1 beside a 0", "from 0 to the size of axis",
+     "from 0 to the number of steps", "too short to be mirrored", "from each row of",
+     "the extra columns of a full basis", "has nothing to transform", "the length must be above 0",
+     "has no frames", "shorter than one frame"});
 
 /// The sizes of their results are the smaller of two.
 const std::set<std::string_view> kClamping = {"qr", "svd", "stridedSlice"};
@@ -225,6 +221,9 @@ TEST_CASE("So do the builders that have no entry, and the layers", "[ops][empty]
                         x * random.exponential(1, kType, like),
                         x * random.bernoulli(0.5, kType, like),
                         x * random.binomial(3, 0.5, kType, like),
+                        x * random.poisson(x),
+                        random.gamma(x, x),
+                        random.beta(x, x),
                         x * Embedding(sd, "embedding", 3, 3)(random.categorical(x)),
                         Dense(sd, "dense", 3, 3)(x),
                         LayerNorm(sd, "norm", 3)(x),

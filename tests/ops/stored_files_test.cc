@@ -22,9 +22,8 @@ void checkResults(const SameDiff& sd) {
   for (const std::string& name : sd.outputs()) {
     CAPTURE(name);
     const NDArray expected = sd.getArrForVarName(expectedName(name));
-    if (isFloating(expected.dataType())) {
-      CHECK_CLOSE(results.at(name), expected,
-                  expected.dataType() == DataType::DOUBLE ? 1e-12 : 1e-5);
+    if (const DataType real = realType(expected.dataType()); isFloating(real)) {
+      CHECK_CLOSE(results.at(name), expected, real == DataType::DOUBLE ? 1e-12 : 1e-5);
     } else {
       CHECK(results.at(name) == expected);
     }
@@ -189,6 +188,16 @@ TEST_CASE("Store the ops that no file has yet", "[.][store]") {
     return Vars{sd.print(sd.constant(2.0), "two")};
   };
   file.offer("print", buildPrint, {NDArray::scalarOf(2.0)});
+  file.offer("draws", [](const SameDiff& sd) {
+    const SDVariable parameter = sd.var(NDArray::vectorOf({0.5, 30.0}));
+    return withGradients(sd,
+                         {sd.random().gamma(parameter, parameter), sd.random().poisson(parameter)},
+                         {parameter}, 1);
+  });
+  const auto buildSplit = [](const SameDiff& sd) {
+    return Vars{sd.math().imag(sd.constant(NDArray::scalarOf(std::complex(1.0, 2.0))))};
+  };
+  file.offer("imag", buildSplit, {NDArray::scalarOf(2.0)});
   file.offer("narrow", buildNarrowOps,
              {NDArray::fromFlat({1, 4}, std::vector<float>{-0.5, 0, 2, 26}),
               NDArray::fromFlat({1, 1}, std::vector<int32_t>{254 * -130 + 2 * 125}),

@@ -94,6 +94,26 @@ TEST_CASE("linear algebra on small matrices runs in real time") {
   CHECK_CLOSE(out, slope.eval({{x, in}}), 1e-9);
 }
 
+TEST_CASE("spectra, sparse products and small exponentials run in real time") {
+  const int64_t n = GENERATE(1024, 1021);
+  const SameDiff sd;
+  const SDVariable x = sd.placeHolder(DataType::DOUBLE, {n});
+  const SDVariable filtered = sd.signal().irfft(square(sd.signal().rfft(x)), n) / n;
+  const SDVariable indices = sd.constant(NDArray::of<int64_t>({{8, 0}, {1, 900}}));
+  const SDVariable entries =
+      sd.linalg().sparseMmul(indices, sd.slice(x, {0}, {2}), {9, n}, filtered);
+  const SDVariable slope = sd.gradients(sd.linalg().expm(entries.reshape({3, 3})), {x})[0];
+  Function function = sd.compile({x}, {slope}, {.realtime = true});
+  const NDArray in = normalArray({n}, 1);
+  const NDArray out = NDArray::zeros({n}, DataType::DOUBLE);
+
+  const int before = allocations;
+  function.run({in}, {out});
+  const int after = allocations;
+  CHECK(after == before);
+  CHECK_CLOSE(out, slope.eval({{x, in}}), 1e-9);
+}
+
 TEST_CASE("a streaming filter keeps and resets its state in real time") {
   const SameDiff sd;
   const SDVariable sample = sd.placeHolder(DataType::FLOAT, {1});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <string>
 #include <vector>
@@ -13,11 +14,14 @@ namespace tapeless::testing {
 /// The distance from 1 to the next number of a floating type.
 inline double epsilonOf(DataType dtype) {
   if (isHalfWidth(dtype)) return dtype == DataType::HALF ? 0x1p-10 : 0x1p-7;
-  return dtype == DataType::FLOAT ? 0x1p-23 : 0x1p-52;
+  return realType(dtype) == DataType::FLOAT ? 0x1p-23 : 0x1p-52;
 }
 
-/// 0 for an array that is not floating.
+/// Of a complex array, that of its parts. 0 for any other that is not floating.
 inline double largestFiniteMagnitude(const NDArray& array) {
+  if (isComplex(array.dataType())) {
+    return std::max(largestFiniteMagnitude(array.real()), largestFiniteMagnitude(array.imag()));
+  }
   double largest = 0;
   if (!isFloating(array.dataType())) return largest;
   const NDArray wide = array.castTo(DataType::DOUBLE);
@@ -43,11 +47,25 @@ struct Tolerance {
   }
 };
 
-/// How the dtypes, shapes or elements differ; empty if they do not. Only floating data may be off.
+/// How the dtypes, shapes or elements differ; empty if they do not. Only floating data may be off,
+/// and each part of a complex number relative to the whole.
 inline std::string difference(const NDArray& actual, const NDArray& expected,
                               const Tolerance& tolerance) {
   const auto both = [&] { return message("got ", actual, ", expected ", expected); };
   if (actual.dataType() != expected.dataType() || actual.shape() != expected.shape()) return both();
+  if (isComplex(actual.dataType())) {
+    const auto got = actual.toVector<std::complex<double>>();
+    const auto wanted = expected.toVector<std::complex<double>>();
+    for (size_t i = 0; i < got.size(); ++i) {
+      const double size = std::isfinite(std::abs(wanted[i])) ? std::abs(wanted[i]) : 0;
+      const Tolerance own{tolerance.relative, std::max(tolerance.scale, size)};
+      if (own.accepts(got[i].real(), wanted[i].real()) &&
+          own.accepts(got[i].imag(), wanted[i].imag()))
+        continue;
+      return message("element ", i, " is off: ", both());
+    }
+    return "";
+  }
   if (!isFloating(actual.dataType())) return actual == expected ? "" : both();
   const NDArray wideActual = actual.castTo(DataType::DOUBLE);
   const NDArray wideExpected = expected.castTo(DataType::DOUBLE);

@@ -26,6 +26,7 @@ I = SIGNED | UNSIGNED  # noqa: E741
 N = I | F
 B = N | {"bool"}
 A = frozenset(DTYPES)
+FC, NC, BC = F | COMPLEX, N | COMPLEX, B | COMPLEX
 CLASSES = {"A": A, "B": B, "N": N, "I": I, "F": F, "S": SIGNED, "U": UNSIGNED}
 
 

@@ -52,6 +52,8 @@ def rand(*shape: int, low: float | None = None, high: float | None = None, dtype
 
     def make(dtype: str, sampler: Sampler) -> Array:
         count = math.prod(shape)
+        if dtype in COMPLEX and not sampler.whole:
+            return np.asarray(make("float64", sampler) + 1j * make("float64", sampler))
         is_fractional = dtype in F and not sampler.whole
         most = 2 if is_fractional else 127
         bounds = (-most if low is None else low, most if high is None else high)

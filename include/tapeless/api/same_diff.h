@@ -21,6 +21,7 @@
 #include "tapeless/ops/sd_nn.h"
 #include "tapeless/ops/sd_random.h"
 #include "tapeless/ops/sd_rnn.h"
+#include "tapeless/ops/sd_signal.h"
 #include "tapeless/serialization/arrays/array_files.h"
 #include "tapeless/serialization/onnx/onnx.h"
 #include "tapeless/training/fit.h"
@@ -88,6 +89,7 @@ class SameDiff : public SDBase {
   SDRNN rnn() const { return SDRNN(graph()); }
   SDLoss loss() const { return SDLoss(graph()); }
   SDLinalg linalg() const { return SDLinalg(graph()); }
+  SDSignal signal() const { return SDSignal(graph()); }
   SDImage image() const { return SDImage(graph()); }
   SDBitwise bitwise() const { return SDBitwise(graph()); }
   SDRandom random() const { return SDRandom(graph()); }
@@ -110,7 +112,8 @@ class SameDiff : public SDBase {
   Vars whileLoop(const Vars& start, const Body<const Vars&>& condition,
                  const Body<const Vars&>& body) const;
   /// Applies `body` to the carries and to each slice of `inputs` along axis 0.
-  ScanResult scan(const Vars& start, const Vars& inputs, const ScanBody& body) const;
+  ScanResult scan(const Vars& start, const Vars& inputs, const ScanBody& body,
+                  const ScanOptions& options = {}) const;
   /// Applies `body` to each slice of `inputs` along axis 0, and stacks the results.
   Vars vmap(const Vars& inputs, const Body<const Vars&>& body) const;
 
@@ -212,8 +215,8 @@ class SameDiff : public SDBase {
   void setLossVariables(const Names& losses) const;
   void addLossVariable(const VarRef& loss) const { getVariable(loss).markAsLoss(); }
   std::vector<std::string> getLossVariables() const;
-  /// For any floating values; zeros for one that the losses do not depend on. It runs in training
-  /// mode unless told otherwise, and changes no weight.
+  /// For any floating or complex values; zeros for one that the losses do not depend on. It runs in
+  /// training mode unless told otherwise, and changes no weight.
   Values calculateGradients(const Feeds& feeds, const Names& names,
                             const RunOptions& options = {}) const;
   Values calculateGradients(const Feeds& feeds, const Names& names, Mode mode) const;

@@ -97,6 +97,8 @@ inline constexpr TypeClass kAnyType{"of any dtype", [](DataType) { return true; 
 inline constexpr TypeClass kFloating{"floating point", isFloating};
 inline constexpr TypeClass kReal{
     "float32 or float64", [](DataType t) { return t == DataType::FLOAT || t == DataType::DOUBLE; }};
+inline constexpr TypeClass kFloatingOrComplex{
+    "floating point or complex", [](DataType t) { return isFloating(t) || isComplex(t); }};
 inline constexpr TypeClass kIntegers{"integer", isInteger};
 inline constexpr TypeClass kBool{"bool", [](DataType t) { return t == DataType::BOOL; }};
 inline constexpr TypeClass kInt64{"int64", [](DataType t) { return t == DataType::INT64; }};
@@ -110,6 +112,12 @@ inline constexpr TypeClass kIntegersOrBool{
 
 /// The type that arithmetic on `t` is done in: FLOAT for HALF and BFLOAT16, else `t` itself.
 constexpr DataType computeType(DataType t) { return isHalfWidth(t) ? DataType::FLOAT : t; }
+
+/// The type of each part of a complex type. Any other is its own.
+constexpr DataType realType(DataType t) {
+  if (!isComplex(t)) return t;
+  return t == DataType::COMPLEX64 ? DataType::FLOAT : DataType::DOUBLE;
+}
 
 /// The bytes of one element in an array.
 size_t sizeOf(DataType dtype);

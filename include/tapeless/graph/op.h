@@ -77,6 +77,8 @@ struct OpTraits {
   bool leavesGaps = false;
   /// Whether each result is the input of the same number, so that only gradients and names need it.
   bool handsOnInputs = false;
+  /// Whether it only moves and adds its data. It is then built for each part of complex data.
+  bool actsOnParts = false;
   /// Whether it gives its one input, and is to run whenever that is computed, read or not.
   bool watchesInput = false;
   bool isSum = false;  ///< Whether it adds its two inputs, and `overSteps` takes a carried one.

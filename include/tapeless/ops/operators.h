@@ -78,11 +78,15 @@ SDVariable acosh(const SDVariable& x);
 SDVariable atanh(const SDVariable& x);
 SDVariable erf(const SDVariable& x);
 SDVariable erfc(const SDVariable& x);
+SDVariable erfinv(const SDVariable& x);
+SDVariable lgamma(const SDVariable& x);
+SDVariable digamma(const SDVariable& x);
 SDVariable rectifiedTanh(const SDVariable& x);
 SDVariable rationalTanh(const SDVariable& x);
 SDVariable pow(const SDVariable& x, const SDVariable& y);
 SDVariable pow(const SDVariable& x, Num y);
 SDVariable pow(Num x, const SDVariable& y);
 SDVariable atan2(const SDVariable& y, const SDVariable& x);
+SDVariable hypot(const SDVariable& x, const SDVariable& y);
 
 }  // namespace tapeless

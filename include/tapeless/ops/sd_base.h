@@ -112,6 +112,15 @@ class SDBase : public SDBaseMath {
                    (x, repeats, axis))
   /// Flips the listed axes, or all if none are.
   TAPELESS_BUILDER(reverse, (const SDVariable& x, const Axes& axes = {}), (x, axes))
+  /// Moves each element `shift` places up `axis`. Those that leave at one end return at the other.
+  TAPELESS_BUILDER(roll, (const SDVariable& x, const SDInteger& shift, int64_t axis),
+                   (x, shift, axis))
+  /// Integer or floating data in order along `axis`. NaN counts as the largest number.
+  TAPELESS_BUILDER(sort, (const SDVariable& x, int64_t axis = -1, Flag descending = false),
+                   (x, axis, descending))
+  /// The INT64 positions from which `sort` takes its elements. Equal ones keep their order.
+  TAPELESS_BUILDER(argsort, (const SDVariable& x, int64_t axis = -1, Flag descending = false),
+                   (x, axis, descending))
   /// For position b of `batchDim`, flips the first lengths[b] positions of `seqDim`. Throws
   /// ValueError for a length that is negative or beyond that axis.
   TAPELESS_BUILDER(reverseSequence,
@@ -175,6 +184,19 @@ class SDBase : public SDBaseMath {
                    (ref, indices, updates))
   /// Like `scatterAdd`, but replaces rows, of any dtype. The last update of a repeated index wins.
   TAPELESS_BUILDER(scatterUpdate,
+                   (const SDVariable& ref, const SDVariable& indices, const SDVariable& updates),
+                   (ref, indices, updates))
+  /// Like `scatterAdd`, but the last axis of `indices` holds coordinates into the first axes of
+  /// `ref`. `updates` has the shape that `gatherNd` would give.
+  TAPELESS_BUILDER(scatterNdAdd,
+                   (const SDVariable& ref, const SDVariable& indices, const SDVariable& updates),
+                   (ref, indices, updates))
+  /// The same, but subtracts.
+  TAPELESS_BUILDER(scatterNdSub,
+                   (const SDVariable& ref, const SDVariable& indices, const SDVariable& updates),
+                   (ref, indices, updates))
+  /// The same, but replaces, in any dtype. The last update of repeated coordinates wins.
+  TAPELESS_BUILDER(scatterNdUpdate,
                    (const SDVariable& ref, const SDVariable& indices, const SDVariable& updates),
                    (ref, indices, updates))
   /// An array with `values`, [k] or a scalar, at `indices`, [k, rank] or [k] for rank 1. The last
@@ -249,7 +271,7 @@ class SDBase : public SDBaseMath {
 
   /// NumPy's matmul: [..., m, k] by [..., k, n], with the leading axes broadcast. An `x` of rank 1
   /// is a row and a `y` of rank 1 a column, and that axis is dropped. Each flag swaps the last two
-  /// axes of `x`, `y` or the result, and does nothing below rank 2.
+  /// axes of `x`, `y` or the result, and does nothing below rank 2. Complex data is not conjugated.
   TAPELESS_BUILDER(mmul, (const SDVariable& x, const SDVariable& y), (x, y))
   TAPELESS_BUILDER(mmul,
                    (const SDVariable& x, const SDVariable& y, Flag transposeX, Flag transposeY,

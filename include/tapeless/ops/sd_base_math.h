@@ -18,6 +18,7 @@ struct AxesVariable {
 
 /// The builders of `SDBase` that compute: reductions and element-wise ops. Its rules apply.
 /// A reduction over no axes is over all of them; reduced axes vanish unless `keepDims` is true.
+/// `sum`, `mean` and `cumsum` take complex data too.
 class SDBaseMath : public SDLeaves {
  public:
   using SDLeaves::SDLeaves;

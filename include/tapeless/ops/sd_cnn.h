@@ -82,6 +82,12 @@ class SDCNN : public Builders {
   TAPELESS_BUILDER(avgPooling2d, (const SDVariable& x, const Pooling2DConfig& config), (x, config))
   /// The same for volumes.
   TAPELESS_BUILDER(avgPooling3d, (const SDVariable& x, const Pooling3DConfig& config), (x, config))
+  /// Means that give `size`, {height, width}, whatever the size of `x`. Along an axis of n pixels,
+  /// result i of m covers floor(i n / m) up to ceil((i + 1) n / m).
+  TAPELESS_BUILDER(adaptiveAvgPooling2d,
+                   (const SDVariable& x, const Sizes& size,
+                    DataFormat dataFormat = DataFormat::NCHW),
+                   (x, size, dataFormat))
   /// `maxPooling2d`, and the INT64 place of each maximum: its row-major position within its own
   /// example of `x`, channels included. The first tie wins.
   TAPELESS_LIST_BUILDER(maxPoolWithArgmax, (const SDVariable& x, const Pooling2DConfig& config),

@@ -4,8 +4,11 @@
 #include <string_view>
 
 #include "tapeless/ops/builder.h"
+#include "tapeless/ops/sizes.h"
 
 namespace [[gnu::visibility("default")]] tapeless {
+
+class SparseNDArray;
 
 /// The builders of `sd.linalg()`. Matrices lie in the last two axes, and the others are a batch.
 /// A matrix that holds a NaN or an infinity has factors of NaN. Gradients are of any order.
@@ -42,6 +45,8 @@ class SDLinalg : public Builders {
   TAPELESS_LIST_BUILDER(eigh, (const SDVariable& x), (x))
   /// The logarithm of the determinant of (x + x') / 2, which must be positive definite.
   TAPELESS_BUILDER(logdet, (const SDVariable& x), (x))
+  /// The exponential of square matrices, I + x + x x / 2 + ...
+  TAPELESS_BUILDER(expm, (const SDVariable& x), (x))
 
   // Linear systems
 
@@ -80,6 +85,16 @@ class SDLinalg : public Builders {
   /// letters, an implicit result and axes of size 1 that broadcast. It multiplies first the pair
   /// of inputs whose product is smallest. Ranks must be known.
   TAPELESS_BUILDER(einsum, (std::string_view equation, const Vars& inputs), (equation, inputs))
+  /// The product of a sparse matrix of `shape`, {m, n}, and the floating x [n] or [n, columns]. The
+  /// matrix has `values` [k] at the integer `indices` [k, 2]; repeats add up. Gradients reach
+  /// `values` and `x`. An index outside the shape throws IndexError. It is fastest if `indices` is
+  /// a constant.
+  TAPELESS_BUILDER(sparseMmul,
+                   (const SDVariable& indices, const SDVariable& values, const Sizes& shape,
+                    const SDVariable& x),
+                   (indices, values, shape, x))
+  /// The same for a constant matrix in the dtype of `x`, whose default value is 0.
+  TAPELESS_BUILDER(sparseMmul, (const SparseNDArray& matrix, const SDVariable& x), (matrix, x))
 };
 
 }  // namespace tapeless

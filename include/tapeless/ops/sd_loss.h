@@ -191,6 +191,11 @@ class SDLoss : public Builders {
                    (const SDVariable& labels, const SDVariable& logits,
                     const SDVariable& labelLengths, const SDVariable& logitLengths),
                    (labels, logits, labelLengths, logitLengths))
+  /// Reads labels off such `logits`: takes the likeliest class of each step, joins repeats and
+  /// drops the blanks. Gives the INT64 labels [batch, time], padded with 0, and their lengths
+  /// [batch].
+  TAPELESS_LIST_BUILDER(ctcGreedyDecode, (const SDVariable& logits, const SDVariable& logitLengths),
+                        (logits, logitLengths))
   /// sum(x * x) / 2.
   TAPELESS_BUILDER(l2Loss, (const SDVariable& x), (x))
 };

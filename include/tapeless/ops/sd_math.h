@@ -6,6 +6,8 @@ namespace [[gnu::visibility("default")]] tapeless {
 
 /// The builders of `sd.math()`. The rules of `SDBase` apply. Leaving a function's domain gives the
 /// IEEE result, not an error, and integer overflow wraps.
+/// Complex data is taken by `add`, `sub`, `mul`, `div`, `rsub`, `rdiv`, `neg`, `square`, `cube`,
+/// `reciprocal`, `abs`, `exp` and `log`. Its other operand may be real, in the same precision.
 class SDMath : public Builders {
  public:
   using Builders::Builders;
@@ -135,6 +137,39 @@ class SDMath : public Builders {
   TAPELESS_BUILDER(rectifiedTanh, (const SDVariable& x), (x))
   /// 1.7159 sign(a) (1 - 1 / (1 + |a| + a^2 + 1.41645 a^4)) for a = 2x/3: close to 1.7159 tanh(a).
   TAPELESS_BUILDER(rationalTanh, (const SDVariable& x), (x))
+
+  // Special functions of floating data
+
+  /// log(abs(gamma(x))). It is infinite at 0 and the negative integers. Within 8 ULP above 0.
+  TAPELESS_BUILDER(lgamma, (const SDVariable& x), (x))
+  /// The derivative of `lgamma`. It is -inf at 0, inf at -0 and NaN at the negative integers.
+  /// Within 8 ULP above 0.
+  TAPELESS_BUILDER(digamma, (const SDVariable& x), (x))
+  /// Derivative `n` of `digamma`, for n from 0 to 1000. For n above 0 its poles are inf if n is
+  /// odd, and else -inf. Within 16 ULP above 0.
+  TAPELESS_BUILDER(polygamma, (int64_t n, const SDVariable& x), (n, x))
+  /// The inverse of `erf`: infinite at -1 and 1, and NaN beyond. Within 4 ULP.
+  TAPELESS_BUILDER(erfinv, (const SDVariable& x), (x))
+  /// The logarithm of the standard normal distribution function, which stays finite far below 0.
+  /// Within 8 ULP below 0, and 8 + 2 x^2 above.
+  TAPELESS_BUILDER(logNormalCdf, (const SDVariable& x), (x))
+  /// log(exp(x) + exp(y)), without overflow.
+  TAPELESS_BUILDER(logAddExp, (const SDVariable& x, const SDVariable& y), (x, y))
+  /// sqrt(x * x + y * y), without overflow or underflow. The gradient at the origin is 0.
+  TAPELESS_BUILDER(hypot, (const SDVariable& x, const SDVariable& y), (x, y))
+
+  // Complex numbers
+
+  /// re + i im, for two FLOAT or two DOUBLE inputs, which broadcast.
+  TAPELESS_BUILDER(complex, (const SDVariable& re, const SDVariable& im), (re, im))
+  /// The real part. Floating data is its own.
+  TAPELESS_BUILDER(real, (const SDVariable& z), (z))
+  /// The imaginary part. That of floating data is 0.
+  TAPELESS_BUILDER(imag, (const SDVariable& z), (z))
+  /// The complex conjugate. Floating data is its own.
+  TAPELESS_BUILDER(conj, (const SDVariable& z), (z))
+  /// The angle from the positive real axis, in [-pi, pi]. The gradient at the origin is 0.
+  TAPELESS_BUILDER(angle, (const SDVariable& z), (z))
 
   // Logic and bits
 

@@ -13,8 +13,8 @@ struct SamplingOptions {
 };
 
 /// The builders of `sd.random()`. Each draws anew on every run, and in every iteration of a loop,
-/// and repeats under the same seed. No gradient flows through them. Every number is finite: one
-/// that would round out of its distribution's range is the nearest inside it.
+/// and repeats under the same seed. Gradients flow only through `gamma` and `beta`. Every number is
+/// finite: one that would round out of its distribution's range is the nearest inside it.
 class SDRandom : public Builders {
  public:
   using Builders::Builders;
@@ -38,6 +38,17 @@ class SDRandom : public Builders {
   /// Exponential, with mean 1 / lambda. It is above 0.
   TAPELESS_BUILDER(exponential, (double lambda, DataType dtype, const Sizes& shape),
                    (lambda, dtype, shape))
+  /// Gamma, with mean concentration / rate. It is above 0. Variables broadcast, and give one number
+  /// for each element, which can be differentiated by them. One that is not above 0 throws
+  /// ValueError, and NaN gives NaN.
+  TAPELESS_BUILDER(gamma, (const SDVariable& concentration, const SDVariable& rate),
+                   (concentration, rate))
+  TAPELESS_BUILDER(gamma, (double concentration, double rate, DataType dtype, const Sizes& shape),
+                   (concentration, rate, dtype, shape))
+  /// Beta, with mean a / (a + b), between 0 and 1. The parameters are as for `gamma`.
+  TAPELESS_BUILDER(beta, (const SDVariable& a, const SDVariable& b), (a, b))
+  TAPELESS_BUILDER(beta, (double a, double b, DataType dtype, const Sizes& shape),
+                   (a, b, dtype, shape))
 
   // Discrete
 
@@ -46,6 +57,10 @@ class SDRandom : public Builders {
   /// The number of successes in `trials` trials of probability `p`, as integers or floats.
   TAPELESS_BUILDER(binomial, (int64_t trials, double p, DataType dtype, const Sizes& shape),
                    (trials, p, dtype, shape))
+  /// Poisson counts with mean `rate`, as integers or floats. A floating variable gives one for each
+  /// element, in its dtype. A rate outside [0, 2^53] throws ValueError.
+  TAPELESS_BUILDER(poisson, (const SDVariable& rate), (rate))
+  TAPELESS_BUILDER(poisson, (double rate, DataType dtype, const Sizes& shape), (rate, dtype, shape))
   /// For `logits` [..., classes], INT64 classes [...] with the probabilities softmax(logits).
   /// A logit of -inf is never drawn. A row whose largest is not finite throws ValueError.
   TAPELESS_BUILDER(categorical, (const SDVariable& logits), (logits))

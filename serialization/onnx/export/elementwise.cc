@@ -1,6 +1,7 @@
 // The element-wise primitives.
 
 #include <array>
+#include <limits>
 #include <numbers>
 
 #include "ops/elementwise/element_op.h"
@@ -41,7 +42,16 @@ Wire log1pOf(S s) {
                 select(op("Abs", {s[0]}) < 0.5, plain * (s[0] / (sum - 1)), plain));
 }
 
-Wire erfcOf(S s) { return number(s[0], 1) - op("Erf", s.inputs); }
+/// 1 - erf loses the tail, which Laplace's continued fraction gives.
+Wire erfcOf(S s) {
+  constexpr int kDepth = 24;
+  const Wire x = s[0];
+  Wire fraction = x;
+  for (int k = kDepth; k > 0; --k) fraction = x + number(x, k / 2.0) / fraction;
+  const Wire tail =
+      op("Exp", {op("Neg", {x * x})}) * number(x, std::numbers::inv_sqrtpi) / fraction;
+  return select(test("Greater", {x, number(x, 2)}), tail, number(x, 1) - op("Erf", {x}));
+}
 
 Wire swishOf(S s) {
   const Wire share = op("Sigmoid", s.inputs);
@@ -81,6 +91,17 @@ Wire atan2Of(S s) {
   const Wire turn =
       select(isNegative(y), number(y, -std::numbers::pi), number(y, std::numbers::pi));
   return select(isNegative(x), angle + turn, angle);
+}
+
+/// Scaled by the larger side, so that no square overflows.
+Wire hypotOf(S s) {
+  const Wire a = op("Abs", {s[0]});
+  const Wire b = op("Abs", {s[1]});
+  const Wire larger = op("Max", {a, b});
+  const Wire ratio = select(test("Equal", {a, b}), number(a, 1), op("Min", {a, b}) / larger);
+  const Wire infinity = number(a, std::numeric_limits<double>::infinity());
+  return select(test("Or", {test("Equal", {a, infinity}), test("Equal", {b, infinity})}), infinity,
+                larger * op("Sqrt", {ratio * ratio + 1}));
 }
 
 Wire bitwise(S s, std::string_view name) {
@@ -141,6 +162,7 @@ Translations elementwiseTranslations() {
       {nameOf(Variant::Gated), [](S s) { return productOrZero(s[0], s[1]); }},
       {nameOf(Routine::Gelu), sameName},
       {nameOf(Routine::GeluSlope), widely<geluSlope>},
+      {nameOf(Routine::Hypot), widely<hypotOf>},
       {nameOf(Routine::Log), sameName},
       {nameOf(Routine::Log1p), widely<log1pOf>},
       {nameOf(Variant::LogOfTotal), [](S s) { return op("Log", s.inputs); }},

@@ -8,6 +8,8 @@
 
 #include "graph/control/value_liveness.h"
 #include "graph/dependencies.h"
+#include "graph/passes/rebuild.h"
+#include "ops/complex/parts.h"
 #include "serialization/onnx/export/regions.h"
 #include "serialization/onnx/export/site.h"
 
@@ -21,7 +23,8 @@ const Translation* findTranslation(std::string_view primitive) {
     std::map<std::string_view, const Translation*> byName;
     for (const Translations family :
          {elementwiseTranslations(), loopTranslations(), movementTranslations(),
-          quantizationTranslations(), reductionTranslations(), windowTranslations()}) {
+          quantizationTranslations(), reductionTranslations(), signalTranslations(),
+          windowTranslations()}) {
       for (const Translation& translation : family) byName[translation.primitive] = &translation;
     }
     return byName;
@@ -235,7 +238,12 @@ class ProgramWriter {
 
 Wires writeProgram(const Program& program, const Wires& inputs, Emitter& emitter,
                    Refusals& refusals) {
-  return ProgramWriter(program, inputs, emitter, refusals).write();
+  // ONNX has no complex arithmetic, so each part goes straight from its join to its readers.
+  const Program real = rebuild(program, [](Rebuilder& rebuilder, const Node& node) {
+    const std::optional<ValueIds> parts = partsBehindSplit(rebuilder.from(), node);
+    return parts ? rebuilder.copiesOf(*parts) : rebuilder.keep(node);
+  });
+  return ProgramWriter(real, inputs, emitter, refusals).write();
 }
 
 int64_t Site::rank(size_t input) const {

@@ -54,6 +54,7 @@ Translations loopTranslations();
 Translations movementTranslations();
 Translations quantizationTranslations();
 Translations reductionTranslations();
+Translations signalTranslations();
 Translations windowTranslations();
 
 /// Writes the nodes that the outputs of `program` need, and gives those outputs.

@@ -1,7 +1,12 @@
+#include "tapeless/core/sparse_ndarray.h"
 #include "tests/ops/harness/entry.h"
 
 namespace tapeless::testing {
 namespace {
+
+SparseNDArray smallSparse(DataType dtype) {
+  return SparseNDArray::fromDense(NDArray::of<double>({{0, 2}, {0, 0}, {-1, 3}}).castTo(dtype));
+}
 
 // clang-format off
 const Family kLinalg("linalg", {
@@ -22,6 +27,9 @@ const Family kLinalg("linalg", {
     ENTRY("linalg.tri", sd.linalg().tri(c.dtype("dtype"), c.integer("rows"), c.integer("columns"), c.integer("k"))),
     ENTRY("linalg.tri/float", sd.linalg().tri(c.integer("rows"), c.integer("columns"))),
     ENTRY("linalg.einsum", sd.linalg().einsum(c.text("equation"), c.inputs())),
+    ENTRY("linalg.expm", sd.linalg().expm(x)),
+    ENTRY("linalg.sparseMmul", sd.linalg().sparseMmul(y, x, c.ints("shape"), z)),
+    ENTRY("linalg.sparseMmul/array", sd.linalg().sparseMmul(smallSparse(c.dtype("dtype")), x)),
 });
 // clang-format on
 

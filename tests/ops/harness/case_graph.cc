@@ -8,6 +8,10 @@ NDArray transposedCopy(const NDArray& array) {
   return sd.transpose(sd.constant(array)).eval();
 }
 
+SDVariable asReal(const SDVariable& z) {
+  return isComplex(z.dataType()) ? z.sd().stack(0, {z.math().real(z), z.math().imag(z)}) : z;
+}
+
 NDArray unequalWeights(const NDArray& like) {
   const NDArray weights = NDArray::zeros({like.size()}, like.dataType());
   for (int64_t i = 0; i < like.size(); ++i) {
@@ -23,6 +27,14 @@ std::string inputName(size_t i) { return i < 3 ? std::string(1, "xyz"[i]) : mess
 CaseGraph::CaseGraph(const Entry& entry, const Case& source, Leaves leaves)
     : case_(source), leaves_(leaves) {
   for (const Case::Input& input : source.inputs) {
+    if (leaves == Leaves::Parts && isComplex(input.array.dataType())) {
+      const std::string name = inputName(inputs.size());
+      const Vars parts = {addInput(name + "Re", {input.array.real()}),
+                          addInput(name + "Im", {input.array.imag()})};
+      inputs.push_back(sd.math().complex(name, parts[0], parts[1]));
+      floatingInputs.insert(floatingInputs.end(), parts.begin(), parts.end());
+      continue;
+    }
     inputs.push_back(addInput(inputName(inputs.size()), input));
     if (isFloating(input.array.dataType())) floatingInputs.push_back(inputs.back());
   }
@@ -52,12 +64,15 @@ void CaseGraph::addGradients() {
   if (floatingInputs.empty()) return;
   SDVariable loss;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!isFloating(outputs[i].dataType())) continue;
-    const NDArray ones = NDArray::ones(case_.outputs.at(i).shape(), outputs[i].dataType());
+    if (!kFloatingOrComplex.contains(outputs[i].dataType())) continue;
+    const SDVariable output = realOutputs.emplace_back(asReal(outputs[i]));
+    const Shape& shape = case_.outputs.at(i).shape();
+    const NDArray ones = NDArray::ones(isComplex(outputs[i].dataType()) ? shape.prepend(2) : shape,
+                                       output.dataType());
     const NDArray values = case_.gradients.empty() ? unequalWeights(ones) : ones;
     weights.push_back(addInput(message("weights", i), {values}));
     const SDVariable term =
-        sd.castTo(sd.sum(sd.math().mul(outputs[i], weights.back())), DataType::DOUBLE);
+        sd.castTo(sd.sum(sd.math().mul(output, weights.back())), DataType::DOUBLE);
     loss = loss.isNull() ? term : sd.math().add(loss, term);
   }
   if (!loss.isNull()) gradients = sd.gradients(loss, floatingInputs);

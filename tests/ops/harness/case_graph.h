@@ -16,6 +16,7 @@ enum class Leaves : uint8_t {
   UnknownSizes,
   UnknownRank,
   Transposed,  ///< Through `transpose`, so that the op reads strided views.
+  Parts,       ///< A complex input is joined from two floating ones, which can be differentiated.
 };
 
 /// "x", "y", "z", "input3" and so on.
@@ -26,7 +27,7 @@ class CaseGraph {
  public:
   CaseGraph(const Entry& entry, const Case& source, Leaves leaves);
 
-  /// Adds the gradients, for each floating input, of a weighted sum of the floating outputs.
+  /// Adds the gradients, for each floating input, of a weighted sum of `realOutputs`.
   /// The weights are inputs too, and are all 1 if the case gives its gradients.
   void addGradients();
 
@@ -35,6 +36,7 @@ class CaseGraph {
   Vars inputs;
   Vars outputs;
   Vars floatingInputs;
+  Vars realOutputs;  ///< Those that are weighted. Of a complex one, the stack of its parts.
   Vars weights;
   Vars gradients;
 

@@ -59,7 +59,7 @@ std::string expectError(const Entry& entry, const std::string& errorClass,
 }
 
 double relativeTolerance(DataType dtype) {
-  return epsilonOf(dtype) * (isHalfWidth(dtype) ? 1 : dtype == DataType::FLOAT ? 8 : 16);
+  return epsilonOf(dtype) * (isHalfWidth(dtype) ? 1 : realType(dtype) == DataType::FLOAT ? 8 : 16);
 }
 
 /// Below this, a floating type loses precision.
@@ -68,6 +68,7 @@ double smallestNormal(DataType dtype) {
 }
 
 bool isAllFinite(const NDArray& array) {
+  if (isComplex(array.dataType())) return isAllFinite(array.real()) && isAllFinite(array.imag());
   if (!isFloating(array.dataType())) return true;
   return std::ranges::all_of(array.toVector<double>(), [](double x) { return std::isfinite(x); });
 }
@@ -103,6 +104,16 @@ class CaseCheck {
     within("with constants", [&] { with(Leaves::Constants); });
     within("with unknown sizes", [&] { with(Leaves::UnknownSizes); });
     within("with transposed inputs", [&] { with(Leaves::Transposed); });
+    const auto isWideComplex = [](const Case::Input& input) {
+      return input.array.dataType() == DataType::COMPLEX128 && !input.mustBeConstant;
+    };
+    if (isSmooth_ && case_.errorClass.empty() && std::ranges::any_of(case_.inputs, isWideComplex)) {
+      within("by parts", [&] {
+        CaseGraph graph(entry_, case_, Leaves::Parts);
+        graph.addGradients();
+        compareWithDifferences(graph);
+      });
+    }
     if (!needsRank()) within("with unknown ranks", [&] { with(Leaves::UnknownRank); });
   }
 
@@ -216,6 +227,7 @@ class CaseCheck {
     if (isFloating(wide.dtype)) wide.dtype = DataType::DOUBLE;
     for (Case::Input& input : wide.inputs) {
       if (isFloating(input.array.dataType())) input.array = input.array.castTo(DataType::DOUBLE);
+      if (isComplex(input.array.dataType())) input.array = input.array.castTo(DataType::COMPLEX128);
     }
     CaseGraph graph(entry_, wide, Leaves::Shaped);
     graph.addGradients();
@@ -252,7 +264,7 @@ class CaseCheck {
 
   static void compareWithDifferences(const CaseGraph& graph) {
     Vars xs = withDtype(graph.floatingInputs, DataType::DOUBLE);
-    const Vars ys = withDtype(graph.outputs, DataType::DOUBLE);
+    const Vars ys = withDtype(graph.realOutputs, DataType::DOUBLE);
     if (xs.empty() || graph.gradients.empty() || ys.size() != graph.weights.size()) return;
     within("first derivatives", [&] {
       for (const SDVariable& y : ys) checkGradient(y, xs, {graph.feeds});

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tapeless/api/same_diff.h"
+#include "tapeless/ops/distributions.h"
 
 /// All that a file of entries needs. tests/ops/README.md describes them.
 namespace tapeless::testing {

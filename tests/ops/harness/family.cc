@@ -41,7 +41,7 @@ void testEntry(const Entry& entry, const EntryCases& table) {
       checkCase(entry, source);
       if (isFirstDtype || source.dtype == DataType::DOUBLE) checkIndexTypes(entry, source);
     });
-    INFO("case " << source.number << " in " << source.dtype << ", " << complaint);
+    INFO(entry.name << ", case " << source.number << " in " << source.dtype << ", " << complaint);
     CHECK(complaint.empty());
     if (!complaint.empty()) failed.insert(source.number);
   }
@@ -51,7 +51,7 @@ void testEntry(const Entry& entry, const EntryCases& table) {
   for (const DataType dtype : table.rejected) {
     if (valid == table.cases.end()) break;
     const std::string complaint = complaintOf([&] { checkRejected(entry, *valid, dtype); });
-    INFO("given " << dtype << ", " << complaint);
+    INFO(entry.name << " given " << dtype << ", " << complaint);
     CHECK(complaint.empty());
   }
 }

@@ -5,7 +5,7 @@ from math import inf, nan
 
 import numpy as np
 
-from op_cases.dtypes import SIGNED, Array, B, F, I, N
+from op_cases.dtypes import NC, FC, A, Class, SIGNED, Array, B, F, I, N
 from op_cases.inputs import data, edges, indices, rand
 from op_cases.table import Case, Entry, case, op
 
@@ -19,28 +19,28 @@ def pair_cases() -> list[Case]:
         case(rand(), rand()),
         case(rand(0, 2), rand(2)),
         case(rand(2), rand(3)).fails("ShapeError", "'x'", "'y'", "broadcast"),
-        case(rand(2), rand(2, dtype="complex64")).fails("TypeError", "'y'"),
+        case(rand(2), rand(2, dtype="complex64")).only(A - {"float32", "complex64"}).fails("TypeError", "'y'"),
     ]
 
 
-def with_number(name: str, reference: Binary, *cases: Case) -> Entry:
+def with_number(name: str, reference: Binary, *cases: Case, dtypes: Class = N) -> Entry:
     return op(
         name,
-        N,
+        dtypes,
         lambda x, y: reference(x, np.asarray(y, x.dtype)),
         case(rand(3), y=3),
-        case(rand(2), y=0.5).only(F),
+        case(rand(2), y=0.5).only(FC),
         case(rand(2), y=0.5).only(I).fails("ValueError", "0.5"),
         *cases,
     )
 
 
 def arithmetic(
-    name: str, reference: Binary, *cases: Case, number: tuple[Case, ...] = ()
+    name: str, reference: Binary, *cases: Case, number: tuple[Case, ...] = (), dtypes: Class = NC
 ) -> list[Entry]:
     return [
-        op(f"math.{name}", N, reference, *pair_cases(), *cases),
-        with_number(f"math.{name}/number", reference, *number),
+        op(f"math.{name}", dtypes, reference, *pair_cases(), *cases),
+        with_number(f"math.{name}/number", reference, *number, dtypes=dtypes),
     ]
 
 
@@ -55,7 +55,7 @@ def floor_division(name: str, reference: Binary, *cases: Case) -> list[Entry]:
 
 
 def divide(x: Array, y: Array) -> Array:
-    return np.asarray(x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y)
+    return np.asarray(x / y if x.dtype.kind in "fc" else (x - np.fmod(x, y)) // y)
 
 
 def shifted(move: Callable[[int, int, int], int]) -> Binary:
@@ -134,7 +134,7 @@ ENTRIES = [
     *floor_division("floorDiv", np.floor_divide, *FLOOR_CASES),
     *floor_division("floorMod", np.mod, *FLOOR_CASES),
     *floor_division("mod", np.mod),
-    *arithmetic("squaredDifference", lambda x, y: (x - y) * (x - y), EDGES),
+    *arithmetic("squaredDifference", lambda x, y: (x - y) * (x - y), EDGES, dtypes=N),
     op(
         "math.pow",
         N,

@@ -5,7 +5,7 @@ from math import inf, nan
 
 import numpy as np
 
-from op_cases.dtypes import SIGNED, A, Array, B, Class, F, I, N
+from op_cases.dtypes import NC, SIGNED, A, Array, B, Class, F, I, N
 from op_cases.families.arithmetic import divide
 from op_cases.inputs import Input, data, indices, rand
 from op_cases.table import Case, Entry, case, op
@@ -87,8 +87,8 @@ ENTRIES = [
         case(rand(2), indices([[0, 0]])).fails("RankError", "'y'", "too many"),
         case(rand(2), indices(0)).fails("RankError", "'y'"),
     ),
-    scatter("scatterAdd", N, np.add, case(data([1]), indices([0] * 70), data([1] * 70))),
-    scatter("scatterSub", N, np.subtract, case(data([1]), indices([0] * 70), data([1] * 70))),
+    scatter("scatterAdd", NC, np.add, case(data([1]), indices([0] * 70), data([1] * 70))),
+    scatter("scatterSub", NC, np.subtract, case(data([1]), indices([0] * 70), data([1] * 70))),
     scatter(
         "scatterMul",
         N,
@@ -178,13 +178,13 @@ ENTRIES = [
     ),
     op(
         "where/orNumber",
-        N,
+        NC,
         lambda x, condition, number: np.where(condition, x, np.full_like(x, number)),
         case(rand(3), truths([[1, 0, 1], [0, 0, 1]]), number=7),
     ),
     op(
         "where/numberOr",
-        N,
+        NC,
         lambda x, condition, number: np.where(condition, np.full_like(x, number), x),
         case(rand(3), truths([[1, 0, 1], [0, 0, 1]]), number=7),
     ),

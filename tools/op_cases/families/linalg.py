@@ -4,10 +4,10 @@ from math import inf, nan
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
-from op_cases.dtypes import Array, B, F, N, T
-from op_cases.inputs import Input, data, rand, shaped
+from op_cases.dtypes import NC, BC, Array, B, F, N, T
+from op_cases.inputs import Input, data, indices, rand, shaped
 from op_cases.table import Case, Typed, case, op
 
 # Well conditioned, and with well separated eigenvalues and singular values.
@@ -71,6 +71,7 @@ def summed(equation: str, *shapes: tuple[int, ...]) -> Case:
     return near(*(rand(*shape) for shape in shapes), equation=equation)
 
 
+ENTRIES_AT = indices([[2, 1], [0, 0], [2, 1], [0, 1]])
 ENTRIES = [
     op(
         "linalg.cholesky",
@@ -187,7 +188,7 @@ ENTRIES = [
     ),
     op(
         "linalg.matrixBandPart",
-        B,
+        BC,
         band,
         *(
             case(rand(3, 4), lower=lower, upper=upper)
@@ -198,7 +199,7 @@ ENTRIES = [
     ),
     op(
         "linalg.triu",
-        B,
+        BC,
         np.triu,
         *(case(rand(2, 2, 3), k=k) for k in (0, 1, -1)),
         case(rand(0, 2), k=0),
@@ -218,7 +219,7 @@ ENTRIES = [
     ),
     op(
         "linalg.einsum",
-        N,
+        NC,
         lambda *inputs, equation: np.einsum(equation, *inputs),
         summed("ij,jk->ik", (2, 3), (3, 2)),
         summed("bqhd, bkhd -> bhqk", (2, 1, 2, 2), (2, 3, 2, 2)),
@@ -252,5 +253,39 @@ ENTRIES = [
         summed("iii->i", (3, 3, 3)),
         summed("iijj->ji", (2, 2, 3, 3)),
         summed("ijiji,j", (2, 2, 2, 2, 2), (2,)),
+    ),
+    op(
+        "linalg.expm",
+        F,
+        linalg.expm,
+        case(rand(2, 2, 2)).cancels(),
+        case(rand(3, 3, low=-0.5, high=0.5)).cancels(),
+        case(data([[0, 0], [0, 0]])),
+        case(data([[0, -8], [8, 0]])).cancels().gives([[np.cos(8), -np.sin(8)], [np.sin(8), np.cos(8)]]),
+        case(data([[-(2**15), 0], [0, 1]])).kink().gives([[0, 0], [0, np.e]]),
+        case(data([[1, 2**40], [0, -1]])).only("float64").kink().gives([[np.e, 2**40 * np.sinh(1)], [0, 1 / np.e]]),
+        case(data([[[1]], [[inf]], [[-(2**15)]]])).gives([[[np.e]], [[nan]], [[0]]]),
+        case(rand(2, 0, 0)).gives(np.zeros((2, 0, 0))),
+        case(rand(2, 3)).fails("ShapeError", "square"),
+    ),
+    op(
+        "linalg.sparseMmul",
+        F,
+        lambda values, at, x, shape: sparse.coo_array((values, at.T), shape).toarray() @ x,
+        case(rand(4), ENTRIES_AT, rand(2), shape=(3, 2)).cancels(),
+        case(rand(4), ENTRIES_AT, rand(3, 2), shape=(3, 3)).cancels(),
+        case(rand(0), indices(np.zeros((0, 2))), rand(2), shape=(1, 2)).either_zero(),
+        case(data([2]), indices([[0, 1]]), data([nan, 3]), shape=(2, 2)).gives([6, 0]),
+        case(rand(4), ENTRIES_AT, rand(2), shape=(2, 2)).fails("IndexError", "index 2"),
+        case(rand(1), indices([[0, -1]]), rand(2), shape=(2, 2)).fails("IndexError", "index -1"),
+        case(rand(3), ENTRIES_AT, rand(2), shape=(3, 2)).fails("ShapeError", "'y'"),
+        case(rand(4), ENTRIES_AT, rand(3), shape=(3, 2)).fails("ShapeError", "'z'"),
+    ),
+    op(
+        "linalg.sparseMmul/array",
+        F,
+        lambda x, dtype: np.array([[0, 2], [0, 0], [-1, 3]]) @ x,
+        case(rand(2, 2), dtype=T).cancels(),
+        rejects=frozenset(),
     ),
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from op_cases.dtypes import A, Array, B, F, I, N, T
+from op_cases.dtypes import NC, A, Array, B, F, I, N, T
 from op_cases.inputs import data, indices, rand
 from op_cases.table import Case, Entry, Typed, case, op
 
@@ -103,14 +103,14 @@ ENTRIES = [
     op("math.eye/batch", I, eye, case(data(1), data(2), indices([2])), result="float32"),
     op(
         "math.diag",
-        N,
+        NC,
         lambda x: np.diag(x.ravel()).reshape(x.shape * 2),
         *(case(x) for x in (rand(3), rand(2, 1), rand(0), data([nan, 1]))),
         case(rand()).fails("RankError", "'x'"),
     ),
     op(
         "math.diagPart",
-        N,
+        NC,
         diag_part,
         *(case(x) for x in (rand(3, 3), rand(1, 2, 1, 2), rand(0, 0))),
         case(rand(1, 2, 2, 1)).fails("ShapeError", "'x'"),
@@ -118,7 +118,7 @@ ENTRIES = [
     ),
     op(
         "math.setDiag",
-        N,
+        NC,
         set_diag,
         case(rand(2, 3), rand(2)),
         case(rand(2, 3, 2), rand(2, 2)),
@@ -127,7 +127,7 @@ ENTRIES = [
     ),
     op(
         "math.trace",
-        N,
+        NC,
         lambda x: np.trace(x, axis1=-2, axis2=-1),
         *(case(x).cancels() for x in (rand(2, 3), rand(2, 3, 2), rand(2, 0), rand(0, 2, 2))),
         case(data([[1, nan], [nan, 2]])).gradients(np.eye(2)),

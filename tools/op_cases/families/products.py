@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from op_cases.dtypes import Array, N
+from op_cases.dtypes import NC, Array, N
 from op_cases.inputs import rand
 from op_cases.table import case, op
 
@@ -25,7 +25,7 @@ def contract(x: Array, y: Array, left: Axes, right: Axes, **flags: bool) -> Arra
 ENTRIES = [
     op(
         "mmul",
-        N,
+        NC,
         np.matmul,
         case(rand(2, 3), rand(3, 2)),
         case(rand(2, 1, 1, 2), rand(2, 2, 1)),
@@ -41,7 +41,7 @@ ENTRIES = [
     ),
     op(
         "mmul/flags",
-        N,
+        NC,
         flagged,
         case(rand(2, 3), rand(2, 1), tx=True, ty=False, tz=False),
         case(rand(2, 1, 2), rand(3, 2), tx=False, ty=True, tz=True),
@@ -49,7 +49,7 @@ ENTRIES = [
     ),
     op(
         "batchMmul",
-        N,
+        NC,
         lambda a0, a1, b0, b1: [a0 @ b0, a1 @ b1],
         case(rand(1, 2), rand(1, 2), rand(2, 2), rand(2, 2)),
         case(rand(1, 2), rand(2, 2), rand(2, 1), rand(2, 1)).fails("ShapeError", "'x'", "'y'"),
@@ -57,7 +57,7 @@ ENTRIES = [
     ),
     op(
         "batchMmul/flags",
-        N,
+        NC,
         flagged,
         case(rand(2, 3), rand(2, 1), tx=True, ty=False),
         case(rand(1, 2), rand(3, 2), tx=False, ty=True),
@@ -65,7 +65,7 @@ ENTRIES = [
     ),
     op(
         "tensorMmul",
-        N,
+        NC,
         contract,
         case(rand(2, 1, 3), rand(3, 2, 2), left=(0, -1), right=(2, 0)),
         case(rand(2, 3), rand(3, 2), left=(0, 1), right=(1, 0)),
@@ -79,7 +79,7 @@ ENTRIES = [
     ),
     op(
         "tensorMmul/flags",
-        N,
+        NC,
         contract,
         case(rand(2, 1, 3), rand(3, 2), left=(0,), right=(0,), tx=True, ty=False, tz=True),
         case(rand(2), rand(3, 2), left=(0,), right=(0,), tx=False, ty=True, tz=False),

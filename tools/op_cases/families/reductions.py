@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from op_cases.dtypes import A, Array, B, Class, F, N, T
+from op_cases.dtypes import NC, FC, A, Array, B, Class, F, N, T
 from op_cases.families.selection import matches
 from op_cases.inputs import Input, data, edges, indices, rand
 from op_cases.table import Case, Entry, case, op
@@ -109,7 +109,8 @@ def running(name: str, scan: Callable[[Array], Array], start: int, *cases: Case)
         case(edges(3, 2), axes=(1,)),
         case(rand(2), axes=(1,)).fails("ShapeError", "axis 1"),
     ]
-    return [op(name, N, reference, *plain, *cases), op(f"{name}/flags", N, reference, *flags)]
+    dtypes = NC if name == "cumsum" else N
+    return [op(name, dtypes, reference, *plain, *cases), op(f"{name}/flags", dtypes, reference, *flags)]
 
 
 def limits(x: Array) -> tuple[float, float]:
@@ -152,7 +153,7 @@ ENTROPY_CASES = (case(data([0.5, -1])), case(data([0, 0.5, 0.5])).kink())
 RUNS = case(data([[0, 1, 1, 0], [0, 0, 0, 0]]), axes=(1,)).kink()
 
 ENTRIES = [
-    *reduction("sum", N, np.sum, PAIRS, case(rand(0, 2), axes=(1,))),
+    *reduction("sum", NC, np.sum, PAIRS, case(rand(0, 2), axes=(1,))),
     *reduction(
         "prod",
         N,
@@ -161,7 +162,7 @@ ENTRIES = [
         case(data([5, 0, 3])).gradients([0, 15, 0]),
         case(data([[5, 0, 3], [0, 0, 3], [0, 0, 0]]), axes=(1,)),
     ),
-    *reduction("mean", F, mean, PAIRS, case(data([60000, 60000]))),
+    *reduction("mean", FC, mean, PAIRS, case(data([60000, 60000]))),
     over_variable("prod", N, np.prod),
     over_variable("mean", F, mean),
     *reduction(

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from torch.nn import functional
 
-from op_cases.dtypes import A, Array, B, F, N
+from op_cases.dtypes import BC, A, Array, B, F, N
 from op_cases.inputs import data, edges, indices, rand
 from op_cases.table import Typed, case, op
 from op_cases.through_torch import through_torch
@@ -41,7 +41,7 @@ def nearest(x: Array, size: tuple[int, int]) -> Array:
 ENTRIES = [
     op(
         "nn.pad",
-        B,
+        BC,
         pad,
         case(rand(2, 2), indices([[1, 0], [2, 1]]), mode="constant", constant=1),
         case(rand(0, 2), indices([[1, 0], [0, 0]]), mode="constant", constant=0),
@@ -59,7 +59,7 @@ ENTRIES = [
     ),
     op(
         "nn.pad/numbers",
-        B,
+        BC,
         lambda x, first, constant: np.pad(x, [first, (0, 2)], constant_values=constant),
         case(rand(1, 2), first=(1, 0), constant=1),
         case(rand(1, 1), first=(0, 1), constant=-inf).only(F),

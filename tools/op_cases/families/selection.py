@@ -153,7 +153,7 @@ ENTRIES = [
         case(rand(3), rand(2, 3), rand()).fails("ShapeError", "'y'"),
     ),
     op("identity", A, np.copy, case(rand(2, 1)), case(rand()), case(edges())),
-    op("stopGradient", A, np.copy, case(rand(2)).gradients(0)),
+    op("stopGradient", A, np.copy, case(rand(2)).gradients(0).kink()),
     op(
         "assign",
         A,

@@ -31,6 +31,10 @@ struct ScanResult {
   Vars outputs = {};
 };
 
+struct ScanOptions {
+  /// Whether to start at the last slice. Each output still lies where the slice of its step does.
+  bool reverse = false;
+};
 using ScanBody = std::function<ScanResult(const Vars& carry, const Vars& item)>;
 /// Gives a gradient for each input, from the inputs, the outputs and the outputs' gradients.
 using GradientRule = Body<const Vars&, const Vars&, const Vars&>;
@@ -44,7 +48,8 @@ Vars ifCond(const SDVariable& condition, const Body<>& ifTrue, const Body<>& ifF
 Vars choose(const SDVariable& condition, const Body<>& ifTrue, const Body<>& ifFalse);
 Vars whileLoop(Graph& graph, const Vars& start, const Body<const Vars&>& condition,
                const Body<const Vars&>& body);
-ScanResult scan(Graph& graph, const Vars& start, const Vars& inputs, const ScanBody& body);
+ScanResult scan(Graph& graph, const Vars& start, const Vars& inputs, const ScanBody& body,
+                const ScanOptions& options = {});
 Vars recompute(Graph& graph, const Vars& inputs, const Body<const Vars&>& body);
 Vars customGradient(Graph& graph, const Vars& inputs, const Body<const Vars&>& body,
                     const GradientRule& rule);

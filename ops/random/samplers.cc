@@ -7,6 +7,7 @@
 #include "kernels/nucleus.h"
 #include "kernels/random.h"
 #include "ops/building/families.h"
+#include "ops/random/draws.h"
 #include "ops/random/keys.h"
 #include "ops/shape/checks.h"
 #include "tapeless/ops/control/control_flow.h"
@@ -15,26 +16,6 @@
 
 namespace tapeless {
 namespace {
-
-/// (key, shape) gives random numbers. It is a pure function, so a gradient that computes it again
-/// gets the same. The stream keeps two such nodes from being equal.
-struct RandomOp {
-  static constexpr size_t kInputs = 2;
-  int64_t stream = 0;
-
-  static TensorType drawnType(const InferContext& c, DataType dtype) {
-    if (c.input(0) != TensorType{DataType::UINT64, {}}) {
-      throw TypeError("the key cannot be ", c.describe(0));
-    }
-    return {dtype, shapeFromInput(c, 1)};
-  }
-};
-
-template <class Op>
-SDVariable drawn(Op op, Graph& graph, const Sizes& shape) {
-  op.stream = static_cast<int64_t>(graph.random->streams++);
-  return addNode(op, {randomKey(graph), shape.toVariable(graph)});
-}
 
 void requireProbability(double p) {
   if (!(p >= 0 && p <= 1)) throw ValueError("a probability must lie in [0, 1], not be ", p);
@@ -45,24 +26,6 @@ void requireNormal(double mean, double stddev, DataType dtype) {
   if (std::isfinite(mean) && std::isfinite(stddev) && stddev >= 0) return;
   throw ValueError("there is no normal distribution with mean ", mean, " and deviation ", stddev);
 }
-
-/// Uniform on [0, 1).
-struct RandomUnit : RandomOp {
-  static constexpr std::string_view kName = "random_unit";
-  DataType dtype{};
-
-  void fields(FieldVisitor& v) {
-    v("dtype", dtype);
-    v("stream", stream);
-  }
-  TensorType infer(const InferContext& c) const {
-    requireDtype(dtype, kReal);
-    return drawnType(c, dtype);
-  }
-  Kernel bind(const BindContext& c) const {
-    return kernels::randomUnit(c.output(), stream, c.options);
-  }
-};
 
 struct RandomTruncatedNormal : RandomOp {
   static constexpr std::string_view kName = "random_truncated_normal";
@@ -96,6 +59,27 @@ struct RandomBinomial : RandomOp {
   }
 };
 
+/// (key, rates)
+struct RandomPoisson : RandomOp {
+  static constexpr std::string_view kName = "random_poisson";
+
+  void fields(FieldVisitor& v) { v("stream", stream); }
+  static OpTraits traits() { return {.canFail = true}; }
+  static TensorType infer(const InferContext& c) { return {DataType::INT64, parameterShape(c)}; }
+  Kernel bind(const BindContext& c) const {
+    return kernels::randomPoisson(c.output(), stream, c.options);
+  }
+};
+
+/// Counts in `dtype`, which they must not wrap round or overflow.
+SDVariable poissonCounts(const SDVariable& rates, DataType dtype) {
+  const SDVariable counts = drawn(RandomPoisson{}, rates);
+  const SDVariable cast = counts.castTo(dtype);
+  const SDVariable isLost =
+      isFloating(dtype) ? cast.math().isInfinite(cast) : castLike(cast, counts).neq(counts);
+  return requireNone(cast, isLost, ValueError("a count is too large for ", dtype));
+}
+
 /// Keeps the fewest of the largest weights of each row that make up `share` of its sum.
 struct Nucleus {
   static constexpr std::string_view kName = "nucleus";
@@ -123,37 +107,8 @@ void requireSampling(const SamplingOptions& options) {
   }
 }
 
-/// In the type that `dtype` is computed in.
-SDVariable drawUnit(Graph& graph, DataType dtype, const Sizes& shape) {
-  requireDtype(dtype, kFloating);
-  return drawn(RandomUnit{{}, computeType(dtype)}, graph, shape);
-}
-
 bool isFiniteIn(DataType dtype, Num number) {
   return std::isfinite(NDArray::full({}, dtype, number).item());
-}
-
-/// The number of `dtype` that is nearest to `bound` on one side: at or above it, or below it.
-NDArray nearestInside(double bound, DataType dtype, bool above) {
-  const auto rounded = [&](double value) { return NDArray::full({}, dtype, value); };
-  double nudge = std::max(std::abs(bound) * 0x1p-54, std::numeric_limits<double>::denorm_min());
-  for (double value = bound;; value = bound + (above ? nudge : -nudge), nudge *= 2) {
-    if (above ? rounded(value).item() >= bound : rounded(value).item() < bound) {
-      return rounded(value);
-    }
-  }
-}
-
-/// The largest number of `dtype` that is at most `bound`.
-NDArray atMost(double bound, DataType dtype) {
-  return NDArray::full({}, dtype, -nearestInside(-bound, dtype, true).item());
-}
-
-/// The least number of `dtype` that is at least `bound`, above 0, and not computed as a denormal.
-NDArray positiveAtLeast(double bound, DataType dtype) {
-  const double least = dtype == DataType::DOUBLE ? std::numeric_limits<double>::min()
-                                                 : std::numeric_limits<float>::min();
-  return nearestInside(std::max(bound, least), dtype, true);
 }
 
 /// What stands for a unit number of 0: the middle between that and the next.
@@ -176,14 +131,6 @@ SDVariable keptFinite(const SDVariable& x, DataType dtype, double reach) {
 /// In deviations. The second is the radius of the least unit number, rounded up.
 constexpr double kUsualNormal = 4;
 constexpr double kFarthestNormal = 9;
-
-/// In the type that `dtype` is computed in.
-SDVariable drawNormal(Graph& graph, double mean, double stddev, DataType dtype,
-                      const Sizes& shape) {
-  const SDVariable radius = sqrt(-2 * log(1 - drawUnit(graph, dtype, shape)));
-  const SDVariable angle = 2 * std::numbers::pi * drawUnit(graph, dtype, shape);
-  return mean + stddev * radius * radius.math().cos(angle);
-}
 
 /// A class for each row of `logits`, whose largest are `peaks`, by the temperature and `topP`.
 SDVariable drawClasses(const SDVariable& logits, const SDVariable& peaks,
@@ -247,7 +194,8 @@ SDVariable SDRandom::normalTruncatedImpl(double mean, double stddev, DataType dt
   requireNormal(mean, stddev, dtype);
   requireRoom(dtype, std::abs(mean) + 2 * stddev);
   const SDBase sd(graph());
-  SDVariable value = (mean + stddev * drawn(RandomTruncatedNormal{}, graph(), shape)).castTo(dtype);
+  SDVariable value =
+      (mean + stddev * drawn(RandomTruncatedNormal{}, shape.toVariable(graph()))).castTo(dtype);
   const NDArray lowest = nearestInside(mean - 2 * stddev, dtype, true);
   const NDArray highest = atMost(mean + 2 * stddev, dtype);
   if (lowest.item() > highest.item()) return value;  // It is all but a constant.
@@ -275,11 +223,21 @@ SDVariable SDRandom::bernoulliImpl(double p, DataType dtype, const Sizes& shape)
 SDVariable SDRandom::binomialImpl(int64_t trials, double p, DataType dtype,
                                   const Sizes& shape) const {
   requireDtype(dtype, kNumeric);
-  const SDVariable counts = drawn(RandomBinomial{{}, trials, p}, graph(), shape);
+  const SDVariable counts = drawn(RandomBinomial{{}, trials, p}, shape.toVariable(graph()));
   if (!isFiniteIn(dtype, trials)) throw ValueError("the dtype ", dtype, " cannot hold ", trials);
   if (!isFloating(dtype)) return counts.castTo(dtype);
   const SDBase sd(graph());
   return sd.min(counts.castTo(dtype), sd.constant(atMost(static_cast<double>(trials), dtype)));
+}
+
+SDVariable SDRandom::poissonImpl(const SDVariable& rate) const {
+  return poissonCounts(require(rate, kFloating).castTo(DataType::DOUBLE), rate.dataType());
+}
+
+SDVariable SDRandom::poissonImpl(double rate, DataType dtype, const Sizes& shape) const {
+  requireDtype(dtype, kNumeric);
+  kernels::requirePoissonRate(rate);
+  return poissonCounts(SDBase(graph()).fill(shape, DataType::DOUBLE, rate), dtype);
 }
 
 SDVariable SDRandom::categoricalImpl(const SDVariable& logits) const {
@@ -315,9 +273,9 @@ SDVariable SDNN::dropoutImpl(const SDVariable& x, DropRate rate) const {
 }
 
 void registerRandomOps(OpRegistry& ops) {
-  ops.add<RandomUnit>();
   ops.add<RandomTruncatedNormal>();
   ops.add<RandomBinomial>();
+  ops.add<RandomPoisson>();
   ops.add<Nucleus>();
 }
 
