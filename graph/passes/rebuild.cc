@@ -42,7 +42,7 @@ ValueIds Rebuilder::keep(const Node& node, ValueId guard) {
 void Rebuilder::raiseUnder(ValueId guard, const Error& error) {
   const CallScope noCall(to(), nullptr);  // The error has its context already.
   const OpPtr raise = makeOp(Raise::copyOf(error));
-  result_.checks.push_back(to().appendNode(raise, {}, {{DataType::BOOL, {}}}, guard)[0]);
+  addCheck(to().appendNode(raise, {}, {{DataType::BOOL, {}}}, guard)[0]);
 }
 
 void Rebuilder::visit(std::span<const NodeId> nodes, const Visitor& visitor) {

@@ -36,6 +36,8 @@ class Rebuilder {
   ValueIds keep(const Node& node, ValueId guard);
   /// Has every run throw `error` if `guard` holds.
   void raiseUnder(ValueId guard, const Error& error);
+  /// Has every run compute `check`, though nothing reads it.
+  void addCheck(ValueId check) { result_.checks.push_back(check); }
 
   void visit(std::span<const NodeId> nodes, const Visitor& visitor);
   /// An output that no run computes becomes a scalar 0, and such an update is left out.

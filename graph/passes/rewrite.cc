@@ -45,6 +45,7 @@ class ProgramRewriter {
       outputs.resize(node.outputCount, kNoValue);
       return outputs;
     });
+    keepLoopsThatMayRaise();
     Specialized result{rebuilder_.finish()};
     for (const ValueId output : source_.outputs) {
       result.deadOutputs.push_back(rebuilder_.copyOf(output) == kNoValue);
@@ -54,6 +55,16 @@ class ProgramRewriter {
   }
 
  private:
+  /// With the failing branch left out, the results of such a loop may not need it any more.
+  void keepLoopsThatMayRaise() {
+    for (NodeId id = 0; id < graph_.nodeCount(); ++id) {
+      const Loop* loop = opAs<Loop>(*graph_.node(id).op);
+      if (loop != nullptr && !loop->body->checks.empty()) {
+        rebuilder_.addCheck(graph_.node(id).outputs().back());
+      }
+    }
+  }
+
   std::optional<NodeId> firstOpenNode(const Program& result) const {
     const auto isOpen = [&](ValueId id) { return graph_.type(id).shape.hasUnknownDimension(); };
     bool hasAny = false;

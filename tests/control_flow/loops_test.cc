@@ -217,6 +217,33 @@ TEST_CASE("a bad loop is refused with its cause") {
   CHECK_ERROR(ValueError, deeper({x}), "nest more than 16");
 }
 
+TEST_CASE("A branch that cannot be planned fails its scan, though the other changes nothing") {
+  const SameDiff sd = eachWayToRun();
+  const SDVariable flags = sd.placeHolder(DataType::BOOL, {-1, -1});
+  const SDVariable misfit = sd.placeHolder(DataType::DOUBLE, {-1});
+  const SDVariable start = sd.var(NDArray::vectorOf({1.0, 2.0}));
+  const auto maybeAdded = [&](const SDVariable& x, const SDVariable& flag) {
+    return sd.ifCond(flag, [&] { return sd.math().add("sum", x, misfit); }, [&] { return x; });
+  };
+  const auto overRow = [&](const Vars& x, const Vars& row) {
+    return ScanResult{.carry = sd.scan(x, row, [&](const Vars& y, const Vars& flag) {
+                                   return ScanResult{.carry = {maybeAdded(y[0], flag[0])}};
+                                 }).carry};
+  };
+  const SDVariable result =
+      GENERATE(true, false)
+          ? sd.scan({start}, {flags}, overRow).carry[0]
+          : sd.vmap({flags.reshape({-1})},
+                    [&](const Vars& flag) { return maybeAdded(start, flag[0]); })[0]
+                .mean(0);
+  const auto run = [&](bool last) {
+    return result.eval({{flags, NDArray::of<bool>({{false, false}, {false, last}})},
+                        {misfit, normalArray({3}, 1)}});
+  };
+  CHECK(run(false) == start.getArr());
+  CHECK_ERROR(ShapeError, run(true), "sum");
+}
+
 TEST_CASE("A scan that runs backwards gives discounted returns in their places") {
   const SameDiff sd = eachWayToRun();
   const SDVariable rewards = sd.placeHolder(DataType::DOUBLE, {-1});
