@@ -24,6 +24,7 @@ class Scheduler {
         graph_(*program.graph),
         nodes_(neededNodes(graph_, program.roots())),
         readers_(countReaders(graph_, nodes_, program.roots())),
+        surelyRuns_(surelyRuns),
         isWeight_(findWeightValues(program, nodes_, inputs, surelyRuns)),
         placements_(graph_.valueCount()) {
     schedule_.inputCount = inputs.size();
@@ -199,7 +200,9 @@ class Scheduler {
     step.ops = step.op->name();
     step.call = node.call;
     step.inputs = {indices};
-    step.outputs = {addBuffer(Memory::Temporary, Operand::dense(DataType::BOOL, {}), {})};
+    step.isPreparation |= indices.layout.isWeight && surelyRuns_ && node.guard == kNoValue;
+    step.outputs = {addBuffer(step.isPreparation ? Memory::Prepared : Memory::Temporary,
+                              Operand::dense(DataType::BOOL, {}), {})};
     schedule_.steps.push_back(std::move(step));
     return indices;
   }
@@ -426,6 +429,7 @@ class Scheduler {
   const Graph& graph_;
   std::vector<NodeId> nodes_;
   std::vector<int32_t> readers_;
+  bool surelyRuns_;
   std::vector<bool> isWeight_;
   ProgramSchedule schedule_;
   std::vector<Placement> placements_;

@@ -177,6 +177,11 @@ void readPickedRows(const std::byte* table, std::span<const int64_t> picks, int6
     constexpr int64_t kShortestRun = 8;
     const auto* rows = reinterpret_cast<const T*>(table);
     auto* to = reinterpret_cast<T*>(out);
+    if (width == 1) {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) to[i] = rows[picks[first + i]];
+      return;
+    }
     int64_t pick = first / width;
     int64_t column = first % width;
     if (width < kShortestRun && column == 0) {

@@ -51,6 +51,40 @@ TEST_CASE("messages along edges are never stored, and a bad index is still an er
   }
 }
 
+TEST_CASE("indices that a loop does not change are checked before it, and only if it runs") {
+  constexpr int64_t kCount = 50'000;
+  const SameDiff sd;
+  const NDArray picks = NDArray::zeros({kCount}, DataType::INT64);
+  const SDVariable indices =
+      GENERATE(true, false) ? sd.constant(picks) : sd.placeHolder(DataType::INT64, {kCount});
+  const SDVariable flags = sd.placeHolder(DataType::BOOL, {-1});
+  const auto doubled = [&](const SDVariable& x) { return sd.gather("picked", x, indices, 0) + x; };
+  const bool isInBranch = GENERATE(false, true);
+  const auto step = [&](const Vars& x, const Vars& flag) {
+    return ScanResult{
+        .carry = {isInBranch ? sd.ifCond(
+                                   flag[0], [&] { return doubled(x[0]); }, [&] { return x[0]; })
+                             : doubled(x[0])}};
+  };
+  const SDVariable mean = sd.scan({sd.var(NDArray::ones({kCount}))}, {flags}, step).carry[0].mean();
+  const auto run = [&](int64_t lastIndex, int64_t steps, bool flag) {
+    picks.data<int64_t>().back() = lastIndex;
+    Feeds feeds = {{flags, NDArray::full({steps}, DataType::BOOL, flag)}};
+    if (indices.isConstant()) {
+      sd.setArrayForVariable(indices, picks);
+    } else {
+      feeds.set(indices, picks);
+    }
+    return mean.eval(feeds).item();
+  };
+  CHECK(run(7, 3, true) == 8);
+  for (int again = 0; again < 2; ++again)
+    CHECK_ERROR(IndexError, run(kCount, 3, true), "'picked'", "outside");
+  CHECK(run(kCount, 0, true) == 1);
+  if (isInBranch) CHECK(run(kCount, 3, false) == 1);
+  CHECK(run(0, 3, true) == 8);
+}
+
 TEST_CASE("the differences of all pairs of points are never stored") {
   constexpr int64_t kPoints = 300;
   const SameDiff sd;
