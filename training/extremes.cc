@@ -18,6 +18,10 @@ Extremes extremesOf(const NDArray& array) {
 
 std::optional<double> findOverflow(const NDArray& wide, const NDArray& narrow) {
   if (wide.dataType() == narrow.dataType()) return std::nullopt;
+  if (isComplex(wide.dataType())) {
+    const std::optional<double> number = findOverflow(wide.real(), narrow.real());
+    return number ? number : findOverflow(wide.imag(), narrow.imag());
+  }
   const auto [low, high] = extremesOf(narrow.castTo(computeType(narrow.dataType())));
   if (std::isfinite(low) && std::isfinite(high)) return std::nullopt;
   const std::vector<double> before = wide.toVector<double>();
