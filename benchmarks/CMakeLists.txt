@@ -1,12 +1,12 @@
 include_directories(${PROJECT_SOURCE_DIR})
 
 add_executable(tapeless_bench main.cc imported_model.cc model.cc
-  convolutional_networks.cc natural_forms.cc networks.cc simulations.cc)
+  convolutional_networks.cc natural_forms.cc networks.cc science.cc simulations.cc)
 target_link_libraries(tapeless_bench PRIVATE
   tapeless::tapeless CLI11::CLI11 nlohmann_json::nlohmann_json)
 # What is timed lies in model.cc and the library. The others only build graphs.
 set_source_files_properties(main.cc imported_model.cc convolutional_networks.cc natural_forms.cc
-  networks.cc simulations.cc PROPERTIES COMPILE_OPTIONS -O0)
+  networks.cc science.cc simulations.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(tapeless_serving serving.cc)
 target_link_libraries(tapeless_serving PRIVATE

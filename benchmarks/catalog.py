@@ -32,6 +32,10 @@ WORKLOADS: dict[str, tuple[str, ...]] = {
     "gaussian_process": (EAGER, JAX),
     "hessian": (EAGER, JAX),
     "per_sample": EVERY_PEER,
+    "stft_loss": EVERY_PEER,
+    "spectral_solver": (EAGER, JAX),
+    "sparse_laplacian": (EAGER, JAX),
+    "hierarchical_gamma": EVERY_PEER,
 }
 
 # Those of natural_forms.cc, which JAX has too.

@@ -42,8 +42,8 @@ nlohmann::ordered_json measure(const std::string& name, const std::function<benc
 
 bench::Workloads allWorkloads() {
   bench::Workloads all;
-  for (const auto family :
-       {bench::networks, bench::convolutionalNetworks, bench::simulations, bench::naturalForms}) {
+  for (const auto family : {bench::networks, bench::convolutionalNetworks, bench::simulations,
+                            bench::science, bench::naturalForms}) {
     std::ranges::move(family(), std::back_inserter(all));
   }
   return all;

@@ -10,6 +10,7 @@ import numpy as np
 from inputs import Tensor
 from jax_models import MODELS
 from jax_natural_forms import FORMS
+from jax_science import SCIENCE
 from jax_steps import computing, cross_entropy, on_device, training
 from shared_models import SHARED_MODELS, Workload
 from timing import Steps, report
@@ -65,6 +66,6 @@ if __name__ == "__main__":
     # Each step is waited for anyway, and on a worker thread those with large temporaries take three
     # times as long.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    own = MODELS | FORMS
+    own = MODELS | FORMS | SCIENCE
     for name in sys.argv[1:]:
         report(name, "jax", own[name]() if name in own else steps_of(SHARED_MODELS[name]()))

@@ -11,6 +11,7 @@ from inputs import Tensor
 from shared_models import SHARED_MODELS, Workload
 from timing import Steps, report
 from torch_models import MODELS
+from torch_science import SCIENCE
 from torch_steps import Model, digests, prepared
 
 
@@ -66,6 +67,6 @@ if __name__ == "__main__":
     Model.compiles = sys.argv[1] == "compile"
     for name in sys.argv[2:]:
         shared = SHARED_MODELS[name]() if name in SHARED_MODELS else None
-        steps = steps_of(shared) if shared else MODELS[name]()
+        steps = steps_of(shared) if shared else (MODELS | SCIENCE)[name]()
         with torch.inference_mode(shared is not None and not shared.trains):
             report(name, f"torch-{sys.argv[1]}", steps)

@@ -30,6 +30,7 @@ using Workloads = std::vector<Workload>;
 Workloads networks();
 Workloads convolutionalNetworks();
 Workloads simulations();
+Workloads science();
 Workloads naturalForms();
 
 /// Has the workloads that are built from now on multiply in bfloat16. False if the CPU cannot.
