@@ -5,7 +5,7 @@ from math import inf, nan
 
 import numpy as np
 
-from op_cases.dtypes import NC, FC, A, Class, SIGNED, Array, B, F, I, N
+from op_cases.dtypes import FC, NC, SIGNED, A, Array, B, Class, F, I, N
 from op_cases.inputs import data, edges, indices, rand
 from op_cases.table import Case, Entry, case, op
 
@@ -19,7 +19,9 @@ def pair_cases() -> list[Case]:
         case(rand(), rand()),
         case(rand(0, 2), rand(2)),
         case(rand(2), rand(3)).fails("ShapeError", "'x'", "'y'", "broadcast"),
-        case(rand(2), rand(2, dtype="complex64")).only(A - {"float32", "complex64"}).fails("TypeError", "'y'"),
+        case(rand(2), rand(2, dtype="complex64"))
+        .only(A - {"float32", "complex64"})
+        .fails("TypeError", "'y'"),
     ]
 
 

@@ -22,7 +22,9 @@ def adaptive(x: Any, size: tuple[int, int], last: bool) -> Any:
 def crops(images: Array, boxes: Array, chosen: Array, size: tuple[int, int]) -> Array:
     def points(box: Array, axis: int) -> Array:
         ends = box[axis::2] * (images.shape[axis + 1] - 1)
-        return np.asarray(np.linspace(ends[0], ends[1], size[axis]) if size[axis] > 1 else [ends.mean()])
+        return np.asarray(
+            np.linspace(ends[0], ends[1], size[axis]) if size[axis] > 1 else [ends.mean()]
+        )
 
     result = np.zeros((len(boxes), *size, images.shape[3]))
     for i, channel in np.ndindex(len(boxes), images.shape[3]):
@@ -76,10 +78,17 @@ ENTRIES = [
         "image.cropAndResize",
         F,
         crops,
-        case(rand(2, 3, 3, 1), data([[0.125, 0.75, 0.625, 0.0625], [-0.25, 0.25, 0.875, 1.25]]), indices([1, 0]), size=(2, 3)).cancels(),
+        case(
+            rand(2, 3, 3, 1),
+            data([[0.125, 0.75, 0.625, 0.0625], [-0.25, 0.25, 0.875, 1.25]]),
+            indices([1, 0]),
+            size=(2, 3),
+        ).cancels(),
         case(rand(1, 2, 3, 2), data([[0, 0, 1, 1]]), indices([0]), size=(1, 3)).cancels().kink(),
         case(rand(1, 2, 2, 1), rand(0, 4), indices([]), size=(1, 1)),
-        case(rand(1, 2, 2, 1), rand(1, 4), indices([1]), size=(1, 1)).fails("IndexError", "index 1"),
+        case(rand(1, 2, 2, 1), rand(1, 4), indices([1]), size=(1, 1)).fails(
+            "IndexError", "index 1"
+        ),
         case(rand(1, 2, 2, 1), rand(1, 3), indices([0]), size=(1, 1)).fails("ShapeError", "'y'"),
         call='sd.image().cropAndResize(x, y, z, c.ints("size"), -3)',
     ),

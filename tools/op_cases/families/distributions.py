@@ -55,11 +55,18 @@ def by_vector(function: Callable[..., Any], signature: str) -> Callable[..., Arr
     return np.vectorize(function, signature=signature)
 
 
-def multivariate(make: str, covariance: Callable[[Array], Array], one: Input, two: Input, *cases: Case) -> list[Entry]:
+def multivariate(
+    make: str, covariance: Callable[[Array], Array], one: Input, two: Input, *cases: Case
+) -> list[Entry]:
     return distribution(
         make,
-        by_vector(lambda m, a, x: stats.multivariate_normal(m, covariance(a)).logpdf(x), "(d),(d,d),(d)->()"),
-        by_vector(lambda m, a: stats.multivariate_normal(m, covariance(a)).entropy(), "(d),(d,d)->()"),
+        by_vector(
+            lambda m, a, x: stats.multivariate_normal(m, covariance(a)).logpdf(x),
+            "(d),(d,d),(d)->()",
+        ),
+        by_vector(
+            lambda m, a: stats.multivariate_normal(m, covariance(a)).entropy(), "(d),(d,d)->()"
+        ),
         (rand(3, 2), one, rand(2)),
         case(rand(2), two, rand(3, 1, 2)),
         case(rand(2), one, rand(1)).fails("ShapeError", "one length"),
@@ -67,7 +74,9 @@ def multivariate(make: str, covariance: Callable[[Array], Array], one: Input, tw
     )
 
 
-def categorical(make: str, probabilities: Callable[[Array], Array], usual: Input, never: float) -> list[Entry]:
+def categorical(
+    make: str, probabilities: Callable[[Array], Array], usual: Input, never: float
+) -> list[Entry]:
     def log_prob(row: Array, k: Array) -> Any:
         return np.log(probabilities(row)[k]) if 0 <= k < len(row) else -inf
 
@@ -180,11 +189,11 @@ ENTRIES = [
     ),
     *categorical("Categorical", lambda row: row / row.sum(), positive(2, 3), 0),
     *categorical("Categorical::fromLogits", special.softmax, rand(2, 3), -inf),
-        op(
-            "dist.logProb/numbers",
-            F,
-            lambda x: stats.gamma.logpdf(x, 2, scale=2),
-            case(positive(3)).cancels(),
-            call="dist::Gamma(2, 0.5).logProb(x)",
-        ),
+    op(
+        "dist.logProb/numbers",
+        F,
+        lambda x: stats.gamma.logpdf(x, 2, scale=2),
+        case(positive(3)).cancels(),
+        call="dist::Gamma(2, 0.5).logProb(x)",
+    ),
 ]

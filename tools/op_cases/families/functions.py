@@ -6,7 +6,7 @@ from math import exp, inf, nan
 import numpy as np
 from scipy import special
 
-from op_cases.dtypes import A, NC, FC, COMPLEX, Array, Class, F, I, N
+from op_cases.dtypes import FC, NC, A, Array, Class, F, I, N
 from op_cases.inputs import data, edges, rand
 from op_cases.table import Case, Entry, case, op
 
@@ -22,7 +22,9 @@ def function(
 ) -> Entry:
     usual = (case(rand(4, low=low, high=high)), case(rand(low=low, high=high)), case(rand(0, 2)))
     call = f"sd.math().{name}(x)"
-    return op(f"math.{name}", dtypes, reference, *usual, case(edges()), *cases, call=call, rejects=rejects)
+    return op(
+        f"math.{name}", dtypes, reference, *usual, case(edges()), *cases, call=call, rejects=rejects
+    )
 
 
 def slope(x: float, expected: float, dtype: str = "float32") -> Case:
@@ -84,8 +86,20 @@ ENTRIES = [
     function("atanh", np.arctanh, slope(NEAR_ONE, 1 / ONE_MINUS_SQUARE), low=-1, high=1),
     function("erf", special.erf),
     function("erfc", special.erfc, slope(8, -2 * exp(-64) / np.sqrt(np.pi))),
-    function("erfinv", lambda x: np.copysign(special.erfinv(x), x), case(data([1, 0.998046875, 2, 2**-30])).kink(), low=-1, high=1),
-    function("lgamma", lambda x: np.where(np.isinf(x), inf, special.gammaln(x)), GAMMA_POINTS, POLES, low=0),
+    function(
+        "erfinv",
+        lambda x: np.copysign(special.erfinv(x), x),
+        case(data([1, 0.998046875, 2, 2**-30])).kink(),
+        low=-1,
+        high=1,
+    ),
+    function(
+        "lgamma",
+        lambda x: np.where(np.isinf(x), inf, special.gammaln(x)),
+        GAMMA_POINTS,
+        POLES,
+        low=0,
+    ),
     function("digamma", special.digamma, GAMMA_POINTS, POLES, low=0),
     function(
         "logNormalCdf",
@@ -124,7 +138,9 @@ ENTRIES = [
         np.hypot,
         case(rand(2, 1), rand(3)),
         case(edges(6, 1), edges()),
-        case(data([0, 3e30, 3e-30]), data([0, 4e30, 4e-30])).only("float32").gradients([0, 0.6, 0.6], [0, 0.8, 0.8]),
+        case(data([0, 3e30, 3e-30]), data([0, 4e30, 4e-30]))
+        .only("float32")
+        .gradients([0, 0.6, 0.6], [0, 0.8, 0.8]),
         call="sd.math().hypot(x, y)",
     ),
     function("rectifiedTanh", lambda x: np.where(x <= 0, 0, np.tanh(x)), slope(0, 0)),

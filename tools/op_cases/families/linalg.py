@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from op_cases.dtypes import NC, BC, Array, B, F, N, T
+from op_cases.dtypes import BC, NC, Array, B, F, T
 from op_cases.inputs import Input, data, indices, rand, shaped
 from op_cases.table import Case, Typed, case, op
 
@@ -261,9 +261,14 @@ ENTRIES = [
         case(rand(2, 2, 2)).cancels(),
         case(rand(3, 3, low=-0.5, high=0.5)).cancels(),
         case(data([[0, 0], [0, 0]])),
-        case(data([[0, -8], [8, 0]])).cancels().gives([[np.cos(8), -np.sin(8)], [np.sin(8), np.cos(8)]]),
+        case(data([[0, -8], [8, 0]]))
+        .cancels()
+        .gives([[np.cos(8), -np.sin(8)], [np.sin(8), np.cos(8)]]),
         case(data([[-(2**15), 0], [0, 1]])).kink().gives([[0, 0], [0, np.e]]),
-        case(data([[1, 2**40], [0, -1]])).only("float64").kink().gives([[np.e, 2**40 * np.sinh(1)], [0, 1 / np.e]]),
+        case(data([[1, 2**40], [0, -1]]))
+        .only("float64")
+        .kink()
+        .gives([[np.e, 2**40 * np.sinh(1)], [0, 1 / np.e]]),
         case(data([[[1]], [[inf]], [[-(2**15)]]])).gives([[[np.e]], [[nan]], [[0]]]),
         case(rand(2, 0, 0)).gives(np.zeros((2, 0, 0))),
         case(rand(2, 3)).fails("ShapeError", "square"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from op_cases.dtypes import NC, Array, N
+from op_cases.dtypes import NC, Array
 from op_cases.inputs import rand
 from op_cases.table import case, op
 

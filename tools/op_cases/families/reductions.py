@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from op_cases.dtypes import NC, FC, A, Array, B, Class, F, N, T
+from op_cases.dtypes import FC, NC, A, Array, B, Class, F, N, T
 from op_cases.families.selection import matches
 from op_cases.inputs import Input, data, edges, indices, rand
 from op_cases.table import Case, Entry, case, op
@@ -110,7 +110,10 @@ def running(name: str, scan: Callable[[Array], Array], start: int, *cases: Case)
         case(rand(2), axes=(1,)).fails("ShapeError", "axis 1"),
     ]
     dtypes = NC if name == "cumsum" else N
-    return [op(name, dtypes, reference, *plain, *cases), op(f"{name}/flags", dtypes, reference, *flags)]
+    return [
+        op(name, dtypes, reference, *plain, *cases),
+        op(f"{name}/flags", dtypes, reference, *flags),
+    ]
 
 
 def limits(x: Array) -> tuple[float, float]:

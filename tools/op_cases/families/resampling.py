@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from torch.nn import functional
 
-from op_cases.dtypes import BC, A, Array, B, F, N
+from op_cases.dtypes import BC, A, Array, F, N
 from op_cases.inputs import data, edges, indices, rand
 from op_cases.table import Typed, case, op
 from op_cases.through_torch import through_torch

@@ -1,7 +1,7 @@
 """Fourier transforms, spectrograms and windows."""
 
-from collections.abc import Callable
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -85,7 +85,9 @@ def window(name: str) -> Entry:
     return op(
         f"signal.{name}Window",
         F,
-        lambda length, periodic, dtype: signal.get_window(name, int(length), periodic) if length else np.zeros(0),
+        lambda length, periodic, dtype: (
+            signal.get_window(name, int(length), periodic) if length else np.zeros(0)
+        ),
         *(
             case(indices(length), periodic=periodic, dtype=T).cancels()
             for length, periodic in ((6, True), (5, False), (1, True), (1, False), (0, True))
@@ -149,13 +151,24 @@ ENTRIES = [
             istft,
             f"x, y, {CONFIG}",
             *spectra_cases(),
-            case(rand(2, 2), ONES, n=2, hop=3, center=False).only("complex128").fails("ValueError", "no weight"),
-            case(rand(3, 2), ONES, n=2, hop=1, center=False).only("complex128").fails("ShapeError", "spectrum"),
+            case(rand(2, 2), ONES, n=2, hop=3, center=False)
+            .only("complex128")
+            .fails("ValueError", "no weight"),
+            case(rand(3, 2), ONES, n=2, hop=1, center=False)
+            .only("complex128")
+            .fails("ShapeError", "spectrum"),
         ),
         rejects=A - FC,
     ),
     replace(
-        transform("istft/length", COMPLEX, istft, f"x, y, {CONFIG}, z", *spectra_cases(indices(3)), *spectra_cases(indices(8))),
+        transform(
+            "istft/length",
+            COMPLEX,
+            istft,
+            f"x, y, {CONFIG}, z",
+            *spectra_cases(indices(3)),
+            *spectra_cases(indices(8)),
+        ),
         rejects=A - FC,
     ),
     transform(
@@ -165,7 +178,9 @@ ENTRIES = [
         f'x, y, {CONFIG}, {{c.real("rate"), 2, 100, 0, c.real("power"), c.flag("slaney")}}',
         case(rand(2, 9), rand(8), n=8, hop=4, center=False, power=2, slaney=False, rate=8000),
         case(rand(9), rand(8), n=8, hop=5, center=True, power=1, slaney=True, rate=4000),
-        case(rand(9), rand(8), n=8, hop=4, center=True, power=2, slaney=True, rate=100).fails("ValueError", "frequencies"),
+        case(rand(9), rand(8), n=8, hop=4, center=True, power=2, slaney=True, rate=100).fails(
+            "ValueError", "frequencies"
+        ),
     ),
     *map(window, ("hann", "hamming", "blackman")),
 ]
