@@ -7,6 +7,7 @@
 
 #include "core/array_checks.h"
 #include "core/layout.h"
+#include "core/slice_range.h"
 #include "tapeless/core/errors.h"
 #include "tapeless/core/ndarray.h"
 
@@ -52,17 +53,7 @@ class Slicer {
 
   void operator()(const Index::Range& range) {
     requireValid(range);
-    const int64_t size = axis().size();
-    const bool forward = range.stride > 0;
-    const int64_t lowest = forward ? 0 : -1;
-    const int64_t highest = forward ? size : size - 1;
-    const auto clamped = [&](std::optional<int64_t> bound, int64_t open) {
-      return bound ? std::clamp(*bound < 0 ? *bound + size : *bound, lowest, highest) : open;
-    };
-    const int64_t start = clamped(range.start, forward ? lowest : highest);
-    const int64_t end = clamped(range.end, forward ? highest : lowest);
-    const bool isEmpty = forward ? start >= end : start <= end;
-    const int64_t count = isEmpty ? 0 : (end - start + (forward ? -1 : 1)) / range.stride + 1;
+    const auto [start, count] = SliceRange::of(axis().size(), range.start, range.end, range.stride);
     keepAxis(axis().map.range(start, range.stride, count));
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "core/slice_range.h"
 #include "kernels/element_types.h"
 #include "kernels/movement/strided_copy.h"
 #include "kernels/movement/strided_walk.h"
@@ -69,15 +70,10 @@ AxisCut::Positions AxisCut::resolve(int64_t size, int64_t begin, int64_t end,
                      ", of size ", size);
   }
   if (stride == 0) throw ValueError("the stride along axis ", axis, " cannot be 0");
-  const int64_t before = stride > 0 ? 0 : -1;
-  const int64_t after = before + size;
-  const auto clamped = [&](int64_t bound) {
-    return std::clamp(bound < 0 ? bound + size : bound, before, after);
-  };
-  const int64_t first = openBegin ? (stride > 0 ? before : after) : clamped(begin);
-  const int64_t stop = openEnd ? (stride > 0 ? after : before) : clamped(end);
-  if (stride > 0 ? first >= stop : first <= stop) return {0, 0, 1};
-  return {first, (stop - first + (stride > 0 ? -1 : 1)) / stride + 1, stride};
+  const auto [first, count] = SliceRange::of(size, openBegin ? std::nullopt : std::optional(begin),
+                                             openEnd ? std::nullopt : std::optional(end), stride);
+  if (count == 0) return {0, 0, 1};
+  return {first, count, stride};
 }
 
 int64_t Region::offsetIn(const Operand& whole, const CutLists& lists) const {
