@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/parallel.h"
+#include "kernels/ranking_rows.h"
 
 namespace tapeless::kernels {
 namespace {
@@ -49,22 +49,12 @@ void keepNucleus(const double* row, int64_t length, double share, WeightedClass*
 }  // namespace
 
 Kernel nucleus(const Operand& rows, double share, const KernelOptions& options) {
-  constexpr int64_t kWorkPerElement = 8;
   const int64_t length = rows.shape[-1];
-  const int64_t count = length == 0 ? 0 : rows.shape.size() / length;
-  const int tasks = static_cast<int>(std::clamp<int64_t>(
-      count, 1, taskCount(rows.shape.size() * kWorkPerElement, options.threads)));
-  const auto run = [=](const KernelArgs& args) {
-    parallelFor(tasks, [&](int task) {
-      WeightedClass* classes = reinterpret_cast<WeightedClass*>(args.scratch) + task * length;
-      const TaskRange range(count, task, tasks);
-      for (int64_t row = range.begin; row < range.end; ++row) {
-        keepNucleus(args.in<double>(0) + row * length, length, share, classes,
-                    args.out<double>() + row * length);
-      }
-    });
+  const auto work = [=](const KernelArgs& args, int64_t row, WeightedClass* classes) {
+    keepNucleus(args.in<double>(0) + row * length, length, share, classes,
+                args.out<double>() + row * length);
   };
-  return {.run = run, .scratchBytes = tasks * length * sizeof(WeightedClass)};
+  return rankingEachRow<WeightedClass>(rows.shape, options, work);
 }
 
 }  // namespace tapeless::kernels

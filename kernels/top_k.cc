@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/parallel.h"
+#include "kernels/ranking_rows.h"
 
 namespace tapeless::kernels {
 namespace {
@@ -44,24 +44,15 @@ auto rankerOf(DataType dtype) {
 }  // namespace
 
 Kernel topIndices(const Operand& rows, int64_t k, const KernelOptions& options) {
-  constexpr int64_t kWorkPerElement = 8;
   const int64_t length = rows.shape[-1];
-  const int64_t count = length == 0 ? 0 : rows.shape.size() / length;
-  const int tasks = static_cast<int>(std::clamp<int64_t>(
-      count, 1, taskCount(rows.shape.size() * kWorkPerElement, options.threads)));
-  const auto run = [=, rank = rankerOf(rows.dtype),
-                    rowBytes = length * sizeOf(rows.dtype)](const KernelArgs& args) {
-    parallelFor(tasks, [&](int task) {
-      Ranked* ranked = reinterpret_cast<Ranked*>(args.scratch) + task * length;
-      const TaskRange range(count, task, tasks);
-      for (int64_t row = range.begin; row < range.end; ++row) {
-        rank(args.in(0) + row * rowBytes, length, ranked);
-        std::partial_sort(ranked, ranked + k, ranked + length);
-        for (int64_t i = 0; i < k; ++i) args.out<int64_t>()[row * k + i] = ranked[i].position;
-      }
-    });
+  const size_t rowBytes = length * sizeOf(rows.dtype);
+  const auto rank = rankerOf(rows.dtype);
+  const auto work = [=](const KernelArgs& args, int64_t row, Ranked* ranked) {
+    rank(args.in(0) + row * rowBytes, length, ranked);
+    std::partial_sort(ranked, ranked + k, ranked + length);
+    for (int64_t i = 0; i < k; ++i) args.out<int64_t>()[row * k + i] = ranked[i].position;
   };
-  return {.run = run, .scratchBytes = tasks * length * sizeof(Ranked)};
+  return rankingEachRow<Ranked>(rows.shape, options, work);
 }
 
 }  // namespace tapeless::kernels
