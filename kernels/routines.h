@@ -58,6 +58,15 @@ inline void applyMap(MapRoutine routine, const void* a, const void* b, void* out
   routine(inputs.data(), out, count);
 }
 
+/// Replaces each element x of a run by f(x, `value`), for a binary routine f on data of type `T`.
+template <class T>
+void applyMapWithScalar(MapRoutine routine, T* run, T value, int64_t count) {
+  std::array<T, kVectorBytes / sizeof(T)> repeated;
+  repeated.fill(value);
+  const std::array<RoutineInput, 2> inputs = {{{run, 1}, {repeated.data(), 0}}};
+  routine(inputs.data(), run, count);
+}
+
 /// Converts as `scalar::convert` does, and copies if the types are equal. Null if it cannot.
 MapRoutine findCast(DataType from, DataType to);
 

@@ -108,7 +108,7 @@ class Backward : Scorer<T> {
       for (int64_t key = 0; !std::isfinite(means[r]) && key < block.keys; ++key) {
         if (!pairs.counts(r, key)) weights[r * block.pitch + key] = 0;
       }
-      subtractFromRun(slopes + r * block.pitch, static_cast<T>(means[r]), block.pitch);
+      applyMapWithScalar(sub_, slopes + r * block.pitch, static_cast<T>(means[r]), block.pitch);
     }
     applyMap(mulOrZero_, slopes, weights, slopes, block.rows * block.pitch);
   }
@@ -132,13 +132,6 @@ class Backward : Scorer<T> {
     addNonFinite(b, c, block.keys, [&](int64_t key, int64_t row) {
       return pairs.counts(row, key) ? weights + row * block.pitch + key : nullptr;
     });
-  }
-
-  void subtractFromRun(T* run, T operand, int64_t count) const {
-    std::array<T, kVectorBytes / sizeof(T)> repeated;
-    repeated.fill(operand);
-    const std::array<RoutineInput, 2> inputs = {{{run, 1}, {repeated.data(), 0}}};
-    sub_(inputs.data(), run, count);
   }
 
   Matrices dy_;

@@ -1,7 +1,5 @@
 #include "kernels/linalg/cholesky.h"
 
-#include <limits>
-
 #include "kernels/element_types.h"
 #include "kernels/linalg/matrix_batch.h"
 #include "kernels/linalg/matrix_blocks.h"
@@ -49,10 +47,7 @@ std::optional<int64_t> factorSymmetricPart(const MatrixJob& job, const MatrixBlo
 template <class T>
 void writeCholesky(const MatrixJob& job, int64_t m) {
   const auto out = MatrixBlock<T>::dense(job.out<T>(0, m * m), m, m);
-  if (!allFinite(job.in<T>(0, m * m), m * m)) {
-    std::fill_n(out.data, m * m, std::numeric_limits<T>::quiet_NaN());
-    return;
-  }
+  if (!allFinite(job.in<T>(0, m * m), m * m)) return fillWithNaN(out.data, m * m);
   if (const std::optional<int64_t> failed = factorSymmetricPart(job, out)) {
     throw ValueError("matrix ", job.index, " is not positive definite: its pivot ", *failed,
                      " is not above 0");

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "kernels/linalg/matrix_batch.h"
@@ -140,7 +139,7 @@ Kernel matrixExponentials(const Operand& matrices, const KernelOptions& options)
     if (allFinite(a, m * m)) {
       MatrixExponential(job, m).write(a, result);
     } else {
-      std::fill_n(result, m * m, std::numeric_limits<double>::quiet_NaN());
+      fillWithNaN(result, m * m);
     }
   };
   const auto scratchBytes = [m](int threads) {

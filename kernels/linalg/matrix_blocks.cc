@@ -1,7 +1,5 @@
 #include "kernels/linalg/matrix_blocks.h"
 
-#include <array>
-
 #include "kernels/parallel.h"
 #include "kernels/shared_units.h"
 
@@ -59,10 +57,7 @@ void BlockAlgebra<T>::subtractProduct(ConstBlock a, ConstBlock b, Block c) const
 
 template <class T>
 void BlockAlgebra<T>::divideRow(T* row, int64_t count, T divisor) const {
-  std::array<T, kVectorBytes / sizeof(T)> repeated;
-  repeated.fill(divisor);
-  const std::array<RoutineInput, 2> inputs = {{{row, 1}, {repeated.data(), 0}}};
-  divide_(inputs.data(), row, count);
+  applyMapWithScalar(divide_, row, divisor, count);
 }
 
 template <class T>

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "kernels/matmul/product.h"
 #include "kernels/routines.h"
@@ -117,6 +118,11 @@ T meanOf(T a, T b) {
 template <class T>
 bool allFinite(const T* values, int64_t count) {
   return std::all_of(values, values + count, [](T x) { return std::isfinite(x); });
+}
+
+template <class T>
+void fillWithNaN(T* out, int64_t count) {
+  std::fill_n(out, count, std::numeric_limits<T>::quiet_NaN());
 }
 
 }  // namespace tapeless::kernels

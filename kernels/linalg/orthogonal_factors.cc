@@ -53,7 +53,7 @@ void requireSuccess(lapack_int info) {
 template <class T>
 std::span<T> blankOutput(const MatrixJob& job, size_t i, int64_t count) {
   const std::span<T> part(job.out<T>(i, count), count);
-  std::ranges::fill(part, std::numeric_limits<T>::quiet_NaN());
+  fillWithNaN(part.data(), count);
   return part;
 }
 

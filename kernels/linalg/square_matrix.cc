@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "kernels/element_types.h"
@@ -67,11 +66,6 @@ void writeCofactors(const LuFactors<double>& lu, double* out) {
     if (lu.swappedWith(j) == j) continue;
     std::swap_ranges(out + j * m, out + (j + 1) * m, out + lu.swappedWith(j) * m);
   }
-}
-
-template <class T>
-void fillWithNaN(T* out, int64_t count) {
-  std::fill_n(out, count, std::numeric_limits<T>::quiet_NaN());
 }
 
 template <class T>

@@ -69,10 +69,8 @@ class StreamedProduct {
   static std::optional<Kernel> bind(const ProductShape& s, bool isWeight, CompiledTiles& epilogue,
                                     size_t otherInputs, const KernelOptions& options) {
     const int64_t rows = chunkRowsOf(s.dtype, s.m, s.n, s.k);
-    const int tasks =
-        std::max(epilogue.executor.tasks,
-                 taskCountOfProducts(static_cast<double>(s.m * s.n) * static_cast<double>(s.k),
-                                     options.threads));
+    const int tasks = std::max(epilogue.executor.tasks,
+                               taskCountOfProducts(s.multiplications(), options.threads));
     if (rows == 0 || s.m < 2 * rows * tasks || !isWorthPacking(s) || hasManyTerms(s, tasks) ||
         !epilogue.executor.canRunMultiplesOf(s.n)) {
       return std::nullopt;

@@ -40,10 +40,6 @@ bool isOneMatrix(const StridedWalk& batch) {
   return batch.axes().size() == 1 && (batch.inner().size == 1 || batch.inner().stride == 0);
 }
 
-double multiplicationsOf(const ProductShape& s) {
-  return static_cast<double>(s.m * s.n) * static_cast<double>(s.k);
-}
-
 Product ownProduct(const ProductShape& s, const KernelOptions& options) {
   const VectorProduct own = VectorProduct::find(s.dtype, options.bfloat16);
   if (s.n == 1 && s.m > 1 && s.aRow == 1 && s.cRow == 1 && s.packedRows == 0) {
@@ -124,7 +120,7 @@ int blocksPerTask(const ProductShape& s, int tasks) {
   constexpr double kLeastMultiplications = 8e6;
   constexpr double kLeastRows = 64;
   const double most =
-      std::min(multiplicationsOf(s) / kLeastMultiplications, static_cast<double>(s.m) / kLeastRows);
+      std::min(s.multiplications() / kLeastMultiplications, static_cast<double>(s.m) / kLeastRows);
   return static_cast<int>(std::clamp(most / tasks, 1.0, 8.0));
 }
 
@@ -215,7 +211,7 @@ SplitProduct splitProduct(const Operand& a, const Operand& b, const Shape& resul
   const StridedWalk bBatch = batchWalk(b, batch);
   const int64_t matrices = single ? 1 : batch.size();
   const int wanted =
-      taskCountOfProducts(multiplicationsOf(s) * static_cast<double>(matrices), options.threads);
+      taskCountOfProducts(s.multiplications() * static_cast<double>(matrices), options.threads);
   const bool packs = b.isWeight && isOneMatrix(bBatch) && isWorthPacking(s);
   if (single && !packs && hasManyTerms(s, wanted)) return {splitTerms(s, wanted, options)};
 

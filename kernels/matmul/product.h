@@ -32,6 +32,8 @@ struct ProductShape {
   /// only for a packed B, and for what `takesRunsOf` allows.
   int64_t aRun = 0;
   int64_t aGap = 0;
+
+  double multiplications() const { return static_cast<double>(m * n) * static_cast<double>(k); }
 };
 
 /// Our own product, for FLOAT and DOUBLE. It takes its sizes on each call, costs nothing to set up

@@ -47,6 +47,13 @@ HWY_INLINE V logOfParts(V exponent, V fraction) {
   return hn::MulAdd(exponent, splat<V>(Fitted<V>::kLn2[0]), hn::NegMulAdd(s, rest, fraction));
 }
 
+/// log(x) for a positive normal x.
+template <class V>
+HWY_INLINE V logOfNormal(V x) {
+  const Decomposed<V> parts(x);
+  return logOfParts(parts.exponent, parts.fraction);
+}
+
 /// log(x) / 2 for a positive normal x, with about ten bits more than the type has.
 template <class V>
 HWY_INLINE TwoPart<V> preciseHalfLog(V x) {
@@ -96,8 +103,7 @@ HWY_INLINE V withIrregularLogs(V results, MaskOf<V> irregular, V x) {
 
 template <class V>
 HWY_INLINE V log(V x) {
-  const Decomposed<V> parts(x);
-  const V y = logOfParts(parts.exponent, parts.fraction);
+  const V y = logOfNormal(x);
   return withIrregularLogs(y, isIrregular(x, Limits<V>::max()), x);
 }
 

@@ -19,12 +19,6 @@ namespace tapeless::kernels::HWY_NAMESPACE {
 /// polynomial.
 inline constexpr int kStirlingStart = 8;
 
-template <class V>
-HWY_INLINE V logOfNormal(V x) {
-  const Decomposed<V> parts(x);
-  return logOfParts(parts.exponent, parts.fraction);
-}
-
 /// `results`, with kFunction(x) where x is not a positive normal number.
 template <double (*kFunction)(double), class V>
 HWY_INLINE V exceptIrregular(V results, V x) {

@@ -33,17 +33,13 @@ class RoutineChooser {
     return loop;
   }
 
-  static bool reduces(const ChosenInstruction& step) {
-    return step.code == Code::ReduceRows || step.code == Code::Accumulate;
-  }
-
   void findCode(ChosenInstruction& step) const {
     if (step.code == Code::Map) {
       step.loop = findMap(step.routine, code_[step.arguments().back()].dtype);
     } else if (step.code == Code::Cast) {
       step.code = Code::Map;
       step.loop = castLoop(code_[step.registers[0]].dtype, step.dtype);
-    } else if (reduces(step)) {
+    } else if (step.reduces()) {
       step.reduce = findReduce(step.reduction, code_[step.registers[0]].dtype);
       if (step.keep == TileProgram::Keep::Picks && step.dtype == DataType::FLOAT) {
         step.reduce = {DataType::FLOAT, startTotals<Reduction::Sum, float>};
@@ -68,7 +64,7 @@ class RoutineChooser {
 
   /// A sum of FLOAT that has been cast to DOUBLE, and perhaps squared, needs no pass for either.
   void sumWithoutWidening(ChosenInstruction& sum) {
-    if (!reduces(sum) || sum.reduction != Reduction::Sum || sum.keep == TileProgram::Keep::Picks) {
+    if (!sum.reduces() || sum.reduction != Reduction::Sum || sum.keep == TileProgram::Keep::Picks) {
       return;
     }
     const ChosenInstruction& terms = code_[sum.registers[0]];

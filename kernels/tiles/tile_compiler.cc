@@ -271,10 +271,8 @@ class TileCompiler {
 
   /// Such a register must hold each of its elements.
   bool isReduced(Register i) const {
-    return std::ranges::any_of(code_, [&](const Instruction& step) {
-      return (step.code == Code::ReduceRows || step.code == Code::Accumulate) &&
-             step.registers[0] == i;
-    });
+    return std::ranges::any_of(
+        code_, [&](const Instruction& step) { return step.reduces() && step.registers[0] == i; });
   }
 
   void compileReduction(Register i, Action action) {

@@ -73,6 +73,7 @@ class TileProgram {
     std::optional<size_t> output;
 
     std::span<const Register> arguments() const { return {registers.data(), arity}; }
+    bool reduces() const { return code == Code::ReduceRows || code == Code::Accumulate; }
   };
 
   /// Reductions of longer rows are `Final`, because such a row does not fit in one tile.
