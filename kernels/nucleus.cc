@@ -1,6 +1,7 @@
 #include "kernels/nucleus.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "kernels/ranking_rows.h"

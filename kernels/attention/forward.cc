@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/attention/scorer.h"
 #include "kernels/element_types.h"
 

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
 #include "kernels/attention/scorer.h"
 #include "kernels/element_types.h"
 

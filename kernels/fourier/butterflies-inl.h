@@ -1,6 +1,7 @@
 // The passes of a complex transform, on one line in each lane.
 
 #include <complex>
+#include <utility>
 
 #include "kernels/fourier/fourier_plan.h"
 #include "kernels/routines/vectors-inl.h"

@@ -1,6 +1,7 @@
 #include "kernels/fourier/fourier.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <memory>

@@ -1,6 +1,8 @@
 // A real line of 2m samples is read as m complex numbers. The spectra of its even and odd samples
 // are then the two symmetric parts of their transform.
 
+#include <utility>
+
 #include "kernels/fourier/fourier_plan.h"
 
 #define HWY_TARGET_INCLUDE "kernels/fourier/lane_transform.cc"

@@ -1,5 +1,10 @@
 #include "kernels/linalg/cholesky.h"
 
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
 #include "kernels/element_types.h"
 #include "kernels/linalg/matrix_batch.h"
 #include "kernels/linalg/matrix_blocks.h"

@@ -1,6 +1,8 @@
 // Solving and factorising small matrices by elimination. Each algorithm gives a bit for each lane
 // whose result is not to be trusted.
 
+#include <algorithm>
+
 #include "kernels/linalg/lane_matrix-inl.h"
 
 #if defined(TAPELESS_KERNELS_LINALG_LANE_ELIMINATION_INL_H) == defined(HWY_TARGET_TOGGLE)

@@ -1,7 +1,9 @@
 // Factorising small matrices by reflections and rotations.
 
+#include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "kernels/linalg/lane_matrix-inl.h"
 

@@ -1,5 +1,7 @@
 #include "kernels/linalg/matrix_blocks.h"
 
+#include <algorithm>
+
 #include "kernels/parallel.h"
 #include "kernels/shared_units.h"
 

@@ -1,5 +1,6 @@
 #include "kernels/linalg/small_matrices.h"
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 

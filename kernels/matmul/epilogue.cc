@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <optional>
+#include <utility>
 
 #include "kernels/matmul/matmul.h"
 #include "kernels/matmul/split_product.h"

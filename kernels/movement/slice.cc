@@ -1,7 +1,6 @@
 #include "kernels/movement/slice.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "core/slice_range.h"

@@ -1,7 +1,9 @@
 #include "kernels/movement/strided_copy.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 
 #include "kernels/element_types.h"

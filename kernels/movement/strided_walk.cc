@@ -1,6 +1,7 @@
 #include "kernels/movement/strided_walk.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/element_types.h"
 #include "kernels/movement/copy_run.h"

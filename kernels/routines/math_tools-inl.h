@@ -1,6 +1,7 @@
 // The tools that the vector maths is made with. All of it counts on MulAdd rounding only once.
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 #include "kernels/routines/coefficients.h"

@@ -1,5 +1,7 @@
 // Vector routines whose results are exact: arithmetic, comparisons, selection and casts.
 
+#include <limits>
+
 #include "kernels/routines/tables.h"
 
 #define HWY_TARGET_INCLUDE "kernels/routines/vector_maps.cc"

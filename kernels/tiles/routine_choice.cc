@@ -1,5 +1,8 @@
 #include "kernels/tiles/routine_choice.h"
 
+#include <array>
+#include <utility>
+
 #include "kernels/routines/reduction_steps.h"
 #include "tapeless/core/errors.h"
 

@@ -2,9 +2,7 @@
 // gives registers their memory.
 
 #include <algorithm>
-#include <array>
 #include <map>
-#include <span>
 #include <utility>
 
 #include "kernels/movement/strided_walk.h"

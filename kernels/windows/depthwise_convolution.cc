@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/element_types.h"
 #include "kernels/task_sums.h"
 #include "kernels/windows/convolution.h"

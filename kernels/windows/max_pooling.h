@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/windows/windows.h"
 
 namespace tapeless::kernels {

@@ -1,5 +1,6 @@
 // Images stay as they lie, with their channels last. Only the filters are reordered.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <span>

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernels/element_types.h"
 #include "kernels/matmul/product.h"
 #include "kernels/shared_units.h"

@@ -1,5 +1,6 @@
 #include "kernels/windows/patches.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/element_types.h"

@@ -1,5 +1,7 @@
 #include "kernels/windows/pooling.h"
 
+#include <algorithm>
+#include <array>
 #include <functional>
 
 #include "kernels/element_types.h"

@@ -4,6 +4,8 @@
 // It spreads the rounding error of a large value, or a NaN, over its whole tile. `WinogradBounds`
 // finds where that would show, and there the tiles are done directly.
 
+#include <algorithm>
+#include <array>
 #include <numbers>
 #include <numeric>
 #include <span>
