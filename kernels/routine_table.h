@@ -134,6 +134,6 @@ constexpr const RoutineInfo& infoOf(Routine routine) {
   return kRoutines[static_cast<size_t>(routine)];
 }
 
-static_assert(Routine{} == Routine::None, "`OpTraits` cannot name it");
+static_assert(Routine{} == Routine::None, "`OpTraits::routine` starts as `Routine{}`");
 
 }  // namespace tapeless::kernels

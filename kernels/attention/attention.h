@@ -6,7 +6,8 @@
 
 /// softmax(scale q k' + bias) v, for FLOAT and DOUBLE. It holds the scores of a few queries at a
 /// time, so its memory is linear in the length, and it skips the keys that `causal` hides from all
-/// of them. What is hidden from a query has no effect on it, even NaN, nor has the query on that.
+/// of them. A hidden key and its value have no effect on the query's result, even if they are NaN,
+/// and the query has none on their gradients.
 namespace tapeless::kernels {
 
 struct Attention {

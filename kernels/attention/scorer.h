@@ -187,7 +187,7 @@ class Scorer {
     product_.pack({kType, 0, b.count, b.width, 0, 0, 1, b.stride}, b.data, to);
   }
 
-  /// Says whether the keys or values that were packed had any number that is not finite.
+  /// Sets to 0 what is not finite in packed keys or values, and says whether there was any.
   bool clearPacked(std::byte* packed, int64_t width) const {
     T* numbers = reinterpret_cast<T*>(packed);
     const auto count = static_cast<int64_t>(product_.packedBytes(keys_, width) / sizeof(T));

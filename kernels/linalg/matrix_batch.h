@@ -28,12 +28,12 @@ struct MatrixJob {
 
 /// How a kernel treats each matrix of its first input.
 struct MatrixMethod {
-  /// Is tried first, if the sizes are small.
+  /// If the sizes are small, a `SmallRoutine` for this problem is tried before `general`.
   std::optional<SmallProblem> small = {};
   /// Does one matrix of any size.
   std::function<void(const MatrixJob&)> general;
   std::function<size_t(int threads)> scratchBytes = [](int) { return size_t{0}; };
-  /// Follows either.
+  /// If there is one, it runs on each matrix once `small` or `general` has done that.
   std::function<void(const MatrixJob&)> finish = {};
   bool isSerial = false;     ///< Whether `general` has no use for threads.
   int64_t otherColumns = 0;  ///< Of right sides, which add to the work.

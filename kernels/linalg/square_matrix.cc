@@ -74,8 +74,8 @@ std::function<size_t(int)> luScratch(int64_t m, int64_t n) {
   return [=](int threads) { return LuFactors<T>::scratchBytes(m, n, threads); };
 }
 
-/// Factors each matrix, and has `write` make its `resultSize` elements of the output. A matrix is
-/// balanced if there is a routine for small ones, which those of cofactors must not be.
+/// Factors each matrix, and has `write` make its `resultSize` elements of the output. With `small`,
+/// a badly scaled matrix is balanced first. Cofactors give none, as they need the unscaled factors.
 template <class T>
 Kernel fromLuFactors(const Operand& matrices, int64_t resultSize, std::optional<SmallKind> small,
                      const KernelOptions& options, void (*write)(const LuFactors<T>&, T*)) {

@@ -32,8 +32,8 @@ struct NarrowData {
 
   const uint8_t* codes;
   const float* scales;
-  const uint8_t*
-      zeros;  ///< A byte for each, signed if the codes are. That of nibbles is at most 15.
+  /// A byte for each zero point, signed if the codes are. For nibbles it is at most 15.
+  const uint8_t* zeros;
 };
 
 /// The rows [row, row + rows) of the columns [column, column + columns).

@@ -2,8 +2,8 @@
 
 #include <array>
 
-/// The special functions on one number. They work in long double, and are slow: the vector forms
-/// leave them only rare arguments.
+/// The special functions on one number. All but `lgamma` work in long double, and are slow: the
+/// vector forms leave them only rare arguments.
 namespace tapeless::kernels::special {
 
 /// B(2k) / (2k)!, for the Bernoulli numbers B and k from 1 on.

@@ -12,8 +12,9 @@ struct SparseMatrix {
   bool isTransposed;  ///< Whether the first coordinate is the column.
 };
 
-/// (coordinates, values, x, any) gives the FLOAT or DOUBLE product with x [columns, width]. The
-/// entries are sorted by preparations, which throw IndexError for one outside the matrix.
+/// (coordinates, values, x, the number of rows) gives the FLOAT or DOUBLE product with x
+/// [columns, width]. The last input is not read. The entries are sorted by preparations, which
+/// throw IndexError for one outside the matrix.
 Kernel sparseProduct(const SparseMatrix& matrix, DataType dtype, int64_t width,
                      const KernelOptions& options);
 

@@ -30,7 +30,7 @@ struct WindowAxis {
 struct Windows {
   int64_t images = 1;
   int64_t channels = 1;
-  std::array<WindowAxis, 3> axes;  ///< With fewer, the first are left as they are.
+  std::array<WindowAxis, 3> axes;  ///< For fewer axes, the leading ones keep their defaults.
 
   /// Whether the first axis does nothing.
   bool isFlat() const {

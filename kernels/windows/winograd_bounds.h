@@ -14,8 +14,8 @@ struct WinogradBounds {
   /// Each entry of a tile, in row-major order, is a run of `length` numbers, as for the transforms.
   /// `to` has a run for the peaks, and one for the floors if there are any.
   using Measure = void (*)(const float* const* tile, float* const* to, int64_t length);
-  /// Whether each sum of peaks is allowed. None is that comes from data which is not finite, or so
-  /// large that a transform could overflow.
+  /// Whether each sum of peaks is allowed. A sum is never allowed if its data is not finite, or
+  /// so large that a transform could overflow.
   using Test = bool (*)(const float* peaks, const float* limits, int64_t length);
 
   static WinogradBounds find();
