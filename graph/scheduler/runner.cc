@@ -25,13 +25,14 @@ CallMap callsBetween(const std::shared_ptr<const Stage::Calls>& from,
   };
 }
 
-}  // namespace
-
+/// Which inputs have a weight.
 std::vector<bool> markWeights(const SharedWeights& weights) {
   std::vector<bool> marks;
   for (const std::shared_ptr<Weight>& weight : weights) marks.push_back(weight != nullptr);
   return marks;
 }
+
+}  // namespace
 
 Runner::Runner(std::shared_ptr<const StagedProgram> program, SharedWeights weights,
                std::shared_ptr<PlanCache> cache, ExecutionOptions execution)

@@ -118,7 +118,4 @@ class Runner {
   std::vector<void*> outputPointers_;
 };
 
-/// Which inputs have a weight.
-std::vector<bool> markWeights(const SharedWeights& weights);
-
 }  // namespace tapeless
