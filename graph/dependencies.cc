@@ -55,6 +55,19 @@ ValueId behindWatchers(const Graph& graph, ValueId id) {
   return id;
 }
 
+ValueId behindReshapes(const Graph& graph, ValueId id) {
+  while (const Node* node = graph.producer(id)) {
+    if (node->op->traits().kind != OpTraits::Kind::Reshape) break;
+    id = node->inputs[0];
+  }
+  return id;
+}
+
+bool anyHasUnknownSize(const Graph& graph, std::span<const ValueId> ids) {
+  return std::ranges::any_of(
+      ids, [&](ValueId id) { return graph.type(id).shape.hasUnknownDimension(); });
+}
+
 bool anyOpWithin(const Op& op, bool (*holds)(const Op&)) {
   if (holds(op)) return true;
   for (const Attribute& attribute : op.attributes()) {

@@ -25,6 +25,12 @@ std::vector<NodeId> liveNodes(const Graph& graph);
 /// The value that `id` only passes on, if it is the result of a watcher; else itself.
 ValueId behindWatchers(const Graph& graph, ValueId id);
 
+/// The value that `id` is a reshape of, through any number of them; else itself.
+ValueId behindReshapes(const Graph& graph, ValueId id);
+
+/// Whether a size, or the rank, of one of the values is not known.
+bool anyHasUnknownSize(const Graph& graph, std::span<const ValueId> ids);
+
 /// Whether `holds` for the op, or for any op in its subgraphs.
 bool anyOpWithin(const Op& op, bool (*holds)(const Op&));
 

@@ -1,8 +1,7 @@
 #include "graph/passes/batching.h"
 
-#include <algorithm>
-
 #include "graph/control/loop.h"
+#include "graph/dependencies.h"
 #include "tapeless/graph/op_adapter.h"
 
 namespace tapeless {
@@ -37,9 +36,8 @@ ValueIds inLoopOfItsOwn(const Graph& body, const Node& node, const StepsSite& si
 }  // namespace
 
 ValueIds batchNode(const Graph& body, const Node& node, const StepsSite& site) {
-  const auto isOpen = [&](ValueId id) { return site.graph.type(id).shape.hasUnknownDimension(); };
   std::optional<ValueIds> stacks = node.op->overSteps(site);
-  if (stacks && std::ranges::none_of(*stacks, isOpen)) return *std::move(stacks);
+  if (stacks && !anyHasUnknownSize(site.graph, *stacks)) return *std::move(stacks);
   return inLoopOfItsOwn(body, node, site);
 }
 

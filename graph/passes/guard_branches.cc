@@ -29,10 +29,6 @@ class BranchGuarder {
  private:
   using Test = Liveness::Test;
 
-  ValueId addBool(bool value) const {
-    return rebuilder_.to().addLeaf(Value::constant(NDArray::scalarOf(value)));
-  }
-
   /// The tests are on values of the result.
   ValueId addAllOf(const std::vector<Test>& tests) const {
     if (tests.size() == 1 && tests[0].expected) return tests[0].predicate;
@@ -48,7 +44,7 @@ class BranchGuarder {
   /// A BOOL scalar, computed on every run, that says whether `condition` holds.
   ValueId flagOf(Liveness::Id condition) {
     if (condition == Liveness::kAlways || condition == Liveness::kNever) {
-      return addBool(condition == Liveness::kAlways);
+      return rebuilder_.addBool(condition == Liveness::kAlways);
     }
     if (const auto known = flags_.find(condition); known != flags_.end()) return known->second;
     std::vector<Test> tests = alive_.tests(condition);
@@ -76,9 +72,9 @@ class BranchGuarder {
     const Liveness::Id first = alive_.of(node.inputs[0]);
     const Liveness::Id second = alive_.of(node.inputs[1]);
     const ValueIds sides = rebuilder_.copiesOf(node.inputs);
-    if (first == Liveness::kNever) return {sides[1], addBool(true)};
+    if (first == Liveness::kNever) return {sides[1], rebuilder_.addBool(true)};
     if (second == Liveness::kNever || alive_.both(first, second) == second) {
-      return {sides[0], addBool(false)};
+      return {sides[0], rebuilder_.addBool(false)};
     }
     const Liveness::Id either = alive_.of(node.firstOutput);
     const auto asksForThis = [&](const Test& test) {

@@ -34,6 +34,10 @@ class Rebuilder {
   /// Adds the node with the types that it has, under its own guard or under a new one.
   ValueIds keep(const Node& node) { return keep(node, copyOf(node.guard)); }
   ValueIds keep(const Node& node, ValueId guard);
+  /// Adds a BOOL scalar constant.
+  ValueId addBool(bool value) const {
+    return to().addLeaf(Value::constant(NDArray::scalarOf(value)));
+  }
   /// Has every run throw `error` if `guard` holds.
   void raiseUnder(ValueId guard, const Error& error);
   /// Has every run compute `check`, though nothing reads it.

@@ -83,23 +83,19 @@ class ProgramRewriter {
     return value.array.item<bool>();
   }
 
-  ValueIds addBool(bool value) const {
-    return {graph_.addLeaf(Value::constant(NDArray::scalarOf(value)))};
-  }
-
   ValueIds visitAllOf(const AllOf& all, const ValueIds& predicates) {
     AllOf rest;
     ValueIds unknown;
     for (size_t i = 0; i < predicates.size(); ++i) {
-      if (predicates[i] == kNoValue) return addBool(false);
+      if (predicates[i] == kNoValue) return {rebuilder_.addBool(false)};
       if (const std::optional<bool> truth = truthOf(predicates[i])) {
-        if (*truth != (all.expected[i] == 1)) return addBool(false);
+        if (*truth != (all.expected[i] == 1)) return {rebuilder_.addBool(false)};
         continue;
       }
       unknown.push_back(predicates[i]);
       rest.expected.push_back(all.expected[i]);
     }
-    if (unknown.empty()) return addBool(true);
+    if (unknown.empty()) return {rebuilder_.addBool(true)};
     if (unknown.size() == 1 && rest.expected[0] == 1) return unknown;
     return graph_.addNode(makeOp(std::move(rest)), std::move(unknown));
   }

@@ -1,5 +1,4 @@
-#include <algorithm>
-
+#include "graph/dependencies.h"
 #include "graph/passes/node_table.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rebuild.h"
@@ -8,8 +7,7 @@ namespace tapeless {
 
 Program shareNodes(Program program) {
   const Graph& graph = *program.graph;
-  const auto mayVary = [&](ValueId id) { return graph.type(id).shape.hasUnknownDimension(); };
-  if (std::ranges::none_of(program.inputs, mayVary)) return program;
+  if (!anyHasUnknownSize(graph, program.inputs)) return program;
 
   Rebuilder rebuilder(program);
   NodeTable table(rebuilder.to());

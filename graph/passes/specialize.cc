@@ -1,10 +1,11 @@
 // Specialising a program specialises the bodies of its loops. So does a loop's shape rule, which
 // is therefore here.
 
-#include <algorithm>
+#include <utility>
 
 #include "graph/control/branch_ops.h"
 #include "graph/control/loop.h"
+#include "graph/dependencies.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rewriter.h"
 #include "tapeless/graph/op_adapter.h"
@@ -61,9 +62,8 @@ std::vector<TensorType> Loop::infer(const InferContext& c) const {
   requireWellFormed(c);
   const int64_t steps = length(c);
   Program whole = wholeBody();
-  const auto isOpen = [&](ValueId id) { return whole.graph->type(id).shape.hasUnknownDimension(); };
   if (c.knowsAllShapes() &&
-      std::any_of(whole.outputs.begin() + carries, whole.outputs.end(), isOpen)) {
+      anyHasUnknownSize(*whole.graph, std::span(whole.outputs).subspan(carries))) {
     whole = fitted(*this, whole, c);
   }
 

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "graph/control/loop.h"
+#include "graph/dependencies.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rebuild.h"
 #include "tapeless/graph/op_adapter.h"
@@ -28,11 +29,8 @@ struct Needs {
 /// Null unless the node is a loop whose sizes are known, and whose body is therefore specialised.
 const Loop* specializedLoop(const Graph& graph, const Node& node) {
   const Loop* loop = opAs<Loop>(*node.op);
-  const auto isOpen = [&](ValueId id) { return graph.type(id).shape.hasUnknownDimension(); };
-  return loop == nullptr || std::ranges::any_of(node.inputs, isOpen) ||
-                 std::ranges::any_of(node.outputs(), isOpen)
-             ? nullptr
-             : loop;
+  if (loop == nullptr || anyHasUnknownSize(graph, node.inputs)) return nullptr;
+  return anyHasUnknownSize(graph, node.outputs()) ? nullptr : loop;
 }
 
 ValueIds marked(const ValueIds& ids, const Marks& marks) {

@@ -10,10 +10,7 @@ namespace {
 
 /// Whether it writes all of its result anyway, and so gains nothing by doing that in place.
 bool isWrittenWhole(const Graph& graph, ValueId id) {
-  const Node* node = graph.producer(id);
-  while (node != nullptr && node->op->traits().kind == OpTraits::Kind::Reshape) {
-    node = graph.producer(node->inputs[0]);
-  }
+  const Node* node = graph.producer(behindReshapes(graph, id));
   if (node == nullptr) return false;
   const OpTraits traits = node->op->traits();
   return traits.kind == OpTraits::Kind::Elementwise || traits.work == OpTraits::Work::Product ||

@@ -12,9 +12,8 @@ namespace tapeless {
 std::optional<Kernel> bindElementwiseLoop(const Loop& loop, const BindContext& c) {
   const Program& body = *loop.body;
   const Graph& graph = *body.graph;
-  const auto isOpen = [&](ValueId id) { return graph.type(id).shape.hasUnknownDimension(); };
   if (loop.isWhile || !c.optimize || c.constants[0] == nullptr || !loop.extras.empty() ||
-      c.constants[0]->item<int64_t>() == 0 || std::ranges::any_of(body.inputs, isOpen) ||
+      c.constants[0]->item<int64_t>() == 0 || anyHasUnknownSize(graph, body.inputs) ||
       body.outputs.empty() || !body.checks.empty()) {
     return std::nullopt;
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "graph/dependencies.h"
 #include "graph/value_map.h"
 
 namespace tapeless {
@@ -26,7 +27,7 @@ class WorkRepeater {
         for (const ValueId input : node.inputs) {
           if (graph.type(input).shape.size() < kLeastRepeatedSize) continue;
           reads_[input].push_back({group, &node});
-          atHand_[group].insert(behindReshapes(input));
+          atHand_[group].insert(behindReshapes(graph_, input));
         }
       }
     }
@@ -88,11 +89,6 @@ class WorkRepeater {
     return static_cast<double>(kernels::elementBytes(graph_.type(id).dtype));
   }
 
-  ValueId behindReshapes(ValueId id) const {
-    while (isReshape(graph_.producer(id))) id = graph_.producer(id)->inputs[0];
-    return id;
-  }
-
   /// The groups that read a value or a reshape of it. None if anything else does, such as a root.
   std::optional<std::set<size_t>> groupsReading(ValueId value) const {
     std::set<size_t> found;
@@ -123,7 +119,7 @@ class WorkRepeater {
   std::optional<Recipe> recipeOf(ValueId value, size_t group) const {
     Recipe recipe;
     for (ValueIds pending = {value}; !pending.empty();) {
-      const ValueId id = behindReshapes(pending.back());
+      const ValueId id = behindReshapes(graph_, pending.back());
       pending.pop_back();
       if (!isLarge(id, group)) continue;
       if (!isUnstored(id)) {
@@ -192,7 +188,7 @@ class WorkRepeater {
     for (size_t i = 0; i < group.members.size(); ++i) {
       const auto [id, extent, isRepeated] = group.members[i];
       for (const ValueId input : graph_.node(id).inputs) {
-        if (!held.contains(input) && isUnstored(behindReshapes(input))) {
+        if (!held.contains(input) && isUnstored(behindReshapes(graph_, input))) {
           held.insert(input);
           repeated.insert(input);
           group.members.push_back(
@@ -213,7 +209,7 @@ class WorkRepeater {
     for (size_t i = group.members.size(); i-- > 0;) {
       const Node& node = graph_.node(group.members[i].node);
       if (group.members[i].isRepeated || readers_[node.firstOutput] > 0 ||
-          !isUnstored(behindReshapes(node.firstOutput))) {
+          !isUnstored(behindReshapes(graph_, node.firstOutput))) {
         continue;
       }
       for (const ValueId input : node.inputs) readers_[input] -= repeated.contains(input) ? 0 : 1;

@@ -64,9 +64,7 @@ void StagedProgram::orderNodes(const std::vector<bool>& isWeight) {
     bool follows = !node.inputs.empty() && node.op->isBuiltIn();
     forEachRead(node, [&](ValueId read) { follows &= isWeight_[read]; });
     follows = follows && !node.op->traits().canFailOn(all.type(node.firstOutput).dtype) &&
-              std::ranges::none_of(node.outputs(), [&](ValueId output) {
-                return all.type(output).shape.hasUnknownDimension();
-              });
+              !anyHasUnknownSize(all, node.outputs());
     if (follows) {
       std::fill_n(isWeight_.begin() + node.firstOutput, node.outputCount, true);
     } else {
@@ -163,10 +161,9 @@ void StagedProgram::cutAfterAttention() {
 /// last that does.
 void StagedProgram::cutRepeatedBlocks() {
   constexpr size_t kLeastNodes = 256;
-  const auto mayVary = [&](ValueId id) { return graph().type(id).shape.hasUnknownDimension(); };
   // A training step keeps each block's values for its gradient, so there is no good place to cut.
   const bool trains = whole_.gate != kNoValue && graph().producer(whole_.gate) != nullptr;
-  if (trains || order_.size() < kLeastNodes || std::ranges::none_of(whole_.inputs, mayVary)) return;
+  if (trains || order_.size() < kLeastNodes || !anyHasUnknownSize(graph(), whole_.inputs)) return;
   const std::vector<size_t> ends = findBlockEnds(graph(), order_);
   std::unordered_set<uint64_t> seen;
   size_t saved = 0;
