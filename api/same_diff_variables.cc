@@ -243,7 +243,7 @@ void SameDiff::copyVariables(const Names& from, const Names& to, double tau) con
     requireSuits(target, source,
                  message("copyVariables: '", sources[i].name(), "', to be copied to "));
     // In a half type a small tau would be rounded away.
-    const bool needsMaster = tau < 1 && computeType(target.type.dtype) != target.type.dtype &&
+    const bool needsMaster = tau < 1 && isHalfWidth(target.type.dtype) &&
                              std::ranges::count(runningStatistics(graph()), targets[i].id()) == 0;
     values.push_back(blend(
         source,

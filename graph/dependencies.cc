@@ -50,6 +50,15 @@ std::vector<NodeId> liveNodes(const Graph& graph) {
   return nodes;
 }
 
+ValueIds liveVariables(const Graph& graph) {
+  ValueIds variables;
+  for (ValueId id = 0; id < graph.valueCount(); ++id) {
+    const Value& value = graph.value(id);
+    if (value.kind == VariableType::VARIABLE && !value.retired) variables.push_back(id);
+  }
+  return variables;
+}
+
 ValueId behindWatchers(const Graph& graph, ValueId id) {
   while (std::ranges::binary_search(graph.watchers(), id)) id = graph.producer(id)->inputs[0];
   return id;

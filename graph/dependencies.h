@@ -22,6 +22,9 @@ ValueSet dependentsAmong(const Graph& graph, std::span<const NodeId> nodes, Valu
 /// The nodes that are not retired, in order.
 std::vector<NodeId> liveNodes(const Graph& graph);
 
+/// The VARIABLEs that are not retired, in order.
+ValueIds liveVariables(const Graph& graph);
+
 /// The value that `id` only passes on, if it is the result of a watcher; else itself.
 ValueId behindWatchers(const Graph& graph, ValueId id);
 

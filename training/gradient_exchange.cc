@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/dependencies.h"
 #include "graph/weights.h"
 #include "kernels/routines.h"
 #include "tapeless/core/indices.h"
@@ -34,20 +35,14 @@ ValueIds summedVariablesOf(const ShardStep& step) {
 }  // namespace
 
 void adoptFirstRank(Graph& graph, const Distribution& distribution) {
+  const ValueIds weights = liveVariables(graph);
   std::string names;
-  ValueIds weights;
-  for (ValueId id = 0; id < graph.valueCount(); ++id) {
-    const Value& value = graph.value(id);
-    if (value.kind != VariableType::VARIABLE || value.retired) continue;
-    names += value.describe();
-    weights.push_back(id);
-  }
+  for (const ValueId id : weights) names += graph.value(id).describe();
   distribution.requireSame(names,
                            "the ranks have different variables. Each must build the same graph");
   for (const ValueId id : weights) {
-    const DataType dtype = graph.type(id).dtype;
     const bool hasMaster =
-        computeType(dtype) != dtype &&
+        isHalfWidth(graph.type(id).dtype) &&
         distribution.any(distribution.rank() == 0 && graph.weights().masters().contains(id));
     const NDArray values = hasMaster ? graph.weights().masterOf(id) : graph.dataOf(id).dup();
     distribution.group->broadcast(values, 0);

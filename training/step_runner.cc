@@ -59,8 +59,7 @@ void StepRunner::configure(const Graph& graph, const TrainingConfig& config) {
 }
 
 void StepRunner::setLearningRate(const Schedule& rate) {
-  const std::vector<Setting> settings =
-      std::visit([](auto& updater) { return updater.settings(); }, state_.config.updater);
+  const std::vector<Setting> settings = settingsOf(state_.config.updater);
   const auto own = std::ranges::find(settings, "learningRate", &Setting::name);
   if (own == settings.end()) {
     throw ValueError("the updater '", nameOf(state_.config.updater), "' has no learning rate");

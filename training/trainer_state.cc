@@ -22,10 +22,6 @@ void visitSetting(FieldVisitor& v, const std::string& prefix, const Setting& set
 
 constexpr std::string_view kPendingSlot = "accumulated";
 
-std::vector<Setting> settingsOf(Updater& updater) {
-  return std::visit([](auto& kind) { return kind.settings(); }, updater);
-}
-
 std::vector<Setting> sharedSettingsOf(TrainingConfig& config) {
   return {{"l1", &config.l1.coefficient},
           {"l2", &config.l2.coefficient},
@@ -121,6 +117,10 @@ Attributes upgraded(Attributes attributes) {
 }
 
 }  // namespace
+
+std::vector<Setting> settingsOf(Updater& updater) {
+  return std::visit([](auto& kind) { return kind.settings(); }, updater);
+}
 
 std::vector<Setting> settingsOf(TrainingConfig& config) {
   std::vector<Setting> settings = settingsOf(config.updater);

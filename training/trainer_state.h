@@ -40,6 +40,8 @@ struct PendingSteps {
 /// A variable's place in the config's groups; none if it is in none.
 using GroupNumber = std::optional<size_t>;
 
+/// The numbers of an updater.
+std::vector<Setting> settingsOf(Updater& updater);
 /// The numbers of a config: its updater's, its own, and then its groups'.
 std::vector<Setting> settingsOf(TrainingConfig& config);
 /// Throws ValueError unless the setting lies in its range at that time.

@@ -195,7 +195,7 @@ class StepBuilder : UpdateContext {
     const SharedName& name = builder_.source().value(parameter.source).name;
     const CallScope call(sd_.graph(), std::make_shared<const Call>(
                                           Call{std::string(nameOf(updaterOf(parameter))), name}));
-    const bool isHalf = computeType(parameter.weight.dataType()) != parameter.weight.dataType();
+    const bool isHalf = isHalfWidth(parameter.weight.dataType());
     const size_t input =
         isHalf ? addInput({DataType::FLOAT, parameter.weight.getShape()}) : parameter.input;
     if (isHalf) step_.masters.emplace_back(input, parameter.source);

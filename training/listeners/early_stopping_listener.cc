@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/weights.h"
+#include "graph/dependencies.h"
 #include "training/listeners/best_weights.h"
 #include "training/step_runner.h"
 
@@ -25,12 +25,7 @@ std::optional<T> storedNumber(const ListenerState& state, const std::string& nam
 
 std::map<ValueId, NDArray> copyOfWeights(const Graph& graph) {
   std::map<ValueId, NDArray> weights;
-  for (ValueId id = 0; id < graph.valueCount(); ++id) {
-    const Value& weight = graph.value(id);
-    if (weight.kind == VariableType::VARIABLE && !weight.retired) {
-      weights[id] = graph.dataOf(id).dup();
-    }
-  }
+  for (const ValueId id : liveVariables(graph)) weights[id] = graph.dataOf(id).dup();
   return weights;
 }
 

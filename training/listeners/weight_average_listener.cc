@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/float_mode.h"
+#include "graph/dependencies.h"
 #include "graph/weights.h"
 #include "training/step_runner.h"
 
@@ -24,7 +25,7 @@ ValueIds followedBy(const Trainer& trainer) {
   const Graph& graph = trainer.graph();
   ValueIds ids = trainer.runner().state().variables;
   if (ids.empty()) {
-    for (ValueId id = 0; id < graph.valueCount(); ++id) ids.push_back(id);
+    ids = liveVariables(graph);
   } else {
     std::ranges::copy(runningStatistics(graph), std::back_inserter(ids));
   }
