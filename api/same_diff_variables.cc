@@ -151,7 +151,6 @@ std::vector<std::string> SameDiff::getLossVariables() const {
 std::string SameDiff::summary() const {
   using Row = std::array<std::string, 3>;
   std::vector<Row> rows = {{"name", "type", "source"}};
-  int64_t parameters = 0;
   for (const SDVariable& variable : variables()) {
     const Node* producer = graph().producer(variable.id());
     std::string source(toString(variable.variableType()));
@@ -159,7 +158,6 @@ std::string SameDiff::summary() const {
       source = message(producer->call->builder, "(", producer->call->listOfArguments(""), ")");
     }
     if (std::ranges::count(graph().losses, variable.id()) > 0) source += ", a loss";
-    if (variable.variableType() == VariableType::VARIABLE) parameters += variable.getShape().size();
     rows.push_back({variable.name(), toString(graph().type(variable.id())), source});
   }
 
@@ -172,6 +170,8 @@ std::string SameDiff::summary() const {
     for (size_t i = 0; i < widths.size(); ++i) row[i].resize(widths[i], ' ');
     text += message(row[0], row[1], row[2], '\n');
   }
+  int64_t parameters = 0;
+  for (const SDVariable& weight : trainableVariables()) parameters += weight.getShape().size();
   return text + message(parameters, " trainable parameters\n");
 }
 
