@@ -1,6 +1,7 @@
 // The calls of SameDiff that read and write other programs' files.
 
 #include <algorithm>
+#include <array>
 #include <ostream>
 
 #ifdef __GLIBC__

@@ -1,5 +1,6 @@
 // The commands that describe.
 
+#include <algorithm>
 #include <iostream>
 #include <map>
 #include <set>

@@ -1,6 +1,7 @@
 // What the commands share.
 
 #include <algorithm>
+#include <system_error>
 
 #include "commands.h"
 

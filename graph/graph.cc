@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <new>
 
 #include "graph/calls.h"
 #include "graph/dependencies.h"

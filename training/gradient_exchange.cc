@@ -1,6 +1,7 @@
 #include "training/gradient_exchange.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "graph/dependencies.h"

@@ -1,6 +1,7 @@
 #include "tapeless/training/profile.h"
 
 #include <algorithm>
+#include <functional>
 
 #include <absl/strings/str_format.h>
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "core/rounding.h"
 #include "ops/building/toolkit.h"

@@ -1,6 +1,7 @@
 #include "graph/scheduler/plan_cache.h"
 
 #include <algorithm>
+#include <new>
 
 #include "graph/interpreter/kernel_data.h"
 

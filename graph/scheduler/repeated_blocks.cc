@@ -1,5 +1,6 @@
 #include "graph/scheduler/repeated_blocks.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include <absl/strings/str_cat.h>

@@ -1,6 +1,7 @@
 #include "graph/scheduler/repeated_work.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
