@@ -37,7 +37,7 @@ struct CompiledGraph {
 
   CompiledGraph(const Graph& graph, CompileRequest asked);
 
-  /// The graph's present weights, for good.
+  /// The graph's present weights, in versions that later changes to the graph leave alone.
   SharedWeights lendWeights(const Graph& graph) const;
   /// Throws ValueError, naming the op, unless a run that starts so never allocates.
   void requireRealtime(const Runner::Start& start) const;

@@ -12,7 +12,8 @@ Vars fittedTo(const Vars& values, const Vars& vectors, std::string_view kind,
 /// How `ys` change as `xs` move along `tangents`.
 Vars jacobianVectorProduct(const Vars& ys, const Vars& xs, const Vars& tangents);
 
-/// Of shape y + x. It is a loop with one reverse pass for each element of `y`.
+/// Of shape y + x. It is a loop with one reverse pass for each element of `y`, or where that
+/// is much cheaper, one transposed pass for each element of `x`.
 SDVariable jacobianOf(const SDVariable& y, const SDVariable& x);
 
 }  // namespace tapeless

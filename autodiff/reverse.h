@@ -20,7 +20,8 @@ std::vector<GradientSum> backpropagate(Reach& reach, const Vars& ys, const Vars&
                                        const Vars& xs, const Vars& totals = {});
 
 /// The same as variables, with zeros for an x that no y depends on. `masks`, if there are any, say
-/// which elements of the ys are read at all. Throws TypeError unless every x and y is floating.
+/// which elements of the ys are read at all. Throws TypeError unless every x and y is floating or
+/// complex.
 Vars vectorJacobianProduct(const Vars& ys, const Vars& dys, const Vars& xs, const Vars& masks = {});
 
 /// The gradients of the sum of all elements of all `ys`.

@@ -26,7 +26,7 @@ struct Program {
   ValueId gate = kNoValue;
   /// Values that are computed for the errors that they may throw.
   ValueIds checks;
-  /// Names it in a cache of plans.
+  /// Stands for it in the text of an op that holds it as a subgraph. See `textOf`.
   uint64_t id = uniqueId();
 
   ValueId addInput(TensorType type, SharedName name = {});

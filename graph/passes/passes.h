@@ -38,7 +38,8 @@ Program guardBranches(Program program);
 Program joinLoops(Program program);
 
 /// Merges equal nodes, and leaves out those that only hand on their inputs. `specialize` would do
-/// both, but for each set of shapes anew. So it leaves a program of fixed shapes alone.
+/// both, but for each set of shapes anew. A program of fixed shapes is planned only once, so
+/// this pass leaves it alone.
 Program shareNodes(Program program);
 
 /// Gives every value its sizes, puts each node through a `Rewriter`, and specialises the body of

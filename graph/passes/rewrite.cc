@@ -120,7 +120,8 @@ class ProgramRewriter {
     ValueIds inputs = rebuilder_.copiesOf(node.inputs);
     const OpTraits::Kind kind = node.op->traits().kind;
     if (const Raise* raise = inputs.empty() ? opAs<Raise>(*node.op) : nullptr) {
-      // An earlier one may know a better reason. One with no guard is for a loop's first iteration.
+      // One that is now sure to run throws at once, unless an earlier one may throw first. One that
+      // had no guard stays: it may be the body of a loop that runs no iteration.
       if (node.guard != kNoValue && guard == kNoValue && !mayHaveRaised_) raise->throwError();
       mayHaveRaised_ = true;
       return rebuilder_.keep(node, guard);

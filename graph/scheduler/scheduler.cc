@@ -250,7 +250,7 @@ class Scheduler {
     }
     std::optional<DeferredValue> value = deferredResultOf(node);
     if (!value || value->depth > kMostDepth) return false;
-    // A vast one is refused under its own name.
+    // If the result is too large for any memory, the error then names this node and not a reader.
     static_cast<void>(denseLayoutOf(id).denseBytes());
     deferred_.emplace(id, *std::move(value));
     return true;

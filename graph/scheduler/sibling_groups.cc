@@ -10,7 +10,7 @@ namespace {
 /// Whether one tile program can do both, on an input of this shape.
 bool canShareTiles(const Graph& graph, const NodeGroup& a, const NodeGroup& b, const Shape& input) {
   const int64_t columns = std::max(a.columns, b.columns);
-  // A program without a grid chooses one that suits its strides, which a stranger's might not.
+  // A program without a grid chooses one that suits its strides. The other's grid might not.
   const auto suits = [&](const NodeGroup& group) {
     return group.columns == columns || (group.columns == 0 && columns == input[-1]);
   };

@@ -232,8 +232,8 @@ class SameDiff : public SDBase {
   /// The gradients of the sum of each y times its cotangent, which counts as given even if it
   /// depends on `xs`.
   Vars vjp(const Names& ys, const Names& xs, const Names& cotangents) const;
-  /// The derivative of each element of `y` by each of `x`, of shape y + x. It costs a reverse pass
-  /// for each element of `y`.
+  /// The derivative of each element of `y` by each of `x`, of shape y + x. It costs a pass for each
+  /// element of `y`, or of `x` if those are under half as many.
   SDVariable jacobian(const VarRef& y, const VarRef& x) const;
   /// The second derivatives, of shape y + x + x.
   SDVariable hessian(const VarRef& y, const VarRef& x) const;

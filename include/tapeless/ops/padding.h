@@ -11,7 +11,7 @@
 
 namespace [[gnu::visibility("default")]] tapeless {
 
-/// What 2 added before [1, 2, 3] are.
+/// What `pad` fills in. The examples are the two elements that it puts before [1, 2, 3].
 enum class PadMode : uint8_t {
   CONSTANT,
   REFLECT,    ///< 3, 2

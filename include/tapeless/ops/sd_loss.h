@@ -107,8 +107,8 @@ class SDLoss : public Builders {
   TAPELESS_BUILDER(logPoisson,
                    (const SDVariable& labels, const SDVariable& logPredictions, Flag full = false),
                    (labels, logPredictions, full))
-  /// `logLoss` of sigmoid(logits), accurate for any logit. Smoothing moves the labels that share
-  /// of the way to a half.
+  /// `logLoss` of sigmoid(logits), accurate for any logit. A `labelSmoothing` of s turns each
+  /// label into (1 - s) * label + s / 2.
   TAPELESS_BUILDER(sigmoidCrossEntropy,
                    (const SDVariable& labels, const SDVariable& logits,
                     const OptionalVariable& weights, LossReduce reduce, double labelSmoothing = 0),
@@ -127,8 +127,8 @@ class SDLoss : public Builders {
 
   // One loss for each example
 
-  /// -sum(labels * logSoftmax(logits)) along the last axis. Smoothing moves the labels that share
-  /// of the way to 1 / classes.
+  /// -sum(labels * logSoftmax(logits)) along the last axis. A `labelSmoothing` of s turns each
+  /// label into (1 - s) * label + s / classes.
   TAPELESS_BUILDER(softmaxCrossEntropy,
                    (const SDVariable& labels, const SDVariable& logits,
                     const OptionalVariable& weights, LossReduce reduce, double labelSmoothing = 0),

@@ -19,7 +19,7 @@ struct StepResult {
   double loss = 0;      ///< The sum of all elements of all losses, before the update.
   bool applied = true;  ///< False if the step was skipped as not finite.
   Values values;  ///< What was fetched, before the update. With ranks, from this one's examples.
-  bool updated = true;  ///< False too if its gradient was only accumulated.
+  bool updated = true;  ///< False if the step was skipped, or its gradient only accumulated.
 };
 
 /// A handle of one of a graph's trainers, for a loop of your own. Trainers share the graph's

@@ -19,8 +19,8 @@ struct CsvOptions {
   std::optional<char> decimal = {};    ///< '.' or ','. The other may group thousands.
   std::optional<bool> header = {};
   std::optional<int64_t> skipLines = {};  ///< Those above the header, or else above the data.
-  /// The number for a cell that is empty or says NA, N/A, NaN, null, none or ?. Without it, such a
-  /// cell is an error.
+  /// The number for a cell that is empty or says NA, N/A, #N/A, NaN, null, none or ?. Without it,
+  /// such a cell is an error.
   std::optional<double> missing = {};
   /// As iconv names it, such as "windows-1252". By default UTF-8, or UTF-16 by its mark.
   std::string encoding = {};
