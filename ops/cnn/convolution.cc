@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "ops/building/families.h"
 #include "ops/cnn/window.h"
@@ -111,8 +110,7 @@ struct Convolution {
     const SDVariable to = sd.sizeAt(r.output(), -1);
     const SDVariable count =
         groups != 0 ? sd.constant(groups) : sd.scalarMax(gives == Gives::Output ? from : to, 1);
-    std::vector<int64_t> others(window.rank() + 1);
-    std::iota(others.begin(), others.end(), 0);
+    const std::vector<int64_t> others = axesBetween(0, window.rank() + 1);
     const SDVariable channels = sd.any(broadcastLike(r.mask(0), r.input(0)), others);
     const SDVariable each = sd.any(sd.reshape(channels, {count, from / count}), true, 1);
     return sd.reshape(broadcastTo(each, Sizes{count, to / count}.toVariable(sd.graph())), {to});
@@ -134,8 +132,7 @@ struct Convolution {
 
     // The examples take the place of the channels, along which the kernels are fast.
     const SDBase sd = source.sd();
-    std::vector<int64_t> swap(window.rank() + 2);
-    std::iota(swap.begin(), swap.end(), 0);
+    std::vector<int64_t> swap = axesBetween(0, window.rank() + 2);
     std::swap(swap.front(), swap.back());
     const auto swappedSizes = [&](V images) {
       std::vector<SDInteger> sizes = {1};
@@ -194,8 +191,7 @@ struct Convolution {
     // It computes at every pixel of the input, which may have far more than the output.
     if (2 * windows.inputPixels() > 3 * windows.outputPixels()) return {};
     Window turned{window.strides, window.dilations, window.padding};
-    std::vector<int64_t> axes(window.rank());
-    std::iota(axes.begin(), axes.end(), 0);
+    const std::vector<int64_t> axes = axesBetween(0, window.rank());
     for (const int64_t axis : axes) {
       const kernels::WindowAxis& along = windows.axes[3 - window.rank() + axis];
       turned.padding[axis] = along.span() - 1 - along.padding;

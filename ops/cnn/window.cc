@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "ops/shape/permute.h"
 
@@ -71,8 +70,7 @@ int64_t rankOf(DataFormat format) { return static_cast<int64_t>(format) / 2 + 1;
 bool hasChannelsFirst(DataFormat format) { return static_cast<int64_t>(format) % 2 == 0; }
 
 List orderToChannelsLast(DataFormat format) {
-  List order(rankOf(format) + 2);
-  std::iota(order.begin(), order.end(), 0);
+  List order = axesBetween(0, rankOf(format) + 2);
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return order;
 }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "kernels/movement/along_axis.h"
 #include "kernels/movement/checked_index.h"
@@ -50,8 +49,7 @@ struct Gather {
     }
     // The steps are more indices into one table, so their axis comes out where that is indexed.
     const int64_t first = indexing.firstAxis(s.rank(0));
-    std::vector<int64_t> order(s.outputShape().rank());
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<int64_t> order = axesBetween(0, s.outputShape().rank());
     std::rotate(order.begin(), order.begin() + first, order.begin() + first + 1);
     return permuteAxes(gatherRows(s.input(0), s.input(1), indexing), order);
   }

@@ -1,7 +1,6 @@
 #include "kernels/matmul/matmul.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ops/building/families.h"
 #include "ops/building/toolkit.h"
@@ -107,11 +106,8 @@ SDVariable sumOfSlices(V x) {
   if (!std::ranges::all_of(factors, isStacked)) return x.sd().sum(x, 0);
   // [slices, ..., rows, columns] as [..., slices * rows, columns].
   const auto joined = [&](V factor) {
-    std::vector<int64_t> order(rank);
-    std::iota(order.begin(), order.end(), 0);
-    std::rotate(order.begin(), order.begin() + 1, order.end() - 2);
     const Shape& shape = factor.getShape();
-    return x.sd().reshape(permuteAxes(factor, order),
+    return x.sd().reshape(moveAxis(factor, 0, -3),
                           shape.subShape(1, rank - 2).append({shape[0] * shape[-2], shape[-1]}));
   };
   return addNode(MatMul{},

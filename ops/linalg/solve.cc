@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/rounding.h"
 #include "kernels/linalg/square_matrix.h"
@@ -47,15 +46,11 @@ struct Solve {
     if (s.isStacked(0)) return addNode(*this, s.stackedInputs());
     // One matrix is factorised once, with the steps as further columns: [..., m, steps, n].
     const SDBase sd = s.input(0).sd();
-    std::vector<int64_t> order(s.outputShape().rank());
-    std::iota(order.begin(), order.end(), 0);
-    std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
-    const SDVariable sides = permuteAxes(s.input(1), order);
+    const SDVariable sides = moveAxis(s.input(1), 0, -2);
     const Shape& shape = sides.getShape();
     const SDVariable joined =
         sd.reshape(sides, shape.take(shape.rank() - 2).append({shape.takeLast(2).size()}));
-    return permuteAxes(sd.reshape(addNode(*this, {s.input(0), joined}), shape),
-                       inverseOrder(order));
+    return moveAxis(sd.reshape(addNode(*this, {s.input(0), joined}), shape), -2, 0);
   }
   Kernel bind(const BindContext& c) const {
     return triangular ? kernels::triangularSolve(c.input(0), c.input(1), lower, adjoint, c.options)

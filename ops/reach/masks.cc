@@ -4,6 +4,7 @@
 
 #include "graph/interpreter/interpreter.h"
 #include "ops/building/toolkit.h"
+#include "ops/shape/permute.h"
 
 namespace tapeless {
 namespace {
@@ -83,10 +84,7 @@ SDVariable anyOver(V mask, V x, const std::vector<int64_t>& axes) {
 
 SDVariable withRankOf(V mask, V x) {
   if (mask.getShape().isUnknown() || x.getShape().isUnknown()) return broadcastLike(mask, x);
-  std::vector<int64_t> leading;
-  while (mask.getShape().rank() + std::ssize(leading) < x.getShape().rank()) {
-    leading.push_back(std::ssize(leading));
-  }
+  const std::vector<int64_t> leading = axesBetween(0, x.getShape().rank() - mask.getShape().rank());
   return leading.empty() ? mask : foldedMask(insertAxes(mask, leading));
 }
 

@@ -41,11 +41,7 @@ struct Permute {
   }
   void gradient(GradContext& g) const { g.set(0, addNode(inverse(), {g.dy()})); }
 
-  std::vector<int64_t> wholeOrder(int64_t rank) const {
-    std::vector<int64_t> axes(rank);
-    std::iota(axes.begin(), axes.end(), 0);
-    return reordered(axes);
-  }
+  std::vector<int64_t> wholeOrder(int64_t rank) const { return reordered(axesBetween(0, rank)); }
   Permute inverse() const { return {inverseOrder(order)}; }
   std::vector<int64_t> reordered(const std::vector<int64_t>& values) const {
     if (order.empty()) return {values.rbegin(), values.rend()};
@@ -94,14 +90,19 @@ struct PermuteBy {
 
 }  // namespace
 
+std::vector<int64_t> axesBetween(int64_t first, int64_t end) {
+  std::vector<int64_t> axes(end > first ? end - first : 0);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
 SDVariable permuteAxes(const SDVariable& x, const std::vector<int64_t>& order) {
   return addNode(Permute{order}, {x});
 }
 
 SDVariable moveAxis(const SDVariable& x, int64_t from, int64_t to) {
   if (from == to) return x;
-  std::vector<int64_t> order(knownRank(x));
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int64_t> order = axesBetween(0, knownRank(x));
   from = normalizeAxis(from, knownRank(x));
   order.erase(order.begin() + from);
   order.insert(order.begin() + normalizeAxis(to, knownRank(x)), from);

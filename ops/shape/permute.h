@@ -11,6 +11,9 @@
 /// data as it lies. Two that meet cancel, so layers that want their channels last need no copies.
 namespace tapeless {
 
+/// From `first` up to, and not including, `end`.
+std::vector<int64_t> axesBetween(int64_t first, int64_t end);
+
 /// Axis i of the result is axis order[i] of `x`.
 SDVariable permuteAxes(const SDVariable& x, const std::vector<int64_t>& order);
 

@@ -1,7 +1,6 @@
 #include "ops/shape/reshaped_permutation.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ops/building/toolkit.h"
 
@@ -10,8 +9,7 @@ namespace {
 
 /// The positions of `keys` in rising order. Equal ones keep theirs.
 std::vector<int64_t> sortingOrder(const std::vector<int64_t>& keys) {
-  std::vector<int64_t> order(keys.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int64_t> order = axesBetween(0, std::ssize(keys));
   std::ranges::sort(order, {}, [&](int64_t i) { return std::pair(keys[i], i); });
   return order;
 }

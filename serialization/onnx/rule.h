@@ -1,8 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
-#include <numeric>
 #include <vector>
 
 namespace tapeless::onnx {
@@ -28,12 +26,5 @@ class Rule {
   Result (*one_)(Node) = nullptr;
   std::vector<Result> (*many_)(Node) = nullptr;
 };
-
-/// From `first` up to, and not including, `end`.
-inline std::vector<int64_t> axesBetween(int64_t first, int64_t end) {
-  std::vector<int64_t> axes(end > first ? end - first : 0);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
 
 }  // namespace tapeless::onnx

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "graph/program.h"
+#include "ops/shape/permute.h"
 #include "serialization/onnx/export/emitter.h"
 #include "serialization/onnx/rule.h"
 
