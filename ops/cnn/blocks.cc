@@ -15,9 +15,8 @@ using V = const SDVariable&;
 
 /// The size of an axis, divided exactly.
 SDVariable partsOf(V x, int64_t axis, int64_t divisor, std::string_view what) {
-  const SDVariable size = x.sd().sizeAt(x, axis);
-  return requireEqual(size / divisor, size / divisor * divisor, size,
-                      ShapeError(what, " must be a multiple of ", divisor));
+  return exactQuotient(x.sd().sizeAt(x, axis), divisor,
+                       ShapeError(what, " must be a multiple of ", divisor));
 }
 
 SDVariable upsampled(V x, const std::vector<int64_t>& scales, DataFormat format) {

@@ -32,7 +32,7 @@ SDVariable diagonalNumbers(V x) {
   return positionsBelow(sd.sizeAt(x, -1)) - insertAxes(positionsBelow(sd.sizeAt(x, -2)), {1});
 }
 
-SDVariable batchSizes(V x) { return x.sd().stridedSlice(x.shape(), {0}, {-2}, {1}); }
+SDVariable batchSizes(V x) { return leadingSizes(x, 2); }
 
 SDVariable identityOfSize(V size, V like) { return castLike(size.math().eye(size), like); }
 

@@ -52,11 +52,9 @@ Vars withoutHidden(V q, V k, V v, const AttentionOptions& options) {
 SDVariable splitHeads(V x, const SDInteger& heads) {
   checkRank(x, 3);
   const SDBase sd = x.sd();
-  const SDVariable count = heads.toVariable(x.graph());
-  const SDVariable columns = sd.sizeAt(x, 2);
   const std::string counted = heads.number() ? message(*heads.number(), " heads") : "the heads";
-  const SDVariable size = requireEqual(columns / count, columns / count * count, columns,
-                                       ShapeError("the features do not divide among ", counted));
+  const SDVariable size = exactQuotient(sd.sizeAt(x, 2), heads,
+                                        ShapeError("the features do not divide among ", counted));
   return permuteAxes(sd.reshape(x, {sd.sizeAt(x, 0), sd.sizeAt(x, 1), heads, size}), {0, 2, 1, 3});
 }
 

@@ -175,9 +175,8 @@ SDVariable SDNN::groupNormImpl(V x, V gain, V bias, int64_t groups, int64_t axis
   if (place == 0) throw ValueError("the channels of ", x, " cannot lie on its first axis");
   const SDVariable channels = sd.sizeAt(x, place);
   SDVariable before = sd.constant(int64_t{1});
-  SDVariable after =
-      requireEqual(channels / groups, channels / groups * groups, channels,
-                   ShapeError("the channels do not divide among ", groups, " groups"));
+  SDVariable after = exactQuotient(
+      channels, groups, ShapeError("the channels do not divide among ", groups, " groups"));
   for (int64_t other = 1; other < knownRank(x); ++other) {
     if (other != place) (other < place ? before : after) *= sd.sizeAt(x, other);
   }

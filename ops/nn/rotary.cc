@@ -20,7 +20,7 @@ SDVariable turnPairs(const SDVariable& x, const SDVariable& cosines, const SDVar
 
   // With the two of a pair along an axis, swapping them is a view, and all of it is one pass.
   const int64_t axis = interleaved ? -1 : -2;
-  const SDVariable leading = sd.stridedSlice(sd.shape(x), {0}, {-1}, {1});
+  const SDVariable leading = leadingSizes(x, 1);
   const SDVariable pairs =
       sd.reshape(part, interleaved ? Sizes{leading, count, 2} : Sizes{leading, 2, count});
   const SDVariable signs = sd.constant(NDArray::vectorOf({-1.0, 1.0})
@@ -45,8 +45,8 @@ SDVariable SDNN::rotaryEmbeddingImpl(const SDVariable& x, const SDVariable& posi
   }
   const SDVariable features =
       options.features == 0 ? sd.sizeAt(x, -1) : sd.constant(options.features);
-  const SDVariable count = requireEqual(features / 2, features / 2 * 2, features,
-                                        ShapeError("an odd number of features cannot be paired"));
+  const SDVariable count =
+      exactQuotient(features, 2, ShapeError("an odd number of features cannot be paired"));
   const SDVariable times = insertAxes(require(positions, kIntegers), {-1});
   const std::optional<Shape> joint = broadcastShapes(times.getShape(), x.getShape());
   if (!joint || !joint->isCompatibleWith(x.getShape())) {

@@ -99,6 +99,12 @@ SDVariable requireEqual(const SDVariable& x, const SDVariable& a, const SDVariab
   return requireNonNegative(x, x.sd().min(a - b, b - a), error);
 }
 
+SDVariable exactQuotient(const SDVariable& size, const SDInteger& divisor, const Error& error) {
+  const SDVariable parts = divisor.toVariable(size.graph());
+  const SDVariable quotient = size / parts;
+  return requireEqual(quotient, quotient * parts, size, error);
+}
+
 SDVariable requireNone(const SDVariable& x, const SDVariable& isWrong, const Error& error) {
   const SDVariable margin = -x.sd().any(isWrong).castTo(DataType::INT64);
   return x - castLike(requireNonNegative(margin, margin, error), x);

@@ -26,6 +26,9 @@ SDVariable requireNonNegative(const SDVariable& x, const SDVariable& margins, co
 SDVariable requireEqual(const SDVariable& x, const SDVariable& a, const SDVariable& b,
                         const Error& error);
 
+/// The INT64 `size` over `divisor`. Throws `error` in the same way if that leaves a remainder.
+SDVariable exactQuotient(const SDVariable& size, const SDInteger& divisor, const Error& error);
+
 /// The numbers `x`, unless some element of the BOOL `isWrong` is true.
 SDVariable requireNone(const SDVariable& x, const SDVariable& isWrong, const Error& error);
 

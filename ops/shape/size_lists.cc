@@ -10,6 +10,10 @@ SDVariable sizesAfter(const SDVariable& x, const SDInteger& count) {
   return x.sd().stridedSlice(x.sd().shape(x), {count}, {INT64_MAX}, {1});
 }
 
+SDVariable leadingSizes(const SDVariable& x, int64_t dropped) {
+  return x.sd().stridedSlice(x.shape(), {0}, {-dropped}, {1});
+}
+
 SDVariable positionsBelow(const SDVariable& count) {
   return count.sd().range(numberLike(count, 0), count, numberLike(count, 1), DataType::INT64);
 }

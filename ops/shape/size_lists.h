@@ -12,6 +12,8 @@ namespace tapeless {
 SDVariable flattened(const SDVariable& x);
 /// The sizes of `x` after the first `count`.
 SDVariable sizesAfter(const SDVariable& x, const SDInteger& count);
+/// The sizes of `x` without the last `dropped`, which is at least 1.
+SDVariable leadingSizes(const SDVariable& x, int64_t dropped);
 /// 0, 1, ... up to the INT64 scalar `count`.
 SDVariable positionsBelow(const SDVariable& count);
 /// `range` with ceil((to - from) / step) elements, of which rounding may make the last `to` itself.

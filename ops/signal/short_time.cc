@@ -61,10 +61,6 @@ class Framing {
  private:
   Window sliding() const { return {{hop_}, {1}, {0, 0}}; }
 
-  static SDVariable leadingSizes(V x, int64_t dropped) {
-    return x.sd().stridedSlice(x.shape(), {0}, {-dropped}, {1});
-  }
-
   int64_t length_, hop_, margin_;
 };
 
