@@ -105,9 +105,7 @@ SDVariable requantized(N n, V sums, V step, size_t first) {
 }
 
 /// For the ops that take (a, b, a's zero point, b's zero point).
-Quantized unscaled(N n, size_t input) {
-  return {n[input], {}, n.has(input + 2) ? n[input + 2] : SDVariable()};
-}
+Quantized unscaled(N n, size_t input) { return {n[input], {}, n.inputOrNull(input + 2)}; }
 
 SDVariable qLinearMatMul(N n) {
   const Quantized a = quantizedInputs(n, 0, 1, 2);
@@ -157,7 +155,7 @@ SDVariable matMulIntegerToFloat(N n) {
 Vars qAttention(N n) {
   const SDVariable product = productOf(n, quantizedInputs(n, 0, 3, 6), quantizedInputs(n, 1, 4, 7));
   return attentionOfProjection(n, castLike(product + requireVector(widened(n[2])), n[2]),
-                               {n.has(5) ? n[5] : SDVariable(), n.has(8) ? n[8] : SDVariable()});
+                               {n.inputOrNull(5), n.inputOrNull(8)});
 }
 
 /// None unless `x` was dequantised by one scale or, if there is an `axis`, by those along it.

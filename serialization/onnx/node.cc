@@ -41,6 +41,10 @@ SDVariable OnnxNode::operator[](size_t input) {
   return inputs_[input];
 }
 
+SDVariable OnnxNode::inputOrNull(size_t input) {
+  return has(input) ? inputs_[input] : SDVariable();
+}
+
 void OnnxNode::setInput(size_t input, V value) {
   inputs_.resize(std::max(inputs_.size(), input + 1));
   inputs_[input] = value;

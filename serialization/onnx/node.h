@@ -58,6 +58,8 @@ class OnnxNode {
 
   bool has(size_t input);
   SDVariable operator[](size_t input);
+  /// Null if it is left out.
+  SDVariable inputOrNull(size_t input);
   /// For what an early opset gives in another way.
   void setInput(size_t input, V value);
   /// All from `first` on.

@@ -40,7 +40,7 @@ SDVariable quantizeLinear(N n) {
 }
 
 SDVariable dequantizeLinear(N n) {
-  const Quantized x = {n[0], n[1], n.has(2) ? n[2] : SDVariable()};
+  const Quantized x = {n[0], n[1], n.inputOrNull(2)};
   const ScaleLayout layout = scaleLayoutOf(n);
   const DataType dtype = dataTypeOr(n, "output_dtype", n[1].dataType());
   QuantizedValues& known = n.quantizedValues();
@@ -62,7 +62,7 @@ Vars dynamicQuantizeLinear(N n) {
 }  // namespace
 
 Quantized quantizedInputs(N n, size_t codes, size_t scale, size_t zero) {
-  return {n[codes], n.has(scale) ? n[scale] : SDVariable(), n.has(zero) ? n[zero] : SDVariable()};
+  return {n[codes], n.inputOrNull(scale), n.inputOrNull(zero)};
 }
 
 bool holdsBytes(V x) { return isInteger(x.dataType()) && sizeOf(x.dataType()) == 1; }

@@ -9,7 +9,7 @@ namespace {
 
 /// The floats of the inputs from `first` on: codes, a scale and a zero point.
 SDVariable floatsFrom(N n, size_t first) {
-  return dequantized(n, {n[first], n[first + 1], n.has(first + 2) ? n[first + 2] : SDVariable()});
+  return dequantized(n, {n[first], n[first + 1], n.inputOrNull(first + 2)});
 }
 
 /// `y` by the scale that is input `scale` and the zero point after it, in the dtype of `like`.
@@ -52,7 +52,7 @@ SDVariable quantizedWhere(N n) {
 
 /// Each of its five weights has a scale six inputs on, and a zero point eleven on.
 Vars quantizedEmbedding(N n) {
-  Vars inputs = {n[0], n.has(1) ? n[1] : SDVariable()};
+  Vars inputs = {n[0], n.inputOrNull(1)};
   for (size_t i = 2; i < 7; ++i) {
     inputs.push_back(n.has(i) ? dequantized(n, {n[i], n[i + 6], n[i + 11]}) : SDVariable());
   }

@@ -11,8 +11,6 @@
 namespace tapeless::onnx {
 namespace {
 
-SDVariable inputOrNull(N n, size_t i) { return n.has(i) ? n[i] : SDVariable(); }
-
 void refuseFlags(N n, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     if (n.flag(name)) throw ValueError(name, "=", n.integer(name), " is not supported");
@@ -102,8 +100,8 @@ Vars multiHeadAttention(N n) {
   const SDVariable q = widened(qkv[0]);
   const SDVariable k = hasPast ? n.sd.concat(2, {n[6], qkv[1]}) : qkv[1];
   const SDVariable v = hasPast ? n.sd.concat(2, {n[7], qkv[2]}) : qkv[2];
-  AttentionOptions options = scaleAndBias(n, q, inputOrNull(n, 5));
-  addPadding(n, inputOrNull(n, 4), q, k, options);
+  AttentionOptions options = scaleAndBias(n, q, n.inputOrNull(5));
+  addPadding(n, n.inputOrNull(4), q, k, options);
   if (n.flag("unidirectional")) {
     // The queries follow the past, however many the new keys are. The last sees all of them.
     const SDVariable count = n.sd.sizeAt(q, 2);
@@ -221,7 +219,7 @@ Vars groupQueryAttention(N n) {
   const SDVariable v = cacheWith(hasPast ? n[4] : SDVariable(), qkv[2], places, length);
 
   const SDVariable q = widened(qkv[0]);
-  AttentionOptions options = scaleAndBias(n, q, inputOrNull(n, 10));
+  AttentionOptions options = scaleAndBias(n, q, n.inputOrNull(10));
   const SDVariable keys = positionsBelow(total);
   const SDVariable distances = insertAxes(places, {1, 3}) - keys;
   options.mask = keys < insertAxes(lengths, {1, 2, 3});
@@ -245,7 +243,7 @@ Vars projectingAttention(N n) {
   checkRank(n[1], 2);
   const SDVariable product = n.sd.mmul(n[0], n[1]);
   return attentionOfProjection(n, n.has(2) ? product + requireVector(n[2]) : product,
-                               {inputOrNull(n, 3), inputOrNull(n, 4), inputOrNull(n, 5)});
+                               {n.inputOrNull(3), n.inputOrNull(4), n.inputOrNull(5)});
 }
 
 }  // namespace

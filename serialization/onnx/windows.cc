@@ -40,8 +40,6 @@ SDVariable withBias(V images, V bias) {
   return bias.isNull() ? images : images + requireVector(widened(bias));
 }
 
-SDVariable biasOf(N n) { return n.has(2) ? n[2] : SDVariable(); }
-
 /// The images whose convolution by `window` has the shape of `x`, with `extra` more along each
 /// axis.
 SDVariable spreadOut(N n, V x, V w, const Window& window, const List& extra) {
@@ -68,7 +66,7 @@ SDVariable convTranspose(N n) {
   const bool isGiven = window.mode == Window::kGiven && wanted.empty();
   const auto isWithin = [](int64_t more, int64_t stride) { return more >= 0 && more < stride; };
   if (isGiven && std::ranges::equal(extra, window.strides, isWithin)) {
-    return likeInput(n, withBias(spreadOut(n, x, w, window, extra), biasOf(n)));
+    return likeInput(n, withBias(spreadOut(n, x, w, window, extra), n.inputOrNull(2)));
   }
 
   SDVariable y = spreadOut(n, x, w, {window.strides, window.dilations, List(2 * rank)}, List(rank));
@@ -82,7 +80,7 @@ SDVariable convTranspose(N n) {
                                    : (excess + (window.mode == Window::kSame ? 0 : 1)) / 2;
     y = padAxis(y, axis + 1, 0 - cut, size + cut - whole, "constant", numberLike(y, 0));
   }
-  return likeInput(n, withBias(y, biasOf(n)));
+  return likeInput(n, withBias(y, n.inputOrNull(2)));
 }
 
 struct Pool {
@@ -230,7 +228,7 @@ Lowerings windowLowerings() {
   static constexpr auto kTable = std::to_array<Lowering>({
       {"AveragePool", averagePool, kUpTo3d},
       {"Col2Im", col2Im, kUpTo3d},
-      {"Conv", [](N n) { return convolutionOf(n, n[0], n[1], biasOf(n)); }, kUpTo3d},
+      {"Conv", [](N n) { return convolutionOf(n, n[0], n[1], n.inputOrNull(2)); }, kUpTo3d},
       {"ConvTranspose", convTranspose, kUpTo3d},
       {"LRN", localResponseNormalization},
       {"LpPool", lpPool, kUpTo3d},
