@@ -36,7 +36,7 @@ SDVariable resizedAxis(V x, int64_t axis, V size, ImageResizeMethod method) {
     const SDVariable source = sd.max(sd.min(wanted, from - 1), numberLike(from, 0));
     const SDVariable weight = (reach == 2 ? keysWeight : tentWeight)(abs(fraction - tap));
     sources.push_back(source);
-    weights.push_back(sd.where(weight, numberLike(weight, 0), sd.eq(source, wanted)));
+    weights.push_back(keptWhere(weight, sd.eq(source, wanted)));
   }
   const SDVariable total = x.math().mergeAdd(weights);
   SDVariable resized;

@@ -159,7 +159,7 @@ Vars SDRNN::lstmLayerImpl(V x, Optional cLast, Optional yLast, Optional lengths,
   SDVariable isActive;
   if (!lengths.variable.isNull()) {
     isActive = stepsWithin(lengths.variable, data);
-    data = sd.where(data, numberLike(data, 0), isActive);  // A NaN there would reach wx's gradient.
+    data = keptWhere(data, isActive);  // A NaN there would reach wx's gradient.
   }
 
   Vars sequences;

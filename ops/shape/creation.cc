@@ -203,7 +203,7 @@ SDVariable SDBase::minMaxImpl(DataType dtype, int64_t minOrMax) const {
   }
   const Num limit = visitDataType(dtype, [&]<class T>() -> Num {
     if constexpr (HalfWidth<T>) {
-      const double highest = std::same_as<T, Half> ? 0x1.FFCp15 : 0x1.FEp127;
+      const double highest = largestFinite(dtype);
       return minOrMax == 0 ? -highest : highest;
     } else if constexpr (std::is_arithmetic_v<T>) {
       return minOrMax == 0 ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();

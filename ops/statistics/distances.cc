@@ -57,7 +57,7 @@ SDVariable SDMath::hammingDistanceImpl(V x, V y, const Axes& axes) const {
 
 SDVariable SDBaseMath::dotImpl(V x, V y, Flag keepDims, const Axes& axes) const {
   requireSameType(x, y);
-  requireSameType(require(x, kNumeric), y);
+  require(x, kNumeric);
   return castLike(sum(widened(x) * widened(y), keepDims, axes), x);
 }
 

@@ -38,8 +38,7 @@ constexpr auto kActivations = std::to_array<ActivationRow>({
     {"Softsign", [](V x, double, double) { return SDNN(x.graph()).softsign(x); }},
     {"Swish", [](V x, double a, double) { return x * SDNN(x.graph()).sigmoid(x * a); }, 1, 1},
     {"Tanh", [](V x, double, double) { return tanh(x); }},
-    {"ThresholdedRelu",
-     [](V x, double a, double) { return x.sd().where(x, numberLike(x, 0), x > a); }, 1, 1},
+    {"ThresholdedRelu", [](V x, double a, double) { return keptWhere(x, x > a); }, 1, 1},
 });
 // NOLINTEND(readability-named-parameter)
 

@@ -59,17 +59,13 @@ SDVariable difference(N n) {
 
 /// `x` before it was rounded to float16, if it is a softmax or a selection from one. Else null.
 SDVariable unroundedSoftmax(V x) {
-  const auto original = [](SDVariable y) {
-    while (!operandsOf(y, "identity").empty()) y = operandsOf(y, "identity")[0];
-    return y;
-  };
   const auto unrounded = [&](V y) {
-    const Node* node = y.graph().producer(original(y).id());
-    const Vars wide = operandsOf(original(y), "cast");
+    const Node* node = y.graph().producer(behindIdentities(y).id());
+    const Vars wide = operandsOf(behindIdentities(y), "cast");
     return !wide.empty() && node->call->builder == "Softmax" ? wide[0] : SDVariable();
   };
   if (x.dataType() != DataType::HALF) return {};
-  const Vars selection = operandsOf(original(x), Routine::Select);
+  const Vars selection = operandsOf(behindIdentities(x), Routine::Select);
   if (selection.empty()) return unrounded(x);
   const SDVariable weights = unrounded(selection[2]);
   return weights.isNull() ? weights : x.sd().where(widened(selection[1]), weights, selection[0]);

@@ -67,9 +67,7 @@ SDVariable scatterMean(N n, V coordinates) {
   const DataType whole = dtype == DataType::UINT64 ? dtype : DataType::INT64;
   const SDVariable x = n.sd.castTo(n[0], isFloating(dtype) ? DataType::DOUBLE : whole);
   const SDVariable updates = castLike(n[2], x);
-  const auto added = [&](V to, V terms) {
-    return scatterRows(Combine::Add, to, coordinates, terms, {{.coordinates = true}});
-  };
+  const auto added = [&](V to, V terms) { return n.sd.scatterNdAdd(to, coordinates, terms); };
   const SDVariable counts = added(n.sd.onesLike(x), n.sd.onesLike(updates));
   // Terms that are divided first cannot overflow.
   const auto sumOf = [&](SDVariable (*part)(V term, V count)) {

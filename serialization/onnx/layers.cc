@@ -134,7 +134,7 @@ SDVariable negativeLogLikelihood(N n, V logs) {
   const SDVariable counts = n.hasAttribute("ignore_index")
                                 ? n.sd.neq(labels, n.integer("ignore_index"))
                                 : filledLike(labels, DataType::BOOL, 1);
-  labels = n.sd.where(labels, numberLike(labels, 0), counts);
+  labels = keptWhere(labels, counts);
   const SDVariable picked = dropAxes(n.math.takeAlongAxis(logs, insertAxes(labels, {1}), 1), {1});
   const SDVariable zero = numberLike(logs, 0);
   const SDVariable weights = n.sd.where(

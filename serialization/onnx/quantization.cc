@@ -105,7 +105,7 @@ SDVariable quantized(N n, V steps, V zero, DataType dtype) {
   const SDVariable whole = castLike(round(steps), zero) + zero;
   const SDVariable result = n.sd.castTo(whole, dtype);
   const SDVariable fits = n.sd.eq(castLike(result, whole), whole);
-  return n.roundings().note(result, n.sd.where(steps, numberLike(steps, 0), fits));
+  return n.roundings().note(result, keptWhere(steps, fits));
 }
 
 /// Whatever undoes the scale gives x again, so the scale passes no gradient.

@@ -21,7 +21,7 @@ SDVariable cubicWeight(V distance, double a) {
 SDVariable weighted(V pixels, V weights) {
   const SDVariable counts =
       pixels.math().logicalOr(pixels.sd().neq(weights, 0), pixels.math().isFinite(pixels));
-  return pixels.sd().where(pixels, numberLike(pixels, 0), counts) * weights;
+  return keptWhere(pixels, counts) * weights;
 }
 
 /// How one axis is resized. The numbers are DOUBLE scalars.
@@ -196,8 +196,7 @@ class Resizer {
     SDVariable weights =
         mode_ == "cubic" ? cubicWeight(distance, cubic_) : sd.scalarMax(1 - abs(distance), 0);
     if (excludesOutside_) {
-      weights =
-          sd.where(weights, numberLike(weights, 0), n_.math.logicalAnd(taps >= 0, taps < s.from));
+      weights = keptWhere(weights, n_.math.logicalAnd(taps >= 0, taps < s.from));
     }
     weights = castLike(weights / sd.sum(weights, true, 0), x);
     const SDVariable aligned = insertAxes(weights, axesBetween(2, knownRank(x) - axis + 1));

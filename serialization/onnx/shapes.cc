@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/linalg/matrix_tools.h"
 #include "ops/shape/permute.h"
 #include "serialization/onnx/known_entries.h"
 #include "serialization/onnx/node.h"
@@ -37,12 +38,6 @@ SDVariable rangeOf(N n) {
   return rangeByQuotient(asScalar(n[0]), asScalar(n[1]), asScalar(n[2]));
 }
 
-/// Column minus row, for each place of the last two axes.
-SDVariable diagonalNumbers(V x) {
-  const auto places = [&](int64_t axis) { return positionsBelow(x.sd().sizeAt(x, axis)); };
-  return places(-1) - insertAxes(places(-2), {1});
-}
-
 SDVariable eyeLike(N n) {
   return n.sd.castTo(n.sd.eq(diagonalNumbers(n[0]), n.integer("k", 0)),
                      n.dataType("dtype", n[0].dataType()));
@@ -51,7 +46,7 @@ SDVariable eyeLike(N n) {
 SDVariable trilu(N n) {
   const SDVariable k = n.has(1) ? asScalar(n[1]) : n.sd.constant(int64_t{0});
   const SDVariable numbers = diagonalNumbers(n[0]);
-  return n.sd.where(n[0], numberLike(n[0], 0), n.flag("upper", true) ? numbers >= k : numbers <= k);
+  return keptWhere(n[0], n.flag("upper", true) ? numbers >= k : numbers <= k);
 }
 
 SDVariable shapeOf(N n) {

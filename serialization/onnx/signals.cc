@@ -11,9 +11,7 @@
 namespace tapeless::onnx {
 namespace {
 
-SDVariable realPositions(V count) {
-  return count.sd().castTo(positionsBelow(count), DataType::DOUBLE);
-}
+SDVariable realPositions(V count) { return asDouble(positionsBelow(count)); }
 
 SDVariable cosineWindow(N n, double a, double b, double c) {
   return tapeless::cosineWindow(asIndices(asScalar(n[0])), n.flag("periodic", true), a, b, c)

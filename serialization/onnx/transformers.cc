@@ -98,7 +98,7 @@ struct Masks {
   SDVariable seenOf(V k) const {
     if (visible.isNull()) return k;
     const SDVariable isSeen = reduce(kernels::Reduction::Max, visible, {{-2}, true});
-    return k.sd().where(k, numberLike(k, 0), transposeMatrices(isSeen));
+    return keptWhere(k, transposeMatrices(isSeen));
   }
 
   /// weights times v, in which a hidden value has no effect even if it is not finite.
@@ -110,8 +110,8 @@ struct Masks {
     const auto guarded = [&] {
       const SDVariable faults =
           sd.mmul(broadcastLike(castLike(visible, v), weights), castLike(logicalNot(isFinite), v));
-      return sd.where(sd.stopGradient(plain()),
-                      sd.mmul(weights, sd.where(v, numberLike(v, 0), isFinite)), faults > 0);
+      return sd.where(sd.stopGradient(plain()), sd.mmul(weights, keptWhere(v, isFinite)),
+                      faults > 0);
     };
     return control::choose(reduce(kernels::Reduction::Min, isFinite, {}), plain, guarded)[0];
   }
