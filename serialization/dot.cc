@@ -28,7 +28,7 @@ class Drawing {
  public:
   static constexpr int kNoBox = -1;
 
-  /// The same arguments give the same cluster. So does going too deep.
+  /// The same arguments give the same cluster. Where clusters nest too deeply, it gives `parent`.
   int cluster(int parent, const std::string& label, std::string_view style, int64_t identity = 0) {
     constexpr int kDeepest = 64;
     if (clusters_[parent].depth == kDeepest) return parent;

@@ -102,7 +102,7 @@ struct Convolution {
     r.set(0, bothMasks(reachedPixels(r), reachedChannels(r)));
   }
 
-  /// Those of the groups that have a channel which is reached.
+  /// The result's channels in the groups of which some channel is reached.
   SDVariable reachedChannels(const ReachContext& r) const {
     if (groups == 1 || r.mask(0).isNull()) return {};
     const SDBase sd = r.input(0).sd();
@@ -116,7 +116,7 @@ struct Convolution {
     return sd.reshape(broadcastTo(each, Sizes{count, to / count}.toVariable(sd.graph())), {to});
   }
 
-  /// Those whose window holds one that is reached.
+  /// The result's pixels that a window links to a pixel which is reached.
   SDVariable reachedPixels(const ReachContext& r) const {
     const SDVariable source = r.input(0);
     const SDVariable pixels = anyOver(r.mask(0), source, {-1});

@@ -82,7 +82,7 @@ SDVariable shapeOfAllSteps(const OverSteps& s);
 /// Such results, with an axis for the steps again.
 SDVariable imagesByStep(const OverSteps& s, const SDVariable& images);
 
-/// For w [taps..., channels / groups, filters]. No groups stands for one for each channel.
+/// For w [taps..., channels / groups, filters]. With 0 `groups`, each channel is a group.
 SDVariable convolve(const SDVariable& x, const SDVariable& w, const Window& window, int64_t groups);
 /// Its transpose, which gives images of this `shape`, an INT64 list.
 SDVariable convolveTransposed(const SDVariable& y, const SDVariable& w, const SDVariable& shape,

@@ -8,7 +8,7 @@
 namespace tapeless {
 namespace {
 
-/// Arithmetic could not keep the bits of a NaN.
+/// It is a primitive because arithmetic could not keep the bits of a NaN.
 struct BitCast {
   static constexpr std::string_view kName = "bit_cast";
   static constexpr size_t kInputs = 1;

@@ -22,7 +22,7 @@ SDVariable repeatedProduct(const SDVariable& x, int count) {
   return count % 2 == 0 ? even : even * x;
 }
 
-/// Whether any was a broadcast.
+/// Replaces each input that is a broadcast by its source. Gives whether there was one.
 bool dropBroadcasts(Vars& inputs) {
   bool found = false;
   for (SDVariable& x : inputs) {

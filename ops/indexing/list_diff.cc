@@ -5,7 +5,7 @@
 namespace tapeless {
 namespace {
 
-/// (values, members). Comparing every pair would take quadratic time.
+/// (values, members). It is a primitive because comparing every pair would take quadratic time.
 struct IsIn {
   static constexpr std::string_view kName = "is_in";
   static constexpr size_t kInputs = 2;

@@ -18,7 +18,7 @@ struct Attended {
 Attended attend(const SDVariable& q, const SDVariable& k, const SDVariable& v,
                 const AttentionOptions& options);
 
-/// Where the mask keeps and the bias is not -inf. Null if both are.
+/// Where the mask keeps and the bias is not -inf. Null if both the mask and the bias are null.
 SDVariable keptPairs(const SDVariable& mask, const SDVariable& bias);
 
 /// Throws ShapeError unless the mask and the bias may broadcast to `scores`.

@@ -70,7 +70,7 @@ Grid nibbleGridOf(Block block) {
   return best;
 }
 
-/// Calls `encode(block, its number, its first element's)` for each.
+/// Calls `encode(block, its number, the position of its first element)` for each block.
 template <class Encode>
 void forEachBlock(const NDArray& matrix, int64_t blockSize, const Encode& encode) {
   const int64_t columns = matrix.shape()[1];

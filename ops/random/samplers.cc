@@ -128,7 +128,7 @@ SDVariable keptFinite(const SDVariable& x, DataType dtype, double reach) {
   return sd.castTo(sd.min(sd.max(x, -most), most), dtype);
 }
 
-/// In deviations. The second is the radius of the least unit number, rounded up.
+/// In standard deviations: a size that normal draws seldom pass, and one that `drawNormal` cannot.
 constexpr double kUsualNormal = 4;
 constexpr double kFarthestNormal = 9;
 

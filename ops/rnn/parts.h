@@ -6,7 +6,7 @@
 /// What the recurrent layers share.
 namespace tapeless {
 
-/// `given`, which must have the dtype of `x` and this shape, widened. Null if it is.
+/// `given`, which must have the dtype of `x` and this shape, widened. A null stays null.
 inline SDVariable recurrentPart(const SDVariable& given, const SDVariable& x, const Sizes& shape) {
   if (given.isNull()) return given;
   requireSameType(x, given);

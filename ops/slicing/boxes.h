@@ -32,7 +32,7 @@ SDVariable simplerSlice(const SDVariable& x, const Box& box);
 SDVariable simplerSliceSum(const SDVariable& whole, const Box& box, const SDVariable& part);
 SDVariable simplerConcat(const Joined& joined);
 
-/// The primitive for the second.
+/// Adds the primitive that `simplerSliceSum` rewrites.
 SDVariable addToBox(const SDVariable& whole, const Box& box, const SDVariable& part);
 
 }  // namespace tapeless

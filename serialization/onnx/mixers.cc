@@ -135,7 +135,7 @@ SDVariable groupedMatMul(N n) {
         broadcastLike(insertAxes(positionsBelow(sd.sizeAt(x, 0)), {1}), groups);
     return sd.gatherNd(all, sd.stack(-1, {groups, tokens}));
   };
-  // Each choice would copy a matrix.
+  // Gathering copies a matrix for each token's choice, which pays only if those are few.
   SDVariable y =
       control::choose(2 * sd.size(groups) <= sd.sizeAt(w, 0), byChosenGroups, byAllGroups)[0];
   if (n.has(3)) {

@@ -37,7 +37,7 @@ struct QuantizedValues {
   std::map<ValueId, Dequantized> dequantized;
 };
 
-/// The inputs of that number. The last two may be left out.
+/// The node's inputs at these positions. The scale and the zero point may be left out.
 Quantized quantizedInputs(N n, size_t codes, size_t scale, size_t zero);
 bool holdsBytes(V x);
 bool isOneNumber(V x);

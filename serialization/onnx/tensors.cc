@@ -44,7 +44,7 @@ DataType storedTypeOf(const TensorProto& tensor) {
   return holdsNibbles(tensor) ? DataType::UINT8 : dataTypeOfCode(tensor.data_type());
 }
 
-/// The largest number if it is more than that.
+/// UINT64_MAX if the count overflows.
 uint64_t byteCountOf(const TensorProto& tensor, DataType dtype) {
   uint64_t count = sizeOf(dtype);
   for (const int64_t size : sizesOf(tensor)) {
