@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <tuple>
 
 #include "graph/control/loop.h"
 #include "graph/dependencies.h"

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <new>
 #include <span>
 #include <system_error>
+#include <utility>
 
 #include "tapeless/core/errors.h"
 

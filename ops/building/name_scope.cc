@@ -1,5 +1,7 @@
 #include "tapeless/ops/name_scope.h"
 
+#include <utility>
+
 #include "tapeless/graph/graph.h"
 
 namespace tapeless {

@@ -1,6 +1,7 @@
 #include "ops/composing/substitution.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "graph/dependencies.h"
 #include "graph/graph_copier.h"

@@ -1,6 +1,7 @@
 #include "ops/control/gradient_blocks.h"
 
 #include <unordered_set>
+#include <utility>
 
 #include "ops/building/families.h"
 #include "ops/building/toolkit.h"

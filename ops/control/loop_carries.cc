@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "graph/control/loop.h"
 #include "graph/graph_copier.h"

@@ -1,6 +1,7 @@
 #include "ops/control/subgraphs.h"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_set>
 
 #include "graph/dependencies.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "tapeless/ops/primitive.h"
 
 /// The `simplify` rules of the binary rows. Each keeps infinities, NaN and the sign of a zero.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "kernels/movement/rows.h"
 #include "ops/building/toolkit.h"
 

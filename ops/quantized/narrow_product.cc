@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ops/quantized/dequantize.h"
 #include "ops/shape/permute.h"
 

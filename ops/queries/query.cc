@@ -1,6 +1,7 @@
 #include "ops/queries/query.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 
 #include "graph/dependencies.h"

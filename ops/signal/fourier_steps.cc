@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <complex>
+#include <utility>
 
 #include "ops/nn/pad.h"
 #include "ops/shape/permute.h"

@@ -1,6 +1,7 @@
 #include "ops/slicing/boxes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/shape/permute.h"
 

@@ -2,6 +2,8 @@
 
 #include "kernels/movement/concat.h"
 
+#include <utility>
+
 #include "ops/building/families.h"
 #include "ops/shape/checks.h"
 #include "ops/slicing/boxes.h"

@@ -1,5 +1,7 @@
 #include "tapeless/serialization/arrays/array_files.h"
 
+#include <map>
+
 #include "serialization/arrays/formats.h"
 #include "serialization/raw_bytes.h"
 

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <optional>
 #include <set>
+#include <system_error>
+#include <utility>
 
 #include "serialization/arrays/formats.h"
 #include "serialization/data_type_codes.h"

@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <tuple>
 
 #include "serialization/arrays/formats.h"
 #include "serialization/arrays/zip_archive.h"

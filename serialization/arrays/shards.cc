@@ -1,6 +1,8 @@
 // Arrays that are spread over several safetensors files. A JSON index says which file has each.
 
+#include <map>
 #include <set>
+#include <tuple>
 
 #include <nlohmann/json.hpp>
 

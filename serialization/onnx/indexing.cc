@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "ops/indexing/rows.h"
 #include "serialization/onnx/node.h"

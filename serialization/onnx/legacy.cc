@@ -1,5 +1,7 @@
 // Opsets 1 to 6. What they say in other ways is read here, so that the rules know only later forms.
 
+#include <set>
+
 #include "serialization/onnx/node.h"
 
 namespace tapeless::onnx {

@@ -3,6 +3,9 @@
 #include "serialization/onnx/model.h"
 
 #include <algorithm>
+#include <fstream>
+#include <set>
+#include <utility>
 
 #include "graph/dependencies.h"
 #include "ops/control/gradient_blocks.h"

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <istream>
+#include <new>
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>

@@ -2,6 +2,8 @@
 // their casts at the end, and runtimes accept that.
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "serialization/onnx/scope.h"
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <map>
 
 #include "ops/elementwise/bit_cast.h"
 #include "ops/indexing/rows.h"

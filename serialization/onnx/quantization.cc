@@ -1,5 +1,6 @@
 // Between floats and integers.
 
+#include <algorithm>
 #include <array>
 
 #include "ops/quantized/dequantize.h"

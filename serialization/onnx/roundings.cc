@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "serialization/onnx/node.h"
 #include "tapeless/ops/control/control_flow.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "ops/nn/attention.h"
 #include "ops/nn/rotary.h"

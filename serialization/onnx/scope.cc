@@ -1,6 +1,7 @@
 #include "serialization/onnx/scope.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/interpreter/interpreter.h"
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <fstream>
 #include <optional>
+#include <system_error>
 
 #include "serialization/companion_file.h"
 #include "serialization/data_type_codes.h"

@@ -2,6 +2,8 @@
 // values.
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "serialization/onnx/scope.h"
 

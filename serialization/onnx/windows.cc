@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ops/cnn/window.h"
 #include "ops/indexing/rows.h"

@@ -1,5 +1,6 @@
 #include "serialization/onnx/export/emitter.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "tapeless/core/errors.h"

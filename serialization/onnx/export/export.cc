@@ -1,5 +1,9 @@
 #include "serialization/onnx/export/export.h"
 
+#include <algorithm>
+#include <map>
+#include <set>
+
 #include "graph/dependencies.h"
 #include "ops/queries/query.h"
 #include "serialization/onnx/export/site.h"

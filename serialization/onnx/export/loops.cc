@@ -1,5 +1,6 @@
 // Both of our loops, as ONNX's one.
 
+#include <algorithm>
 #include <array>
 
 #include "graph/control/loop.h"

@@ -1,5 +1,6 @@
 // The primitives that move elements, or only pass them on.
 
+#include <algorithm>
 #include <array>
 
 #include "core/rounding.h"

@@ -3,6 +3,7 @@
 // reads.
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 

@@ -1,5 +1,6 @@
 // Narrow matrices, and products of bytes.
 
+#include <algorithm>
 #include <array>
 
 #include "serialization/onnx/export/site.h"

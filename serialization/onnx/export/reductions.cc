@@ -1,5 +1,6 @@
 // The primitives that sum: reductions, products, normalisation and attention.
 
+#include <algorithm>
 #include <array>
 #include <limits>
 

@@ -1,5 +1,7 @@
 // Fourier transforms. ONNX holds the parts of a complex number along a last axis.
 
+#include <array>
+
 #include "serialization/onnx/export/site.h"
 
 namespace tapeless::onnx::writing {

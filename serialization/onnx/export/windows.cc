@@ -1,7 +1,9 @@
 // Convolution, pooling and their gradients. We have the channels last, and ONNX has them first.
 
+#include <algorithm>
 #include <array>
 #include <limits>
+#include <tuple>
 
 #include "ops/cnn/window.h"
 #include "ops/shape/permute.h"
