@@ -42,6 +42,14 @@ Wire log1pOf(S s) {
                 select(op("Abs", {s[0]}) < 0.5, plain * (s[0] / (sum - 1)), plain));
 }
 
+/// ONNX Runtime has no Softplus in float64.
+Wire softplusOf(S s) {
+  if (s[0].dtype != DataType::DOUBLE) return sameName(s);
+  Site small = s;
+  small.inputs = {op("Exp", {op("Neg", {op("Abs", s.inputs)})})};
+  return select(s[0] < 0, number(s[0], 0), s[0]) + log1pOf(small);
+}
+
 /// 1 - erf loses the tail, which Laplace's continued fraction gives.
 Wire erfcOf(S s) {
   constexpr int kDepth = 24;
@@ -185,7 +193,7 @@ Translations elementwiseTranslations() {
       {nameOf(Routine::Sign), sameName},
       {nameOf(Routine::Sin), sameName},
       {nameOf(Routine::Sinh), sameName},
-      {nameOf(Routine::Softplus), sameName},
+      {nameOf(Routine::Softplus), softplusOf},
       {nameOf(Routine::Swish), widely<swishOf>},
       {nameOf(Routine::SwishSlope), widely<swishSlope>},
       {nameOf(Routine::Sqrt), sameName},
