@@ -33,15 +33,20 @@ function(tapeless_layer folder)
   # Contracting a * b + c would make results depend on what the compiler inlined.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-semantic-interposition)
   # Also inside a project that names no build type, where the kernels would be useless otherwise.
-  target_compile_options(${target} PRIVATE $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
+  # The layers that only build graphs take no part in a run, and compile sooner with less.
+  set(level -O2)
+  if(folder MATCHES "^(ops|autodiff|serialization)$")
+    set(level -O1)
+  endif()
+  target_compile_options(${target} PRIVATE $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:${level}>)
   target_link_libraries(${target} PRIVATE ${ARGN})
   target_link_libraries(tapeless PRIVATE $<BUILD_INTERFACE:${target}>)
   target_link_libraries(tapeless_internals PRIVATE ${target})
 endfunction()
 
 tapeless_layer(core absl::hash absl::strings)
-tapeless_layer(kernels hwy::hwy DNNL::dnnl OpenBLAS::OpenBLAS OpenMP::OpenMP_CXX)
-tapeless_layer(graph absl::cleanup absl::hash absl::str_format absl::strings utf8_range::utf8_validity)
+tapeless_layer(kernels hwy::hwy DNNL::dnnl tapeless_openblas OpenMP::OpenMP_CXX)
+tapeless_layer(graph absl::cleanup absl::hash absl::str_format absl::strings)
 tapeless_layer(ops)
 tapeless_layer(autodiff)
 tapeless_layer(serialization

@@ -7,6 +7,8 @@ function(tapeless_compile_by_folder target)
     UNITY_BUILD_MODE GROUP)
   # GCC takes a source that is included in a unit for a header, where this warning would be right.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # It need not collect its garbage before it has used half a gigabyte.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     # Highway reads such a file once for each instruction set, so it has to stand alone.

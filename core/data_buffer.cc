@@ -1,5 +1,6 @@
 #include "tapeless/core/data_buffer.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <cstring>

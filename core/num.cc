@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/visit_data_type.h"
+#include "tapeless/core/errors.h"
 
 namespace tapeless {
 

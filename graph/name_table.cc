@@ -1,11 +1,12 @@
 #include "tapeless/graph/name_table.h"
 
 #include <algorithm>
+#include <locale>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/escaping.h>
-#include <utf8_validity.h>
 
 #include "tapeless/core/errors.h"
 
@@ -69,10 +70,19 @@ std::string NameTable::generate(std::string_view base) {
   }
 }
 
+bool isValidUtf8(std::string_view text) {
+  static const auto& decoder =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto* first = reinterpret_cast<const char8_t*>(text.data());
+  std::mbstate_t state{};
+  return std::cmp_equal(decoder.length(state, first, first + text.size(), text.size()),
+                        text.size());
+}
+
 void requireValidName(std::string_view name) {
   if (name.empty()) throw ValueError("a name cannot be empty");
-  if (!utf8_range::IsStructurallyValid(name)) {
-    throw ValueError("the name '", absl::CHexEscape(name), "' is not valid UTF-8");
+  if (!isValidUtf8(name)) {
+    throw ValueError("the name '", absl::CHexEscape(std::string(name)), "' is not valid UTF-8");
   }
 }
 

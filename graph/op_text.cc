@@ -37,9 +37,8 @@ std::string contentOf(const NDArray& array, uint64_t otherwise) {
   if (array.dataType() == DataType::UTF8 || array.byteSize() > kMostBytes) {
     return absl::StrCat("#", otherwise);
   }
-  const std::string_view bytes(static_cast<const char*>(array.rawData()), array.byteSize());
-  return absl::StrCat(static_cast<int>(array.dataType()), AttributeText{}(array.shape().dims()),
-                      bytes);
+  return absl::StrCat(static_cast<int>(array.dataType()), AttributeText{}(array.shape().dims()))
+      .append(static_cast<const char*>(array.rawData()), array.byteSize());
 }
 
 }  // namespace tapeless

@@ -1,8 +1,8 @@
 #include <map>
 #include <ostream>
+#include <variant>
 
 #include <absl/strings/escaping.h>
-#include <utf8_validity.h>
 
 #include "graph/program.h"
 #include "graph/weights.h"
@@ -44,7 +44,7 @@ class GraphWriter {
 
   static void writeAnnotations(const Graph& graph, file::Graph& out) {
     for (const auto& [key, text] : graph.annotations) {
-      if (!utf8_range::IsStructurallyValid(key) || !utf8_range::IsStructurallyValid(text)) {
+      if (!isValidUtf8(key) || !isValidUtf8(text)) {
         throw ValueError("the annotation '", absl::CHexEscape(key), "' is not valid UTF-8");
       }
       file::Annotation& annotation = *out.add_annotations();

@@ -41,8 +41,8 @@ class SchedulePrinter {
   }
 
   std::string lineOf(const Step& step) {
-    constexpr std::array<std::string_view, 7> kKinds = {
-        "tiles", "product", "convolution", "attention", "copy", "loop", "host"};
+    constexpr std::array<const char*, 7> kKinds = {"tiles", "product", "convolution", "attention",
+                                                   "copy",  "loop",    "host"};
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     for (const auto& input : step.inputs) inputs.push_back(nameOf(input));

@@ -56,7 +56,7 @@ class Columns {
   }
 
  private:
-  bool isWhole() const { return count_ == kLanes<V>; }
+  bool isWhole() const { return count_ == size_t{kLanes<V>}; }
 
   int64_t inner_, outer_, first_;
   size_t count_;

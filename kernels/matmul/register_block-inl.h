@@ -19,7 +19,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tapeless::kernels::HWY_NAMESPACE {
 
 /// `kBlockRows` rows of this many vectors, with one row of B, fill the registers.
-inline constexpr int kPanelVectors = HWY_REGISTERS >= 32 ? 4 : 2;
+inline constexpr int kPanelVectors = kRegisters >= 32 ? 4 : 2;
 
 /// How two vectors are multiplied, if each lane is a number.
 template <class T>

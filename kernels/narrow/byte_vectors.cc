@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/narrow/byte_routines.h"
 
@@ -22,7 +21,7 @@ constexpr int64_t kWidth = kPanelVectors * kStep;
 /// lie within 64 of 0.
 struct NarrowQuads {
   using Value = int32_t;
-  static constexpr int kRows = HWY_REGISTERS >= 32 ? kBlockRows : kBlockRows - 1;
+  static constexpr int kRows = kRegisters >= 32 ? kBlockRows : kBlockRows - 1;
   static HWY_INLINE Lanes mulAdd(Lanes a, Lanes b, Lanes sum) {
     const Shorts halves = hn::SatWidenMulPairwiseAdd(kTag<Shorts>, hn::BitCast(kTag<Unsigned>, a),
                                                      hn::BitCast(kTag<Signed>, b));

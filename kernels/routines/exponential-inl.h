@@ -34,13 +34,17 @@ class PowerOfTwo {
 
   /// `y` times the power, which may lie a little outside the range of the type.
   HWY_INLINE V times(V y) const {
-    if constexpr (HWY_TARGET == HWY_AVX3) {
-      return hn::MulByFloorPow2(y, exponent_);
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (sizeof(Lane<V>) == sizeof(float)) {
+      return V{_mm512_scalef_ps(y.raw, exponent_.raw)};
     } else {
-      const V half = hn::MulAdd(exponent_, splat<V>(0.5), splat<V>(kBias));
-      const V otherHalf = hn::Add(hn::Sub(biased_, half), splat<V>(kBias));
-      return hn::Mul(hn::Mul(y, valueOf(half)), valueOf(otherHalf));
+      return V{_mm512_scalef_pd(y.raw, exponent_.raw)};
     }
+#else
+    const V half = hn::MulAdd(exponent_, splat<V>(0.5), splat<V>(kBias));
+    const V otherHalf = hn::Add(hn::Sub(biased_, half), splat<V>(kBias));
+    return hn::Mul(hn::Mul(y, valueOf(half)), valueOf(otherHalf));
+#endif
   }
 
  private:

@@ -1,6 +1,8 @@
 // What vector routines share beyond Highway: partial vectors, and our rules for NaN.
 
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 #include "kernels/targets-inl.h"
@@ -39,7 +41,9 @@ using MaskOf = hn::Mask<hn::DFromV<V>>;
 template <class V>
 inline constexpr hn::DFromV<V> kTag;
 template <class V>
-inline constexpr int64_t kLanes = HWY_MAX_LANES_V(V);
+inline constexpr int64_t kLanes = HWY_MAX_LANES_D(hn::DFromV<V>);
+/// For vectors.
+inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
 template <class V>
 HWY_INLINE V splat(Lane<V> value) {

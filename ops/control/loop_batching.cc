@@ -1,5 +1,6 @@
 // Many short scans, one for each step of a `vmap`, as one scan over all of them.
 
+#include <algorithm>
 #include <numeric>
 
 #include "graph/control/loop.h"

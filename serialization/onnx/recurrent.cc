@@ -192,15 +192,17 @@ class RecurrentReader {
       inputs.push_back(inOrder(steps < insertAxes(asIndices(n_[kLengths]), {1})));
     }
     const std::shared_ptr<const Call> call = sd.graph().currentCall;
-    ScanResult result = control::scan(
-        sd.graph(), firstStates(direction), inputs, [&](const Vars& state, const Vars& item) {
-          const CallScope inNode(sd.graph(), call);
-          Vars next = kind_.cell(settings, item[0], state);
-          if (item.size() == 1) return ScanResult{next, {next[0]}};
-          // Beyond its length a sequence keeps its states, and gives zeros.
-          for (size_t i = 0; i < next.size(); ++i) next[i] = sd.where(next[i], state[i], item[1]);
-          return ScanResult{next, {keptWhere(next[0], item[1])}};
-        });
+    ScanResult result = control::scan(sd.graph(), firstStates(direction), inputs,
+                                      [&](const Vars& state, const Vars& item) {
+                                        const CallScope inNode(sd.graph(), call);
+                                        Vars next = kind_.cell(settings, item[0], state);
+                                        if (item.size() == 1) return ScanResult{next, {next[0]}};
+                                        // Beyond its length a sequence keeps its states, and gives
+                                        // zeros.
+                                        for (size_t i = 0; i < next.size(); ++i)
+                                          next[i] = sd.where(next[i], state[i], item[1]);
+                                        return ScanResult{next, {keptWhere(next[0], item[1])}};
+                                      });
     result.outputs[0] = inOrder(result.outputs[0]);
     return result;
   }

@@ -49,7 +49,10 @@ TEST_CASE("names are unique, valid and scoped") {
   const SDVariable x = sd.constant("x", 1.0F);
   CHECK_ERROR(ValueError, sd.math().neg("x", x), "'x' is taken");
   CHECK_ERROR(ValueError, x.rename(""), "empty");
-  CHECK_ERROR(ValueError, x.rename("\xff"), "UTF-8");
+  // A stray byte, a cut letter, an overlong one, a surrogate, and one beyond Unicode.
+  for (const char* name : {"\xff", "a\xe2\x82", "\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80"}) {
+    CHECK_ERROR(ValueError, x.rename(name), "UTF-8");
+  }
   {
     const NameScope outer = sd.withNameScope("a");
     const NameScope inner = sd.withNameScope("b");
@@ -133,6 +136,9 @@ TEST_CASE("the summary lists each named value, and counts the parameters") {
         "w     float32[3, 2]  variable\n"
         "y     float32[?, 2]  mmul(x, w), a loss\n"
         "6 trainable parameters\n");
+  const SDVariable gain = sd.var(NDArray::ones({3}));
+  sd.nn().batchNormLayer(x, gain, gain, 1);  // Its running statistics are not trained.
+  CHECK(sd.summary().ends_with("\n9 trainable parameters\n"));
 }
 
 }  // namespace tapeless

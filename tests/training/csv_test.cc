@@ -126,6 +126,9 @@ TEST_CASE("numbers and labels convert exactly or not at all") {
   CHECK_ERROR(FileError, table.column("id", DataType::INT32), "line 2", "int32");
   CHECK_ERROR(FileError, tableOf("id\n9007199254740993.0\n").column("id", DataType::INT64),
               "int64");
+  CHECK(tableOf("id\n18446744073709551615\n").column("id", DataType::UINT64).item<uint64_t>() ==
+        UINT64_MAX);
+  CHECK_ERROR(FileError, tableOf("id\n-1\n").column("id", DataType::UINT64), "'-1'", "uint64");
   CHECK_ERROR(FileError, table.column("big"), "'1e39'", "float32");
   CHECK_ERROR(FileError, table.column("part", DataType::INT64), "'0.5'");
   CHECK_ERROR(ValueError, table.column("Kind"), "'Kind'", "'kind'");

@@ -8,7 +8,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/strip.h>
 
 #include "tapeless/core/indices.h"
 #include "training/data/csv_parts.h"
@@ -39,27 +38,35 @@ class NumberReader {
   explicit NumberReader(const CsvContent& csv) : csv_(csv) {}
 
   NDArray read(size_t column, DataType dtype) {
+    const auto readWide = isFloating(dtype)           ? &NumberReader::readAs<double>
+                          : dtype == DataType::UINT64 ? &NumberReader::readAs<uint64_t>
+                                                      : &NumberReader::readAs<int64_t>;
+    return narrowed((this->*readWide)(column, dtype), column, dtype);
+  }
+
+ private:
+  template <class Wide>
+  NDArray readAs(size_t column, DataType dtype) {
     const std::optional<char> decimal = decimalOf(column);
-    const NDArray wide = NDArray::zeros({csv_.records.size() - csv_.firstRow},
-                                        isFloating(dtype) ? DataType::DOUBLE : DataType::INT64);
+    NDArray wide = NDArray::zeros({csv_.records.size() - csv_.firstRow}, dataTypeOf<Wide>);
     for (size_t record = csv_.firstRow; record < csv_.records.size(); ++record) {
       const std::string plain = plainCell(record, column, decimal);
       const double number =
           plain.empty() ? csv_.options.missing.value() : parsed(plain, record, column);
-      if (isFloating(dtype)) {
-        wide.data<double>()[record - csv_.firstRow] = number;
-      } else if (const std::optional<int64_t> exact = numberIn<int64_t>(plain)) {
-        wide.data<int64_t>()[record - csv_.firstRow] = *exact;
-      } else if (number == std::floor(number) && std::abs(number) < 0x1p53) {
-        wide.data<int64_t>()[record - csv_.firstRow] = static_cast<int64_t>(number);
+      const bool isExact = number == std::floor(number) && std::abs(number) < 0x1p53 &&
+                           (std::is_signed_v<Wide> || number >= 0);
+      std::optional<Wide> value;
+      if (std::is_floating_point_v<Wide> || isExact) {
+        value = static_cast<Wide>(number);
       } else {
-        throw cellError(csv_, record, column, message("does not fit ", dtype));
+        value = numberIn<Wide>(plain);
       }
+      if (!value) throw cellError(csv_, record, column, message("does not fit ", dtype));
+      wide.data<Wide>()[record - csv_.firstRow] = *value;
     }
-    return narrowed(wide, column, dtype);
+    return wide;
   }
 
- private:
   /// The mark of the first cell that is a number with only one of them.
   std::optional<char> evidenceIn(size_t column) const {
     for (size_t record = csv_.firstRow; record < csv_.records.size(); ++record) {
@@ -130,10 +137,10 @@ class NumberReader {
 
 std::optional<std::string> plainNumber(std::string_view cell, char decimal) {
   std::string plain;
-  if (absl::ConsumePrefix(&cell, "-") || absl::ConsumePrefix(&cell, "\u2212")) {
+  if (consumePrefix(cell, "-") || consumePrefix(cell, "\u2212")) {
     plain = "-";
   } else {
-    absl::ConsumePrefix(&cell, "+");
+    consumePrefix(cell, "+");
   }
   const size_t digits = leadingDigits(cell);
   const bool mayGroup = digits >= 1 && digits <= 3 && cell[0] != '0';
@@ -142,7 +149,7 @@ std::optional<std::string> plainNumber(std::string_view cell, char decimal) {
   for (std::string_view group; mayGroup && !(group = takeThousands(cell, decimal)).empty();) {
     plain += group;
   }
-  if (absl::ConsumePrefix(&cell, {&decimal, 1})) plain += '.';
+  if (consumePrefix(cell, {&decimal, 1})) plain += '.';
   if (cell.starts_with('.') || cell.starts_with('-')) return std::nullopt;
   plain += cell;
 
@@ -156,10 +163,11 @@ std::optional<std::string> plainNumber(std::string_view cell, char decimal) {
 }
 
 bool marksMissing(std::string_view cell) {
-  constexpr std::array<std::string_view, 8> kMarks = {"",    "na",   "n/a",  "#n/a",
-                                                      "nan", "null", "none", "?"};
-  return std::ranges::any_of(
-      kMarks, [&](std::string_view mark) { return absl::EqualsIgnoreCase(cell, mark); });
+  constexpr std::array<const char*, 8> kMarks = {"",    "na",   "n/a",  "#n/a",
+                                                 "nan", "null", "none", "?"};
+  return std::ranges::any_of(kMarks, [&](const char* mark) {
+    return absl::EqualsIgnoreCase({cell.data(), cell.size()}, mark);
+  });
 }
 
 NDArray readNumbers(const CsvContent& csv, const std::vector<size_t>& columns, DataType dtype) {

@@ -15,6 +15,14 @@ namespace tapeless {
 
 inline constexpr std::string_view kNoBreakSpace = "\u00A0";
 
+/// Takes `prefix` off `text` if it is there. Debian's Abseil has that only for a string_view of its
+/// own.
+inline bool consumePrefix(std::string_view& text, std::string_view prefix) {
+  const bool isThere = text.starts_with(prefix);
+  if (isThere) text.remove_prefix(prefix.size());
+  return isThere;
+}
+
 /// The file as UTF-8, without a byte-order mark and with "\n" for each line ending.
 std::string readTextFile(const std::filesystem::path& path, std::string encoding);
 

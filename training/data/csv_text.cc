@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <memory>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
@@ -43,9 +44,12 @@ std::string decoded(std::string bytes, const std::string& encoding) {
 }
 
 std::string_view trimmedCell(std::string_view cell) {
-  do {
-    cell = absl::StripAsciiWhitespace(cell);
-  } while (absl::ConsumePrefix(&cell, kNoBreakSpace) || absl::ConsumeSuffix(&cell, kNoBreakSpace));
+  for (size_t before = 0; std::exchange(before, cell.size()) != cell.size();) {
+    while (!cell.empty() && absl::ascii_isspace(cell.front())) cell.remove_prefix(1);
+    while (!cell.empty() && absl::ascii_isspace(cell.back())) cell.remove_suffix(1);
+    consumePrefix(cell, kNoBreakSpace);
+    if (cell.ends_with(kNoBreakSpace)) cell.remove_suffix(kNoBreakSpace.size());
+  }
   return cell;
 }
 
@@ -69,8 +73,8 @@ CsvRecords::CsvRecords(std::string_view text, char separator, int64_t line, size
       readCell(text, separator, line);
       if (!fault_.empty()) return;
       ++record.width;
-    } while (absl::ConsumePrefix(&text, {&separator, 1}));
-    absl::ConsumePrefix(&text, "\n");
+    } while (consumePrefix(text, {&separator, 1}));
+    consumePrefix(text, "\n");
     if (bounds_[record.firstCell] < letters_.size()) {
       records_.push_back(record);
     } else {
@@ -100,14 +104,14 @@ void CsvRecords::readCell(std::string_view& text, char separator, int64_t& line)
   };
   const auto endsCell = [&](char c) { return c == separator || c == '\n'; };
   takeUntil([&](char c) { return c != ' ' && (c != '\t' || c == separator); });
-  if (absl::ConsumePrefix(&text, "\"")) {
+  if (consumePrefix(text, "\"")) {
     std::string quoted;
     for (bool goesOn = true; goesOn;) {
       quoted += takeUntil([](char c) { return c == '"'; });
-      if (!absl::ConsumePrefix(&text, "\"")) {
+      if (!consumePrefix(text, "\"")) {
         fault_ = message("line ", line, " opens a quote that is never closed");
       }
-      goesOn = absl::ConsumePrefix(&text, "\"");
+      goesOn = consumePrefix(text, "\"");
       if (goesOn) quoted += '"';
     }
     if (!trimmedCell(takeUntil(endsCell)).empty()) {

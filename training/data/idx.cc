@@ -96,7 +96,7 @@ struct Header {
   Shape shape;
 };
 
-DataType dataTypeOfMagic(std::string_view magic) {
+DataType dataTypeOfMagic(const std::string& magic) {
   if (magic[0] == 0 && magic[1] == 0) {
     // clang-format off
     switch (magic[2]) {

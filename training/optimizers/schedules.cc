@@ -141,8 +141,8 @@ std::string toString(const Schedule& schedule) {
 }
 
 Schedule Schedule::parse(std::string_view text) {
-  const std::vector<std::string_view> parts = absl::StrSplit(text, " ramp ");
-  const std::vector<std::string_view> words = absl::StrSplit(parts[0], ' ');
+  const std::vector<std::string> parts = absl::StrSplit(std::string(text), " ramp ");
+  const std::vector<std::string> words = absl::StrSplit(parts[0], ' ');
   const auto form = std::ranges::find(kScheduleForms, words[0], &ScheduleForm::name);
   if (form == kScheduleForms.end() || words.size() < 2 ||
       (words[1] != "epoch" && words[1] != "iteration")) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -34,6 +35,8 @@ class NameTable {
   std::map<std::string, ValueId, std::less<>> ids_;
   std::map<std::string, int64_t, std::less<>> generated_;
 };
+
+bool isValidUtf8(std::string_view text);
 
 /// Throws ValueError unless `name` is non-empty UTF-8, which is what a file can store.
 void requireValidName(std::string_view name);
