@@ -1,5 +1,7 @@
 #include "core/float_mode.h"
 
+#include <cstdint>
+
 #include "core/strict_math.h"
 
 #ifdef __x86_64__
@@ -13,6 +15,10 @@ namespace {
 bool isKnownToBeStandard() {
 #ifdef __x86_64__
   return (_mm_getcsr() & ~unsigned{_MM_EXCEPT_MASK}) == _MM_MASK_MASK;
+#elif defined(__aarch64__)
+  uint64_t controls = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(controls));
+  return controls == 0;
 #else
   return false;
 #endif

@@ -7,22 +7,42 @@
 
 #ifdef __x86_64__
 #include <pmmintrin.h>
+#else
+#include <fpu_control.h>
+#endif
 
 namespace tapeless {
 namespace {
 
+#ifdef __x86_64__
 constexpr unsigned kFlushing = _MM_MASK_MASK | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON;
 constexpr unsigned kRoundingUp = _MM_MASK_MASK | _MM_ROUND_UP;
 constexpr unsigned kTrapping = _MM_MASK_MASK & ~(_MM_MASK_INVALID | _MM_MASK_DIV_ZERO);
 
+void setControls(unsigned controls) { _mm_setcsr(controls); }
+unsigned presentControls() { return _mm_getcsr() & ~unsigned{_MM_EXCEPT_MASK}; }
+#else
+constexpr unsigned kFlushing = 1 << 24;
+constexpr unsigned kRoundingUp = FE_UPWARD;
+constexpr unsigned kTrapping = _FPU_FPCR_IEEE;  // Most Arm cores cannot trap, and ignore these.
+
+void setControls(fpu_control_t controls) { _FPU_SETCW(controls); }
+unsigned presentControls() {
+  fpu_control_t controls = 0;
+  _FPU_GETCW(controls);
+  return controls;
+}
+#endif
+
 /// What `compute` gives while the thread has these controls, which it must leave as they are.
 template <class Compute>
 auto resultUnder(unsigned controls, const Compute& compute) {
-  _mm_setcsr(controls);
+  setControls(controls);
+  const unsigned before = presentControls();
   auto result = compute();
-  const unsigned after = _mm_getcsr();
+  const unsigned after = presentControls();
   std::fesetenv(FE_DFL_ENV);
-  CHECK((after & ~unsigned{_MM_EXCEPT_MASK}) == controls);
+  CHECK(after == before);
   return result;
 }
 
@@ -94,4 +114,3 @@ TEST_CASE("a run gives the same bits on every thread, whatever the host has set"
 }
 
 }  // namespace tapeless
-#endif
