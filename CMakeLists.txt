@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tapeless VERSION 0.1.0 LANGUAGES CXX
+project(tapeless VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A define-then-run autodiff engine for the CPU")
 
 option(TAPELESS_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -36,6 +36,7 @@ if(TAPELESS_BUILD_PROGRAMS)
 endif()
 
 if(TAPELESS_BUILD_TESTS)
+  enable_language(C)
   enable_testing()
   add_subdirectory(tests)
 endif()

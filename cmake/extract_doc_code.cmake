@@ -1,11 +1,16 @@
 # cmake -DPAGE=page.md -DPROGRAM=page.cc -P extract_doc_code.cmake
 #
-# Makes a program of the cpp blocks of a page. A block that starts with #include or `struct` goes
-# at file scope. The others go, in order, into main, unless the page has a main of its own.
+# Makes a program of the cpp blocks of a page, or of its c blocks if PROGRAM ends in .c.
+# A block that starts with #include or `struct` goes at file scope. The others go, in order, into
+# main, unless the page has a main of its own.
 file(READ ${PAGE} text)
 set(top "")
 set(body "")
-while(text MATCHES "```cpp\n(.*)")
+set(language cpp)
+if(PROGRAM MATCHES "[.]c$")
+  set(language c)
+endif()
+while(text MATCHES "```${language}\n(.*)")
   set(text "${CMAKE_MATCH_1}")
   string(FIND "${text}" "```" end)
   string(SUBSTRING "${text}" 0 ${end} block)

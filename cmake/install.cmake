@@ -19,7 +19,18 @@ endif()
 configure_package_config_file(${PROJECT_SOURCE_DIR}/cmake/tapeless-config.cmake.in
   ${PROJECT_BINARY_DIR}/tapeless-config.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/tapeless-config-version.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY SameMajorVersion)
+
+# The same for pkg-config. The file finds the prefix from its own place, so that can be moved.
+set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH TAPELESS_HEADERS_FROM_PC ${pkgconfig_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(TAPELESS_RUNTIME_FLAGS "")
+if(TAPELESS_RUNTIME_DIR)
+  string(REPLACE " " "\\ " runtime "${TAPELESS_RUNTIME_DIR}")
+  set(TAPELESS_RUNTIME_FLAGS "${runtime}/libstdc++.so.6 -Wl,-rpath,${runtime} -Wl,-rpath-link,${runtime}")
+endif()
+configure_file(${PROJECT_SOURCE_DIR}/cmake/tapeless.pc.in ${PROJECT_BINARY_DIR}/tapeless.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tapeless.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(TARGETS tapeless EXPORT tapeless-targets)
 install(EXPORT tapeless-targets NAMESPACE tapeless:: DESTINATION ${package_dir})

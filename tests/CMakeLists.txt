@@ -54,7 +54,7 @@ endif()
 
 # The libraries' kernels for older CPUs. OpenBLAS does not check that this one can run them.
 file(STRINGS /proc/cpuinfo has_avx2 LIMIT_COUNT 1 REGEX " avx2 ")
-if(has_avx2)
+if(has_avx2 AND NOT CMAKE_CROSSCOMPILING)
   set(instruction_sets AVX2 SSE41)
   set(cores Haswell Nehalem)
   foreach(instructions core IN ZIP_LISTS instruction_sets cores)
@@ -70,8 +70,9 @@ set(tags five bound)
 set(settings OMP_NUM_THREADS=5 OMP_PROC_BIND=true)
 foreach(tag setting IN ZIP_LISTS tags settings)
   set(title "hosting: the threads are right under ${setting}")
-  add_test(NAME ${title} COMMAND ${CMAKE_COMMAND} -E env --unset=OMP_NUM_THREADS ${setting}
-                                 $<TARGET_FILE:hosting_tests> "[${tag}]")
+  add_test(NAME ${title} COMMAND hosting_tests "[${tag}]")
+  string(REPLACE "=" "=set:" change ${setting})
+  set_tests_properties(${title} PROPERTIES ENVIRONMENT_MODIFICATION "OMP_NUM_THREADS=unset:;${change}")
 endforeach()
 
 add_library(test_plugin MODULE plugin/plugin.cc)
@@ -85,26 +86,12 @@ set(title "hosting: a plugin that has used the workers can be unloaded, and its 
 add_test(NAME ${title} COMMAND plugin_host)
 set_tests_properties(${title} PROPERTIES ENVIRONMENT OMP_NUM_THREADS=3)
 
+add_subdirectory(c)
 add_subdirectory(docs)
+add_subdirectory(install)
 if(TARGET tapeless::mpi)
   add_subdirectory(mpi)
 endif()
-
-string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-add_test(NAME "install: a program outside the tree builds against the installed package"
-  COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed
-          -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
-          "-DFLAGS=${CMAKE_CXX_FLAGS_${build_type}}"
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_install.cmake)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_test(NAME "install: the library exports only what its public headers name"
-    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:tapeless>
-            -DHEADERS=${PROJECT_SOURCE_DIR}/include
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_exports.cmake)
-endif()
-add_test(NAME "install: a parent project's -ffast-math and -Ofast do not reach the library"
-  COMMAND ${CMAKE_COMMAND} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/loose_parent -DCOMPILER=${CMAKE_CXX_COMPILER}
-          -DGENERATOR=${CMAKE_GENERATOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check_strict_math.cmake)
 
 if(TAPELESS_BUILD_PROGRAMS)
   add_test(NAME "examples: the classifier reaches 0.95 on the digits" COMMAND classifier)

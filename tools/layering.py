@@ -43,7 +43,7 @@ def includes(text: str) -> Iterator[tuple[int, str]]:
 def layer_of(path: str) -> str | None:
     """The layer of a file, given by its path or as it is included. None if it lies in no layer."""
     inner = path.removeprefix(f"{PUBLIC_ROOT}/").removeprefix("tapeless/")
-    if inner == "tapeless.h":
+    if inner in ("tapeless.h", "c.h"):
         return "api"
     return next((layer for layer in reversed(LAYERS) if inner.startswith(f"{layer}/")), None)
 
@@ -79,7 +79,7 @@ def include_fault(path: str, spelling: str) -> str | None:
         return None
 
     is_installed = path.startswith(f"{PUBLIC_ROOT}/")
-    if re.fullmatch(r"<[a-z_]+>", spelling):  # The standard library.
+    if re.fullmatch(r"<([a-z_]+|std(def|int)\.h)>", spelling):  # The standard library.
         return None
     if header.endswith(".pb.h") or (spelling[0] == "<" and not header.startswith("tapeless/")):
         if is_installed and header != "mpi.h":  # The component takes its user's communicator.

@@ -36,7 +36,7 @@ class Sources:
     def under(paths: Iterable[Path]) -> "Sources":
         files = sorted({file.relative_to(ROOT) for path in paths for file in files_under(path)})
         return Sources(
-            cpp=[file for file in files if file.suffix in (".cc", ".h")],
+            cpp=[file for file in files if file.suffix in (".c", ".cc", ".h")],
             python=[file for file in files if file.suffix == ".py"],
             shell=[file for file in files if is_shell_script(file)],
         )
@@ -97,8 +97,8 @@ def compiled_units(build: Path) -> dict[Path, Path]:
 
 
 def translation_units(files: list[Path], build: Path) -> list[Path]:
-    """The units of the .cc files among `files`, and enough others to compile every header."""
-    sources = [file for file in files if file.suffix == ".cc"]
+    """The units of the sources among `files`, and enough others to compile every header."""
+    sources = [file for file in files if file.suffix != ".h"]
     others = [file for file in Sources.under([ROOT]).cpp if file.suffix == ".cc"]
     for header in (file for file in files if file.suffix == ".h"):
         candidates = [*sources, *(other for other in others if other.stem == header.stem), *others]
@@ -118,6 +118,7 @@ def clang_tidy(files: list[Path], build: Path) -> Iterator[Command]:
             # The build's GCC searches this folder unasked, so the compile commands leave it out.
             f"--extra-arg=-idirafter{toolchain}/include",
             *("--extra-arg=-Wno-error", "--extra-arg=-Wno-unknown-warning-option"),
+            "--extra-arg=-Qunused-arguments",
             unit,
         ]
 

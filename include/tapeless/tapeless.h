@@ -2,6 +2,12 @@
 
 // All of tapeless's public API. To define an op of your own, include tapeless/ops/primitive.h too.
 
+#ifndef __cplusplus
+#error "tapeless.h is for C++20. From C, include <tapeless/c.h>."
+#elif __cplusplus < 202002L
+#error "tapeless needs C++20. Compile with -std=c++20, or a later standard."
+#else
+
 #include "tapeless/api/same_diff.h"
 #include "tapeless/autodiff/check_gradient.h"
 #include "tapeless/core/element_sequence.h"
@@ -27,3 +33,5 @@
 #include "tapeless/training/listeners/progress_listener.h"
 #include "tapeless/training/listeners/tensor_board_listener.h"
 #include "tapeless/training/listeners/weight_average_listener.h"
+
+#endif

@@ -1,5 +1,5 @@
-# Runs PROGRAM, and checks that the page PAGE shows each line that it prints.
-execute_process(COMMAND ${PROGRAM} OUTPUT_VARIABLE printed COMMAND_ERROR_IS_FATAL ANY)
+# Runs PROGRAM, under the EMULATOR if there is one, and checks that the page PAGE shows each line that it prints.
+execute_process(COMMAND ${EMULATOR} ${PROGRAM} OUTPUT_VARIABLE printed COMMAND_ERROR_IS_FATAL ANY)
 file(READ ${PAGE} page)
 if(NOT printed)
   message(FATAL_ERROR "${PROGRAM} prints nothing")

@@ -23,7 +23,7 @@ foreach(symbol IN LISTS symbols)
     if(NOT name IN_LIST words)
       message(SEND_ERROR "no public header names ${name}, but this is exported: ${symbol}")
     endif()
-  elseif(NOT symbol MATCHES "^_ZN8tapeless[a-z][a-zA-Z]") # An operator.
+  elseif(NOT symbol MATCHES "^(_ZN8tapeless[a-z][a-zA-Z]|tapeless_)") # An operator, or C.
     message(SEND_ERROR "this is exported, but is not ours: ${symbol}")
   endif()
 endforeach()

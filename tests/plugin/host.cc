@@ -1,6 +1,7 @@
-// Loads, calls and unloads the plugin, and then exits with it loaded. It does not link the library.
+// Loads, calls and unloads the plugin, and then exits with it loaded. It does not link the library,
+// but has loaded a C++ runtime of its own.
 
-#include <cstdio>
+#include <iostream>
 
 #include <dlfcn.h>
 
@@ -10,7 +11,7 @@ namespace {
 void* loadAndCall() {
   void* plugin = dlopen(PLUGIN_FILE, RTLD_NOW);
   if (plugin == nullptr) {
-    std::puts(dlerror());
+    std::cout << dlerror() << '\n';
     return nullptr;
   }
   return reinterpret_cast<bool (*)()>(dlsym(plugin, "multiplies"))() ? plugin : nullptr;
@@ -22,7 +23,7 @@ int main() {
   void* plugin = loadAndCall();
   if (plugin == nullptr || dlclose(plugin) != 0) return 1;
   if (dlopen(LIBRARY_FILE, RTLD_NOW | RTLD_NOLOAD) == nullptr) {
-    std::puts("the library was unloaded under its workers");
+    std::cout << "the library was unloaded under its workers\n";
     return 1;
   }
   return loadAndCall() != nullptr ? 0 : 1;

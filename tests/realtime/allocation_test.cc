@@ -5,7 +5,9 @@
 #include <cerrno>
 #include <cstddef>
 
+#include "tapeless/c.h"
 #include "tests/support/checks.h"
+#include "tests/support/temporary_folder.h"
 
 #if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
@@ -112,6 +114,34 @@ TEST_CASE("spectra, sparse products and small exponentials run in real time") {
   const int after = allocations;
   CHECK(after == before);
   CHECK_CLOSE(out, slope.eval({{x, in}}), 1e-9);
+}
+
+TEST_CASE("a realtime call from C allocates nothing, whatever its buffers") {
+  const TemporaryFolder folder;
+  const std::string path = (folder.path() / "model.tlg").string();
+  const SameDiff sd;
+  sd.math().square("y", sd.placeHolder("x", DataType::DOUBLE, {-1}));
+  sd.save(path);
+  const int64_t size = 1;
+  tapeless_array x = {"x", TAPELESS_DOUBLE, 1, &size, nullptr};
+  tapeless_array y = {"y", TAPELESS_DOUBLE, 1, &size, nullptr};
+  tapeless_model* model = nullptr;
+  tapeless_function* function = nullptr;
+  REQUIRE(tapeless_load(path.c_str(), &model) == TAPELESS_OK);
+  REQUIRE(tapeless_compile(model, &x, 1, &y, 1, 1, &function) == TAPELESS_OK);
+
+  std::array<double, 4> powers = {2};
+  const int before = allocations;
+  for (size_t i = 1; i < powers.size(); ++i) {
+    x.data = &powers[i - 1];
+    y.data = &powers[i];
+    tapeless_run(function, &x, 1, &y, 1);
+  }
+  const int after = allocations;
+  CHECK(after == before);
+  CHECK(powers.back() == 256);
+  tapeless_free_function(function);
+  tapeless_free_model(model);
 }
 
 TEST_CASE("a streaming filter keeps and resets its state in real time") {
