@@ -105,7 +105,7 @@ class GraphWriter {
     } else {
       const auto& [dtype, shape] = value.type;
       file::Placeholder& placeholder = *out.mutable_placeholder();
-      placeholder.set_dtype(toString(dtype));
+      placeholder.set_dtype(message(dtype));
       placeholder.set_unknown_rank(shape.isUnknown());
       for (int64_t axis = 0; axis < shape.rank(); ++axis) placeholder.add_shape(shape[axis]);
     }
@@ -142,7 +142,7 @@ class GraphWriter {
                          "' could not be loaded again. Call registerOp");
       }
       file::Node& written = *out.add_nodes();
-      written.set_op(node.op->name());
+      written.set_op(std::string(node.op->name()));
       writeList(node.inputs, numbers, *written.mutable_inputs());
       writeAttributes(node.op->attributes(), *written.mutable_attributes());
       for (const ValueId output : node.outputs()) {

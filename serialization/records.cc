@@ -45,7 +45,7 @@ class RecordWriter {
 
   void writeHeader() {
     file::Header& header = *record_.blank().mutable_header();
-    header.set_magic(kMagic);
+    header.set_magic(std::string(kMagic));
     header.set_version(kVersion);
     write(*record_);
   }
@@ -57,7 +57,7 @@ class RecordWriter {
 
   void writeTensor(const NDArray& array, uint32_t index) {
     file::Tensor& tensor = *record_.blank().add_tensors();
-    tensor.set_dtype(toString(array.dataType()));
+    tensor.set_dtype(message(array.dataType()));
     tensor.mutable_shape()->Add(array.shape().dims().begin(), array.shape().dims().end());
     write(*record_);
 

@@ -17,7 +17,8 @@ class Messages {
  public:
   template <class Message>
   Message& make() const {
-    return *google::protobuf::Arena::Create<Message>(arena_.get());
+    // Under protobuf 3.21, `Arena::Create` would not tell the message of its arena.
+    return *Message::default_instance().New(arena_.get());
   }
 
  private:

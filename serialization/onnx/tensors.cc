@@ -133,7 +133,7 @@ void describeTensor(const NDArray& array, TensorProto& out) {
 
 void writeTensor(const NDArray& array, TensorProto& out) {
   describeTensor(array, out);
-  out.set_raw_data(rawBytesOf(array.contiguous()));
+  out.set_raw_data(std::string(rawBytesOf(array.contiguous())));
 }
 
 bool holdsNibbles(const TensorProto& tensor) {

@@ -74,7 +74,7 @@ Seeds graphSeeds() {
 
 void consumeGraph(std::string_view bytes) {
   std::string file = std::string(bytes) + "\x32\x05\x0D";
-  const auto checksum = static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
+  const auto checksum = static_cast<uint32_t>(absl::ComputeCrc32c({bytes.data(), bytes.size()}));
   for (int shift = 0; shift < 32; shift += 8) file += static_cast<char>(checksum >> shift);
   std::istringstream in(file);
   const SameDiff sd = SameDiff::load(in);

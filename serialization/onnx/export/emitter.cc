@@ -9,7 +9,7 @@ namespace tapeless::onnx::writing {
 namespace {
 
 void writeSetting(const Setting& setting, AttributeProto& out) {
-  out.set_name(setting.name);
+  out.set_name(std::string(setting.name));
   const auto mark = [&](AttributeKind kind) { out.set_type(static_cast<int32_t>(kind)); };
   if (const auto* integer = std::get_if<int64_t>(&setting.value)) {
     mark(AttributeKind::Integer);
@@ -19,7 +19,7 @@ void writeSetting(const Setting& setting, AttributeProto& out) {
     out.set_f(static_cast<float>(*real));
   } else if (const auto* text = std::get_if<std::string_view>(&setting.value)) {
     mark(AttributeKind::Text);
-    out.set_s(*text);
+    out.set_s(std::string(*text));
   } else if (const auto* list = std::get_if<List>(&setting.value)) {
     mark(AttributeKind::Integers);
     for (const int64_t value : *list) out.add_ints(value);
@@ -93,7 +93,7 @@ std::string Emitter::nameOf(W wire) {
 void Emitter::addNode(std::string_view op, const Wires& inputs, const Wires& outputs,
                       const Settings& settings) {
   NodeProto node;
-  node.set_op_type(op);
+  node.set_op_type(std::string(op));
   for (const Wire& input : inputs) node.add_input(nameOf(input));
   for (const Wire& output : outputs) node.add_output(output.name);
   for (const Setting& setting : settings) writeSetting(setting, *node.add_attribute());
