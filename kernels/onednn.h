@@ -11,6 +11,13 @@
 
 namespace tapeless::kernels {
 
+/// For Arm it has kernels only where there is SVE, and those are untested.
+#ifdef __x86_64__
+inline constexpr bool kUsesOnednn = true;
+#else
+inline constexpr bool kUsesOnednn = false;
+#endif
+
 const dnnl::engine& onednnEngine();
 
 /// Strict, deterministic float32 whatever the environment says, with a scratchpad of our own:
@@ -23,7 +30,7 @@ bool mayGenerateCode();
 /// What `make` builds from oneDNN's primitives, or an empty one if oneDNN cannot serve.
 template <class Make>
 auto tryOnednn(const Make& make) -> decltype(make()) {
-  if (!mayGenerateCode()) return {};
+  if (!kUsesOnednn || !mayGenerateCode()) return {};
   const SerialScope serial;
   try {
     return make();

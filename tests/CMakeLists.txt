@@ -27,7 +27,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 if(TARGET kernels_tests)
-  target_link_libraries(kernels_tests PRIVATE hwy::hwy) # To choose the instruction set.
+  target_link_libraries(kernels_tests PRIVATE hwy::hwy DNNL::dnnl) # To see which kernels run.
 endif()
 target_link_libraries(libraries_tests PRIVATE DNNL::dnnl ${CMAKE_DL_LIBS}) # To guard its buffers.
 target_link_libraries(training_tests PRIVATE ZLIB::ZLIB) # To write gzip files.

@@ -5,6 +5,7 @@
 
 #include "convolutions.h"
 #include "instruction_set.h"
+#include "kernels/onednn.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::kernels {
@@ -108,7 +109,7 @@ TEST_CASE("every way to convolve agrees with the definition") {
       }
     }
   }
-  CHECK(byOnednn > 40);
+  CHECK((kUsesOnednn ? byOnednn > 40 : byOnednn == 0));
   CHECK(byChannel > 10);
 }
 

@@ -6,6 +6,7 @@
 
 #include "guarded_memory.h"
 #include "kernels/linalg/orthogonal_factors.h"
+#include "kernels/onednn.h"
 #include "tests/support/checks.h"
 
 namespace tapeless::kernels {
@@ -34,7 +35,7 @@ bool onesAreCounted(int64_t channels) {
 }  // namespace
 
 TEST_CASE("a process that may not make memory executable convolves and multiplies") {
-  const bool hasUsedOnednn = GENERATE(false, true);
+  const bool hasUsedOnednn = GENERATE(false, true) && kUsesOnednn;
   const pid_t child = fork();
   if (child == 0) {
     const auto holds = [&]() noexcept {

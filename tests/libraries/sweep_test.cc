@@ -8,6 +8,7 @@
 #include "guarded_memory.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/matmul/product.h"
+#include "kernels/onednn.h"
 #include "tests/kernels/convolutions.h"
 
 namespace tapeless::kernels {
@@ -209,7 +210,7 @@ void sweep(int convolutions, int products) {
   std::cout << convolutions << " convolutions, with " << served << " of " << 3 * convolutions
             << " results from oneDNN; " << byOnednn << " products from oneDNN and "
             << products - byOnednn << " from OpenBLAS\n";
-  CHECK(served > convolutions / 10);
+  CHECK((kUsesOnednn ? served > convolutions / 10 : served == 0));
 }
 
 }  // namespace
