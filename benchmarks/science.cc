@@ -56,8 +56,9 @@ std::vector<int64_t> stencilCoordinates(int64_t side) {
   for (int64_t node = 0; node < side * side; ++node) {
     for (const int64_t other : {node - side, node - 1, node, node + 1, node + side}) {
       const bool isInLine = other / side == node / side || other % side == node % side;
-      if (other >= 0 && other < side * side && isInLine)
+      if (other >= 0 && other < side * side && isInLine) {
         coordinates.insert(coordinates.end(), {node, other});
+      }
     }
   }
   return coordinates;

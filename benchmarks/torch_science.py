@@ -52,7 +52,7 @@ def sparse_laplacian() -> Steps:
     mirrored = tensor(np.lexsort((rows, columns)))
     log_factors, start = m.parameter(stencil.shape, 0.1), m.parameter((NODES,))
 
-    class Product(torch.autograd.Function):
+    class Product(torch.autograd.Function):  # type: ignore[misc]
         """PyTorch's own gradient converts the matrix in every step, and is far slower."""
 
         @staticmethod

@@ -81,8 +81,9 @@ int64_t poissonNumber(RandomStream random, double rate) {
   for (uint64_t round = 0; rate > kFewEvents; round += 2) {
     const auto most = static_cast<int64_t>(rate - 2 * std::sqrt(rate));
     const double time = gammaNumber(random.branch(round), static_cast<double>(most));
-    if (time >= rate)
+    if (time >= rate) {
       return events + binomialNumber(random.branch(round + 1), most - 1, rate / time);
+    }
     events += most;
     rate -= time;
   }

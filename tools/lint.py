@@ -119,6 +119,7 @@ def clang_tidy(files: list[Path], build: Path) -> Iterator[Command]:
             f"--extra-arg=-idirafter{toolchain}/include",
             *("--extra-arg=-Wno-error", "--extra-arg=-Wno-unknown-warning-option"),
             "--extra-arg=-Qunused-arguments",
+            f"--extra-arg=-I{ROOT}",  # For a file that the build does not compile.
             unit,
         ]
 

@@ -14,8 +14,9 @@ template <class Make>
 NDArray madeFor(const tapeless_array& array, std::string_view name, const Make& make) try {
   constexpr int kMostAxes = 64;  // A rank that was never set must not make us read far.
   if (array.dtype == TAPELESS_UTF8) throw TypeError("text cannot pass through the C interface");
-  if (array.dtype < 0 || array.dtype > TAPELESS_UTF8)
+  if (array.dtype < 0 || array.dtype > TAPELESS_UTF8) {
     throw TypeError("there is no dtype ", array.dtype);
+  }
   if (array.rank < 0 || array.rank > kMostAxes) throw RankError("the rank cannot be ", array.rank);
   const std::span sizes(array.rank == 0 ? nullptr : notNull(array.shape, "the shape"), array.rank);
   for (const int64_t size : sizes) {

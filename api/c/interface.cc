@@ -83,8 +83,9 @@ struct Ports {
   }
 
   std::span<const tapeless_array> checked(const tapeless_array* first, size_t count) const {
-    if (count != names.size())
+    if (count != names.size()) {
       throw ValueError(what, " must have ", names.size(), " arrays, not ", count);
+    }
     const std::span<const tapeless_array> given = listOf(first, count, what);
     for (size_t i = 0; i < count; ++i) {
       if (given[i].name == nullptr || names[i] == given[i].name) continue;
@@ -203,13 +204,16 @@ tapeless_status tapeless_run(tapeless_function* function, const tapeless_array* 
     auto& [in, out, compiled, results] = *notNull(function, "the function");
     const std::span given = in.checked(inputs, input_count);
     const std::span wanted = out.checked(outputs, output_count);
-    if (!in.canStage(given) || !out.canStage(wanted))
+    if (!in.canStage(given) || !out.canStage(wanted)) {
       return compiled.run(in.viewsOf(given), out.viewsOf(wanted));
-    for (size_t i = 0; i < given.size(); ++i)
+    }
+    for (size_t i = 0; i < given.size(); ++i) {
       copyElements(in.staged[i].mutableRawData(), given[i].data, in.staged[i]);
+    }
     compiled.run(in.staged, out.staged);
-    for (size_t i = 0; i < wanted.size(); ++i)
+    for (size_t i = 0; i < wanted.size(); ++i) {
       copyElements(wanted[i].data, out.staged[i].rawData(), out.staged[i]);
+    }
   });
 }
 
@@ -221,8 +225,9 @@ tapeless_status tapeless_evaluate(tapeless_function* function, const tapeless_ar
     std::vector<OwnedList::Entry> entries;
     for (const NDArray& array : compiled.run(in.viewsOf(in.checked(inputs, input_count)))) {
       const std::string& name = out.names[entries.size()];
-      if (array.dataType() == DataType::UTF8)
+      if (array.dataType() == DataType::UTF8) {
         throw TypeError("'", name, "' is text, which cannot pass through the C interface");
+      }
       entries.push_back({name, array.dataType(), array.shape(), array.contiguous()});
     }
     OwnedList made(std::move(entries));

@@ -133,8 +133,9 @@ void applyPasses(const FourierPlan<T>& plan, size_t first, T* slots, T* end) {
     applyAnyPass(plan.passes[i], slots, end, std::make_index_sequence<kRadices.size()>());
     if ((end - slots) * sizeof(T) <= kCacheBytes) continue;
     const int64_t size = plan.passes[i].span * Slot<T>::kSize;
-    for (T* block = slots; block < end; block += size)
+    for (T* block = slots; block < end; block += size) {
       applyPasses(plan, i + 1, block, block + size);
+    }
     return;
   }
 }

@@ -53,8 +53,9 @@ FourierPlan<T>::FourierPlan(const FourierProblem& of) : problem(of) {
       span /= radix;
       Pass& pass = passes.emplace_back(Pass{radix, span, firstRoots<T>(radix, radix), {}});
       for (int64_t j = 0; j < span; ++j) {
-        for (int64_t i = 1; i < radix; ++i)
+        for (int64_t i = 1; i < radix; ++i) {
           pass.twiddles.emplace_back(unitRoot(i * j, radix * span));
+        }
       }
     }
   }

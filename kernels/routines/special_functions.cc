@@ -64,8 +64,9 @@ double digamma(double x) {
   const auto [root, rootRest] = Coefficients<double>::kDigammaRoot;
   if (const Wide t = Wide{x} - root - rootRest; std::abs(t) < 0x1p-5L) {
     Wide series = 0;
-    for (int power = 12; power > 1; --power)
+    for (int power = 12; power > 1; --power) {
       series = zeta(power, Wide{root} + rootRest) - t * series;
+    }
     return static_cast<double>(t * series);
   }
   if (!(x < 0)) return static_cast<double>(digammaAboveZero(x));

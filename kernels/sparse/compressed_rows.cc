@@ -61,6 +61,7 @@ void timesVector(const CompressedRows matrix, const T* x, int64_t first, int64_t
       continue;
     }
     double total = 0;
+    // NOLINTNEXTLINE(bugprone-infinite-loop): `sumUpTo` moves `entry` on.
     while (entry < stop) total += sumUpTo(std::min(stop, entry + kTermsAtOnce));
     product[row] = static_cast<T>(total);
   }
@@ -95,8 +96,9 @@ void writeRows(const CompressedRows& matrix, const void* x, int64_t width, int64
   const auto* in = static_cast<const T*>(x);
   auto* out = static_cast<T*>(product);
   if (width == 1) return timesVector(matrix, in, first, end, out);
-  for (int64_t row = first; row < end; ++row)
+  for (int64_t row = first; row < end; ++row) {
     timesMatrix(matrix, in, width, row, out + row * width);
+  }
 }
 
 SparseRows sparseRows(DataType dtype) {

@@ -73,8 +73,9 @@ SDVariable Distribution::logProb(V x, SourceLine line) const {
   return BuilderCall(x.graph(), "logProb", {}, {typed, x}, line).run([&] {
     const Family::Values values = family_->values;
     if (values == Family::Values::Counts) require(x, kNumericOrBool);
-    if (values == Family::Values::Real || (typed.empty() && isFloating(x.dataType())))
+    if (values == Family::Values::Real || (typed.empty() && isFloating(x.dataType()))) {
       typed.push_back(x);
+    }
     const DataType dtype = typed.empty() ? DataType::FLOAT : sharedType(typed);
     const Vars p = inType(parameters_, x.graph(), computeType(dtype));
     const SDVariable at =

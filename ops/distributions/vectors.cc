@@ -57,8 +57,9 @@ constexpr Family kDirichlet{
 /// Applies `product`, of matrices and columns, to the vectors `x`. One matrix meets all at once.
 template <class Product>
 SDVariable onVectors(V matrices, V x, const Product& product) {
-  if (!matrices.getShape().isMatrix())
+  if (!matrices.getShape().isMatrix()) {
     return dropAxes(product(matrices, insertAxes(x, {-1})), {-1});
+  }
   const SDVariable columns = transposeMatrices(x.reshape({-1, x.sd().sizeAt(x, -1)}));
   return reshapeLike(transposeMatrices(product(matrices, columns)), x);
 }

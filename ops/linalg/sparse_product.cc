@@ -82,8 +82,9 @@ struct SparseProduct {
 SDVariable SDLinalg::sparseMmulImpl(V indices, V values, const Sizes& shape, V x) const {
   const SDBase sd(graph());
   requireSameType(require(values, kFloating), x);
-  if (knownRank(x) != 1 && knownRank(x) != 2)
+  if (knownRank(x) != 1 && knownRank(x) != 2) {
     throw RankError(toString(x), " must have rank 1 or 2");
+  }
   const SDVariable entries = widened(requireVector(values));
   const SDVariable coordinates = asIndices(requireShape(indices, {sd.size(entries), 2}));
   const SDVariable sizes = requireShape(shape.toVariable(graph()), {2});

@@ -95,8 +95,9 @@ void addConvertedNode(const Graph& graph, const Node& node, const std::vector<Da
   TypeChanges changes;
   for (const ValueIds& list : {node.inputs, node.outputs()}) {
     for (const ValueId id : list) {
-      if (dtypes[id] != graph.type(id).dtype)
+      if (dtypes[id] != graph.type(id).dtype) {
         changes[realType(graph.type(id).dtype)] = realType(dtypes[id]);
+      }
     }
   }
   std::vector<TensorType> types;

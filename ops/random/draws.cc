@@ -31,8 +31,9 @@ struct RandomUnit : RandomOp {
 };
 
 void requireKey(const InferContext& c) {
-  if (c.input(0) != TensorType{DataType::UINT64, {}})
+  if (c.input(0) != TensorType{DataType::UINT64, {}}) {
     throw TypeError("the key cannot be ", c.describe(0));
+  }
 }
 
 }  // namespace

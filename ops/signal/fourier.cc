@@ -39,8 +39,9 @@ struct Fourier {
     if (!result.shape.isUnknown()) {
       std::vector<int64_t> sizes = result.shape.dims();
       int64_t& size = sizes[c.requireAxis(0, axis)];
-      if (size == 0)
+      if (size == 0) {
         throw ShapeError("axis ", axis, " of ", c.describe(0), " has nothing to transform");
+      }
       if (kind == FourierKind::FromReal && size != Shape::kUnknown) size = size / 2 + 1;
       if (kind == FourierKind::ToReal) size = lengthFor(c, size);
       result.shape = sizes;
@@ -51,8 +52,9 @@ struct Fourier {
     const kernels::FourierProblem problem = problemFor(r.shape(0), r.output().shape);
     if (r.shape(0).size() == 0 || !needsSteps(problem)) return {};
     Vars inputs = r.inputs();
-    for (size_t i = 0; i < dataInputs(); ++i)
+    for (size_t i = 0; i < dataInputs(); ++i) {
       inputs[i] = inputs[i].reshape({problem.outer, -1, problem.inner});
+    }
     Vars results = fourierInSteps(problem, inputs);
     for (SDVariable& result : results) result = result.reshape(r.output().shape);
     return results;
@@ -60,8 +62,9 @@ struct Fourier {
   Rewrite::Result overSteps(const OverSteps& s) const {
     Vars inputs;
     for (size_t i = 0; i < dataInputs(); ++i) inputs.push_back(s.stacked(i));
-    if (kind == FourierKind::ToReal)
+    if (kind == FourierKind::ToReal) {
       inputs.push_back(inputs[0].sd().constant(s.outputShape()[s.stackedAxes(0, {axis})[0]]));
+    }
     return addFourier(kind, s.stackedAxes(0, {axis})[0], isScaled, inputs);
   }
   Kernel bind(const BindContext& c) const {

@@ -56,8 +56,9 @@ NDArray melFilters(const MelConfig& mel, int64_t fftLength) {
     for (int64_t bin = 0; bin <= fftLength / 2; ++bin) {
       const double at = mel.sampleRate * static_cast<double>(bin) / static_cast<double>(fftLength);
       const double height = std::min((at - low) / (peak - low), (high - at) / (high - peak));
-      if (height > 0)
+      if (height > 0) {
         weights[bin * mel.bands + band] = mel.slaney ? height * 2 / (high - low) : height;
+      }
     }
   }
   return filters;
@@ -67,8 +68,9 @@ NDArray melFilters(const MelConfig& mel, int64_t fftLength) {
 
 SDVariable SDSignal::melSpectrogramImpl(const SDVariable& x, const SDVariable& window,
                                         const StftConfig& config, const MelConfig& mel) const {
-  if (!(mel.power > 0 && std::isfinite(mel.power)))
+  if (!(mel.power > 0 && std::isfinite(mel.power))) {
     throw ValueError("the power cannot be ", mel.power);
+  }
   const auto [re, im] = Parts::of(stft(x, window, config)).map(transposeMatrices);
   const SDVariable powers =
       mel.power == 2 ? square(re) + square(im) : pow(hypot(re, im), mel.power);

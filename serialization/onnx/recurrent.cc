@@ -199,8 +199,9 @@ class RecurrentReader {
                                         if (item.size() == 1) return ScanResult{next, {next[0]}};
                                         // Beyond its length a sequence keeps its states, and gives
                                         // zeros.
-                                        for (size_t i = 0; i < next.size(); ++i)
+                                        for (size_t i = 0; i < next.size(); ++i) {
                                           next[i] = sd.where(next[i], state[i], item[1]);
+                                        }
                                         return ScanResult{next, {keptWhere(next[0], item[1])}};
                                       });
     result.outputs[0] = inOrder(result.outputs[0]);

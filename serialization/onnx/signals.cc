@@ -37,8 +37,9 @@ SDVariable numbersOf(V x) {
 SDVariable withPartsLast(const Parts& z) { return z.re.sd().stack(-1, {z.re, z.im}); }
 
 SDVariable spectraOf(V numbers, int64_t axis, bool isOneSided) {
-  if (isOneSided && isFloating(numbers.dataType()))
+  if (isOneSided && isFloating(numbers.dataType())) {
     return withPartsLast(fourierOfReal(numbers, axis));
+  }
   const Parts all = fourier(Parts::of(numbers), axis);
   const SDVariable bins = numbers.sd().sizeAt(numbers, axis) / 2 + 1;
   return withPartsLast(isOneSided ? all.map([&](V x) { return sliceAxis(x, axis, 0, bins); })

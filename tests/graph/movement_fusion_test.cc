@@ -78,8 +78,9 @@ TEST_CASE("indices that a loop does not change are checked before it, and only i
     return mean.eval(feeds).item();
   };
   CHECK(run(7, 3, true) == 8);
-  for (int again = 0; again < 2; ++again)
+  for (int again = 0; again < 2; ++again) {
     CHECK_ERROR(IndexError, run(kCount, 3, true), "'picked'", "outside");
+  }
   CHECK(run(kCount, 0, true) == 1);
   if (isInBranch) CHECK(run(kCount, 3, false) == 1);
   CHECK(run(0, 3, true) == 8);

@@ -22,8 +22,9 @@ void checkBins(const NDArray& signal, const NDArray& spectrum) {
   const int64_t inner = signal.shape()[2];
   const int64_t bins = spectrum.shape()[1];
   std::vector<Phasor> roots;
-  for (int64_t k = 0; k < n; ++k)
+  for (int64_t k = 0; k < n; ++k) {
     roots.emplace_back(std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / n));
+  }
   const int64_t checks = std::clamp<int64_t>(40'000 / n, 6, spectrum.size() + 6);
   double worst = 0;
   for (int64_t check = 0; check < checks; ++check) {

@@ -45,8 +45,9 @@ std::map<Special, Points> specialValuesTable() {
   std::map<Special, Points> table;
   Special function;
   Points::value_type point;
-  while (file >> function.name >> function.order >> point.first >> point.second)
+  while (file >> function.name >> function.order >> point.first >> point.second) {
     table[function].push_back(point);
+  }
   REQUIRE(file.eof());
   REQUIRE(table.size() == 10);
   return table;

@@ -39,8 +39,9 @@ void checkInVmap(const Entry& entry, const Case& source, unsigned varying) {
     std::erase_if(in,
                   [](const SDVariable& x) { return !kFloatingOrComplex.contains(x.dataType()); });
     if (kFloatingOrComplex.contains(all[0].dataType()) && !in.empty() && !source.isKink) {
-      for (const SDVariable& gradient : sd.gradients(sin(sd.math().real(all[0])), in))
+      for (const SDVariable& gradient : sd.gradients(sin(sd.math().real(all[0])), in)) {
         all.push_back(gradient);
+      }
     }
     return all;
   });

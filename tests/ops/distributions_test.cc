@@ -16,7 +16,10 @@ template <class Ratio>
 Wide seriesOf(const Ratio& ratio) {
   Wide sum = 0;
   Wide term = 1;
-  for (int k = 0; term > sum * 1e-21L; term *= ratio(k++)) sum += term;
+  for (int k = 0; term > sum * 1e-21L; ++k) {
+    sum += term;
+    term *= ratio(k);
+  }
   return sum;
 }
 
@@ -34,8 +37,9 @@ Wide betaCdf(Wide a, Wide b, Wide x) {
 
 std::vector<double> poissonProbabilities(double rate) {
   std::vector<double> probabilities;
-  for (int k = 0; k < 2 * rate + 50; ++k)
+  for (int k = 0; k < 2 * rate + 50; ++k) {
     probabilities.push_back(std::exp(k * std::log(rate) - rate - std::lgamma(k + 1)));
+  }
   return probabilities;
 }
 

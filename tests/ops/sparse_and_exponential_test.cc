@@ -15,8 +15,9 @@ TEST_CASE("A sparse product and its gradients are those of the dense matrix") {
   CAPTURE(width, isFed);
   // Unsorted, with repeats, with empty rows, and with a third of the entries in one row.
   std::vector<int64_t> coordinates;
-  for (int64_t i = 0; i < kEntries; ++i)
+  for (int64_t i = 0; i < kEntries; ++i) {
     coordinates.insert(coordinates.end(), {i % 3 == 0 ? 7 : i * i % kRows, i * 31 % kColumns});
+  }
   const NDArray places = NDArray::fromFlat({kEntries, 2}, coordinates);
   const SameDiff sd;
   const SDVariable indices = isFed ? sd.placeHolder(DataType::INT64, {-1, 2}) : sd.constant(places);

@@ -60,8 +60,9 @@ inline std::string difference(const NDArray& actual, const NDArray& expected,
       const double size = std::isfinite(std::abs(wanted[i])) ? std::abs(wanted[i]) : 0;
       const Tolerance own{tolerance.relative, std::max(tolerance.scale, size)};
       if (own.accepts(got[i].real(), wanted[i].real()) &&
-          own.accepts(got[i].imag(), wanted[i].imag()))
+          own.accepts(got[i].imag(), wanted[i].imag())) {
         continue;
+      }
       return message("element ", i, " is off: ", both());
     }
     return "";

@@ -72,7 +72,8 @@ ENTRIES = [
         case(rand(1, 1, 0, 2), size=(1, 1), last=False).fails("ShapeError", "no pixels"),
         case(rand(1, 1, 2, 2), size=(0, 1), last=False).fails("ValueError", "above 0"),
         case(rand(1, 1, 2, 2), size=(1,), last=False).fails("ShapeError"),
-        call='sd.cnn().adaptiveAvgPooling2d(x, c.ints("size"), c.flag("last") ? DataFormat::NHWC : DataFormat::NCHW)',
+        call='sd.cnn().adaptiveAvgPooling2d(x, c.ints("size"), '
+        'c.flag("last") ? DataFormat::NHWC : DataFormat::NCHW)',
     ),
     op(
         "image.cropAndResize",

@@ -14,7 +14,7 @@ from op_cases.table import Entry, case, op
 def order(x: Array, axis: int, descending: bool) -> Array:
     """PyTorch's, of ranks, since it cannot sort every dtype."""
     ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
-    return torch.from_numpy(ranks).argsort(dim=axis, descending=descending, stable=True).numpy()
+    return np.asarray(torch.from_numpy(ranks).argsort(dim=axis, descending=descending, stable=True))
 
 
 def ordering(name: str, reference: Callable[..., Array], result: str = "T") -> Entry:

@@ -73,7 +73,7 @@ def mel(x: Array, window: Array, power: float, slaney: bool, rate: int, **config
         mels = np.linspace(100 * 3 / 200, 15 + np.log(rate / 2 / 1000) / step, 4)
         corners = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
     else:
-        mels = np.linspace(*(2595 * np.log10(1 + np.array([100, rate / 2]) / 700)), 4)
+        mels = np.linspace(2595 * np.log10(1 + 100 / 700), 2595 * np.log10(1 + rate / 2 / 700), 4)
         corners = 700 * (10 ** (mels / 2595) - 1)
     frequencies = fft.rfftfreq(config["n"], 1 / rate)
     filters = np.stack([np.interp(frequencies, corners[i : i + 3], [0, 1, 0]) for i in (0, 1)])
