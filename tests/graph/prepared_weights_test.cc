@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "tapeless/graph/graph.h"
 #include "tests/support/checks.h"
 #include "tests/support/plain_product.h"
 #include "tests/support/profiles.h"

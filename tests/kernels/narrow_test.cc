@@ -1,5 +1,6 @@
 // Narrow matrices against the definition of their numbers, in memory that ends at a fence.
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 

@@ -2,6 +2,8 @@
 
 #include "tests/support/stored_files.h"
 
+#include <complex>
+
 #include "ops/building/toolkit.h"
 #include "ops/elementwise/bit_cast.h"
 #include "ops/quantized/byte_products.h"
