@@ -38,17 +38,19 @@ struct SortedEntries {
 
 Kernel::Preparation sortingEntries(const SparseMatrix& m) {
   const auto run = [m](const KernelArgs& args) {
-    const int64_t* rows = args.in<int64_t>(0) + (m.isTransposed ? 1 : 0);
-    const int64_t* columns = args.in<int64_t>(0) + (m.isTransposed ? 0 : 1);
+    const int64_t* coordinates = args.in<int64_t>(0);  // Null if there are no entries.
+    const int rowAxis = m.isTransposed ? 1 : 0;
+    const auto rowOf = [&](int64_t i) { return coordinates[2 * i + rowAxis]; };
+    const auto columnOf = [&](int64_t i) { return coordinates[2 * i + 1 - rowAxis]; };
     const SortedEntries sorted(m, args.out());
     std::fill_n(sorted.starts, m.rows + 1, 0);
-    for (int64_t i = 0; i < m.entries; ++i) ++sorted.starts[checkedIndex(rows[2 * i], m.rows)];
+    for (int64_t i = 0; i < m.entries; ++i) ++sorted.starts[checkedIndex(rowOf(i), m.rows)];
     // These are the rows' ends at first, and placing the entries from the last takes them back.
     std::partial_sum(sorted.starts, sorted.starts + m.rows + 1, sorted.starts);
     for (int64_t i = m.entries - 1; i >= 0; --i) {
-      const int64_t place = --sorted.starts[rows[2 * i]];
+      const int64_t place = --sorted.starts[rowOf(i)];
       sorted.origins[place] = i;
-      sorted.columns[place] = static_cast<uint32_t>(checkedIndex(columns[2 * i], m.columns));
+      sorted.columns[place] = static_cast<uint32_t>(checkedIndex(columnOf(i), m.columns));
     }
   };
   return {
