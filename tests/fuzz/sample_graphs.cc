@@ -92,6 +92,27 @@ std::vector<SameDiff> graphsBeyondOnnx() {
         return sd.recompute({w}, [&](const Vars& v) { return sd.mmul(x, v[0]); })[0] *
                sd.random().binomial(100, 0.5, DataType::FLOAT, {4});
       },
+      [](S sd, V x, V w) {
+        const SDVariable places =
+            sd.constant(NDArray::of<int64_t>({{2, 3}, {0, 1}, {2, 3}, {1, 0}}));
+        return sd.linalg().sparseMmul(places, sd.sum(w, 0), {3, 4}, sd.mmul(w, sd.transpose(x)));
+      },
+      [](S sd, V x, V w) {
+        const SDSignal signal = sd.signal();
+        const SDVariable waves = signal.fft(sd.math().complex(w, -w), {0, 1});
+        return signal.irfft(signal.rfft(x) * signal.rfft(sd.sum(w, 0)), 4) *
+               sd.sum(abs(sd.mmul(waves, exp(waves))), 0);
+      },
+      [](S sd, V x, V w) {
+        const SDVariable sound = sd.reshape(sd.tile(sd.mmul(x, w), {1, 5}), {-1});
+        return abs(
+            sd.signal().stft(sound, sd.signal().hannWindow(17), {.fftLength = 17, .hop = 5}));
+      },
+      [](S sd, V x, V w) {
+        const dist::Gamma gamma(exp(sd.linalg().expm(w)), 2);
+        return gamma.logProb(gamma.sample() + 1) * sd.math().polygamma(2, exp(w)) +
+               sd.sum(erfinv(tanh(x)) * sd.random().poisson(abs(x)));
+      },
   });
 }
 
